@@ -1,0 +1,1 @@
+"""Datasets, identifiers, gene sets, splits and perturbations."""

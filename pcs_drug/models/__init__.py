@@ -1,0 +1,1 @@
+"""scikit-learn estimators, usable with or without a Study."""

@@ -1,0 +1,131 @@
+"""What the built-in estimators have in common, and what the engine may assume of them."""
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from numbers import Integral
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.model_selection import check_cv
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from pcs_drug.data.folds import deal_folds
+from pcs_drug.errors import InputError
+
+T = TypeVar("T")
+_SHARED: ContextVar[tuple[np.ndarray | None, dict[Hashable, Any]]] = ContextVar("shared")
+
+
+@contextmanager
+def sharing(X: np.ndarray, memo: dict[Hashable, Any]) -> Iterator[None]:
+    """Promise that ``X`` is a finite C-ordered float64 matrix that will not change while ``memo`` lives.
+
+    Fits on that very array then skip its validation, and keep in ``memo`` what does not depend on the response.
+    """
+    token = _SHARED.set((X, memo))
+    try:
+        yield
+    finally:
+        _SHARED.reset(token)
+
+
+def shared(X: np.ndarray, name: Hashable, compute: Callable[[], T]) -> T:
+    """Return ``compute()``, once for all the fits that share ``X``. ``name`` must cover its every other input."""
+    promised, memo = _SHARED.get((None, {}))
+    if X is not promised:
+        return compute()
+    if name not in memo:
+        memo[name] = compute()
+    return memo[name]
+
+
+def as_generator(random_state: Any) -> np.random.Generator:
+    """Turn scikit-learn's ``random_state`` into a Generator."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    return np.random.default_rng(random_state)
+
+
+def held_out_masks(
+    cv: Any,
+    y: np.ndarray,
+    weight: np.ndarray,
+    groups: ArrayLike | None,
+    tissue: ArrayLike | None,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return boolean (folds, rows) masks of the training and of the held-out rows. Weightless rows are in neither.
+
+    A number of folds is dealt at random, by group and within tissue; any other ``cv`` is scikit-learn's.
+    """
+    rows = np.flatnonzero(weight)
+    if cv is None or isinstance(cv, Integral):
+        n_folds = 5 if cv is None else int(cv)
+        if n_folds < 2:
+            raise InputError(f"cv must be at least 2, not {cv}.")
+        units = rows if groups is None else np.asarray(groups)[rows]
+        fold = deal_folds(units, None if tissue is None else np.asarray(tissue)[rows], n_folds, rng)
+        held_out = np.zeros((fold.max() + 1, len(y)), dtype=bool)
+        held_out[fold, rows] = True
+        train = ~held_out
+    else:
+        pairs = list(check_cv(cv).split(y[:, None], y, groups))
+        train, held_out = np.zeros((2, len(pairs), len(y)), dtype=bool)
+        for k, (fit_rows, score_rows) in enumerate(pairs):
+            train[k, fit_rows] = held_out[k, score_rows] = True
+    train, held_out = train & (weight > 0), held_out & (weight > 0)
+    usable = train.any(axis=1) & held_out.any(axis=1)
+    if not usable.any():
+        raise InputError(f"Cross-validation needs at least two independent rows; got n_samples={len(rows)}.")
+    return train[usable], held_out[usable]
+
+
+class Regressor(RegressorMixin, BaseEstimator):
+    """A built-in estimator.
+
+    ``fit(X, y, sample_weight=None)`` reads weights as counts of copies, so a resample needs no new matrix and a row
+    of weight zero has no influence. It leaves its parameters untouched. The engine also passes whichever of these
+    keywords ``fit`` names:
+
+    ``groups``, ``tissue``
+        A label for each row.
+    ``tables``, ``symbols``
+        For each column, the omics table that it came from, and a tuple of its gene symbols.
+    """
+
+    #: A joint model takes a (rows, drugs) response with missing values, and is fitted once for all drugs.
+    joint: ClassVar[bool] = False
+    #: False if a fit says nothing about single features, so that stability analysis need not run it.
+    interpretable: ClassVar[bool] = True
+
+    def summary(self) -> dict[str, Any]:
+        """What the store should keep of a fit besides predictions and importances, as JSON values."""
+        return {}
+
+    def _validate_fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if X is _SHARED.get((None, {}))[0] and isinstance(X, np.ndarray) and sample_weight is not None:
+            self.n_features_in_ = X.shape[1]
+            return X, np.asarray(y), np.asarray(sample_weight)
+        matrix = {"dtype": np.float64, "order": "C"}
+        if self.joint:
+            response = {**matrix, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
+            features, target = validate_data(self, X, y, validate_separately=(matrix, response))
+            if len(features) != len(target):
+                raise InputError(f"X has {len(features)} rows and y has {len(target)}: inconsistent numbers of samples.")
+        else:
+            features, target = validate_data(self, X, y, y_numeric=True, **matrix)
+        weight = _check_sample_weight(sample_weight, features, dtype=np.float64, ensure_non_negative=True)
+        if not weight.any():
+            raise InputError("Sample weights are all zero: at least one weight must be positive.")
+        return features, np.ascontiguousarray(target, dtype=np.float64), weight
+
+    def _validate_predict(self, X: ArrayLike) -> np.ndarray:
+        if X is _SHARED.get((None, {}))[0] and isinstance(X, np.ndarray):
+            return X
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False, dtype=np.float64, order="C")
