@@ -1,1 +1,6 @@
 """scikit-learn estimators, usable with or without a Study."""
+
+from pcs_drug.models.kernel_ridge import KernelRidge
+from pcs_drug.models.ridge import RidgeCV
+
+__all__ = ["KernelRidge", "RidgeCV"]

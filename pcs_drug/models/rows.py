@@ -1,0 +1,53 @@
+"""How the models that work from kernels treat their training rows."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pcs_drug.errors import InputError
+from pcs_drug.models.base import shared
+
+T = TypeVar("T")
+# A screen can have a different pattern of missing responses for each of hundreds of drugs.
+_PATTERNS_KEPT = 4
+
+
+def once_per_weighting(compute: Callable[[np.ndarray, np.ndarray], T], X: np.ndarray, weight: np.ndarray) -> T:
+    """Call ``compute`` on the rows that have weight, and their weights, unless a recent fit on ``X`` has done so."""
+
+    def from_bytes(key: bytes) -> T:
+        counts = np.frombuffer(key)
+        return compute(X[counts > 0], counts[counts > 0])
+
+    return shared(X, compute, lambda: lru_cache(_PATTERNS_KEPT)(from_bytes))(weight.astype(np.float64).tobytes())
+
+
+def label_codes(name: str, labels: ArrayLike, length: int) -> np.ndarray:
+    """Number labels in order of appearance."""
+    if np.shape(labels) != (length,):
+        raise InputError(f"{name} must hold {length} labels, but has shape {np.shape(labels)}.")
+    return pd.factorize(np.asarray(labels, dtype=object), use_na_sentinel=False)[0]
+
+
+def first_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return, for each row, the position of the first row with the same features and response."""
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(row.tobytes(), i) for i, row in enumerate(np.column_stack([X, y]))])
+
+
+def leave_out_units(X: np.ndarray, y: np.ndarray, weight: np.ndarray, groups: ArrayLike | None) -> np.ndarray:
+    """Label the rows that have weight by what is left out together: a group, or else the copies of a line."""
+    units = first_copies(X, y) if groups is None else label_codes("groups", groups, len(X))
+    return units[weight > 0]
+
+
+def penalty_grid(alphas: ArrayLike) -> np.ndarray:
+    """Return the penalties from the largest down, so that a tie goes to the simpler fit."""
+    grid = np.sort(np.ravel(alphas).astype(np.float64))[::-1]
+    if not grid.size or not np.all(np.isfinite(grid) & (grid > 0)):
+        raise InputError(f"alphas must be one or more positive numbers, not {alphas!r}.")
+    return grid
