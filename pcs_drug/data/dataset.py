@@ -1,0 +1,276 @@
+"""Omics tables, a drug response and a sample table, lined up by cell line."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from html import escape
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pcs_drug.data.alignment import Table, align, orient
+from pcs_drug.data.drugs import current_measure, note_scale, unusable_drugs
+from pcs_drug.data.features import Symbols, symbols_of
+from pcs_drug.data.ids import Directory, match_lines
+from pcs_drug.data.measure import Measure
+from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.samples import SampleTable
+from pcs_drug.data.tables import canonical_bytes, clean, clean_table
+from pcs_drug.decisions import Decision
+from pcs_drug.errors import InputError
+
+__all__ = ["Dataset", "clean_table"]
+
+
+class Dataset:
+    """Omics tables and drug responses of the same cell lines. Immutable.
+
+    Ids are matched exactly, then through the sample table, then by a simplified key that is unique on both sides.
+    A line is kept if it has a response and at least one omics table. `decisions` records all that was matched,
+    dropped or repaired, and displaying the dataset shows it.
+
+    Parameters
+    ----------
+    omics
+        Tables by name, with cell lines as rows and features as columns.
+    response
+        Cell lines by drugs, with NaN where a pair was not measured. A Series is one drug.
+    samples
+        Indexed by cell line. It may hold ``tissue``, ``group`` (lines that stay together), ``split`` (``train``,
+        ``validation`` or ``test``) and columns of other ids, as DepMap's and CCLE's tables do.
+    measure
+        What the response holds: a `Measure`, or a name such as ``"AUC"``. By default, what `read_response` found.
+
+    Examples
+    --------
+    >>> rna = pd.DataFrame({"EGFR (1956)": [1.0, 5.0]}, index=["X5637_URINARY_TRACT", "A549_LUNG"])
+    >>> auc = pd.Series({"5637_URINARY_TRACT": 0.9, "A549_LUNG": 0.4}, name="Erlotinib")
+    >>> data = Dataset({"rna": rna}, auc, measure="AUC")
+    >>> data.samples["tissue"].to_dict()
+    {'5637_URINARY_TRACT': 'URINARY_TRACT', 'A549_LUNG': 'LUNG'}
+    >>> data.symbols("rna"), data.measure.higher_is_sensitive
+    ((('EGFR',),), False)
+    """
+
+    def __init__(
+        self,
+        omics: Mapping[str, pd.DataFrame],
+        response: pd.DataFrame | pd.Series,
+        samples: pd.DataFrame | None = None,
+        *,
+        measure: Measure | str | None = None,
+    ) -> None:
+        _check_names(omics)
+        sample_record = Provenance.of(samples, "samples")
+        self._sample_table = SampleTable(samples, sample_record)
+        directory = self._sample_table.directory
+        (response, record), tables = orient(
+            _cleaned(_as_frame(response), "response", "drug"),
+            {name: _cleaned(frame, name, "feature") for name, frame in omics.items()},
+            directory,
+        )
+        self._measure = _measure(measure, response, record)
+        self._aliases = record.aliases
+        tables = {name: (_without_empty_lines(frame, notes), notes) for name, (frame, notes) in tables.items()}
+        matches = align((response, record), tables, directory)
+        response = response.loc[_lines_with_omics(response, matches, record)]
+        self._skipped = unusable_drugs(response, record)
+        response = _without_empty_lines(response.drop(columns=list(self._skipped)), record)
+        self._samples = self._sample_table.describe(response.index.tolist(), self._aliases, sample_record)
+        self._response = _frozen(response.loc[self._samples.index])
+        note_scale(self._response, self._measure, record)
+        self._omics = {name: _on_lines(table, matches[name], self.lines) for name, table in tables.items()}
+        self._symbols = {name: notes.symbols for name, (_, notes) in tables.items()}
+        records = [*(notes for _, notes in tables.values()), record, sample_record]
+        self._decisions = tuple(decision for notes in records for decision in notes.decisions)
+        self._fingerprints: dict[str, str] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._response = _frozen(self._response)  # a pickled array comes back writable
+        self._omics = {name: _frozen(frame) for name, frame in self._omics.items()}
+
+    @property
+    def lines(self) -> pd.Index:
+        """The cell lines, sorted, under the response's ids."""
+        return self._response.index.view()
+
+    @property
+    def omics(self) -> Mapping[str, pd.DataFrame]:
+        """The omics tables, each with those of `lines` that it has, in that order."""
+        return MappingProxyType({name: frame.copy(deep=False) for name, frame in self._omics.items()})
+
+    @property
+    def response(self) -> pd.DataFrame:
+        """`lines` by `drugs`, with NaN where a pair was not measured."""
+        return self._response.copy(deep=False)
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """Each line's ``group``, and its ``tissue`` and ``split`` if they are known."""
+        return self._samples.copy()
+
+    @property
+    def drugs(self) -> tuple[str, ...]:
+        """The drugs that can be modelled."""
+        return tuple(self._response.columns.tolist())
+
+    @property
+    def skipped_drugs(self) -> Mapping[str, str]:
+        """The other drugs, each with the reason."""
+        return MappingProxyType(self._skipped)
+
+    @property
+    def measure(self) -> Measure:
+        """What the response holds, and which end of it is sensitive."""
+        return self._measure
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        """What was read, matched, dropped, repaired or noticed."""
+        return self._decisions
+
+    @property
+    def fingerprints(self) -> Mapping[str, str]:
+        """SHA-256 of the ids, columns and values of each omics table, of ``response`` and of ``samples``."""
+        if not self._fingerprints:
+            tables = self._omics | {"response": self._response}
+            hashes = {name: _hash(frame, map(canonical_bytes, frame.to_numpy())) for name, frame in tables.items()}
+            labels = json.dumps(self._samples.to_numpy().tolist()).encode()
+            self._fingerprints = hashes | {"samples": _hash(self._samples, [labels])}
+        return MappingProxyType(self._fingerprints)
+
+    def symbols(self, table: str) -> tuple[Symbols, ...]:
+        """Return the gene symbols of each column of an omics table."""
+        if table not in self._omics:
+            raise InputError(f"There is no omics table {table!r}. The tables are {some(self._omics, 20)}.")
+        known = self._symbols[table]
+        return tuple(tuple(known[key]) if key in known else symbols_of(key) for key in self._omics[table].columns)
+
+    def shared_lines(self, other: "Dataset") -> dict[str, str]:
+        """Return the other dataset's id for each of our cell lines that it has."""
+        directories = [each for data in (self, other) for each in (data._sample_table.directory, data._directory())]
+        aliases = self._directory().aliases
+        return match_lines(self.lines.tolist(), other.lines.tolist(), directories, aliases=aliases)[0]
+
+    def relatives_in(self, other: "Dataset", lines: Iterable[str]) -> list[str]:
+        """Return the other dataset's lines that are one of our ``lines``, or come from the same patient."""
+        ours = _with_groups(self._samples, lines)
+        shared = self.shared_lines(other)
+        related = {shared[line] for line in ours if line in shared}
+        our_names, their_names = self._directory().aliases, other._directory().aliases
+        for table in (self._sample_table, other._sample_table):
+            patients = set(table.patients(ours, our_names).values())
+            theirs = table.patients(other.lines.tolist(), their_names)
+            related.update(line for line, patient in theirs.items() if patient in patients)
+        return _with_groups(other._samples, related)
+
+    def _directory(self) -> Directory:
+        return Directory(self._sample_table.names(self.lines.tolist(), self._aliases))
+
+    def summary(self) -> pd.DataFrame:
+        """Return a row for each table: its name, its numbers of lines and columns, and its share of missing values."""
+        tables = self._omics | {"response": self._response}
+        rows = [(name, *frame.shape, np.isnan(frame.to_numpy()).mean()) for name, frame in tables.items()]
+        return pd.DataFrame(rows, columns=["table", "lines", "columns", "missing"])
+
+    def _headline(self) -> str:
+        parts = [count(len(self.lines), "cell line"), count(len(self.drugs), "drug"), str(self._measure)]
+        return f"Dataset: {', '.join(parts)}"
+
+    def _record(self) -> list[str]:
+        return [
+            f"{each.topic}: {each.choice}{f' [{some(each.items, 3)}]' if each.items else ''}"
+            for each in self._decisions
+        ]
+
+    def __repr__(self) -> str:
+        table = self.summary().to_string(index=False, float_format="{:.1%}".format)
+        return "\n".join([self._headline(), table, *(f"- {entry}" for entry in self._record())])
+
+    def _repr_html_(self) -> str:
+        table = self.summary().to_html(index=False, border=0, float_format="{:.1%}".format)
+        entries = "".join(f"<li>{escape(entry)}</li>" for entry in self._record())
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><strong>{escape(self._headline())}</strong></p>{table}'
+            f"<details open><summary>Read, matched, dropped and repaired</summary><ul>{entries}</ul></details></div>"
+        )
+
+
+def _check_names(omics: Mapping[str, pd.DataFrame]) -> None:
+    if not isinstance(omics, Mapping) or not omics:
+        raise InputError("omics must be a dict of at least one table by name, such as {'rna': expression}.")
+    for name in omics:
+        if not isinstance(name, str) or name in ("", "response", "samples"):
+            raise InputError(f"{name!r} cannot name an omics table. Use text other than 'response' and 'samples'.")
+
+
+def _as_frame(response: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    if isinstance(response, pd.Series):
+        return response.to_frame("drug" if response.name is None else response.name)
+    return response
+
+
+def _cleaned(frame: pd.DataFrame, name: str, noun: str) -> Table:
+    record = Provenance.of(frame, name)
+    was_read = bool(record.decisions)
+    frame = clean(frame, record, noun)
+    if not was_read:
+        shape = f"{count(len(frame), 'cell line')} by {count(frame.shape[1], noun)}"
+        record.note(f"Given as a table of {shape}.", stage="collection", by="user")
+    return frame, record
+
+
+def _measure(stated: Measure | str | None, response: pd.DataFrame, record: Provenance) -> Measure:
+    if stated is None:
+        return current_measure(response, record)
+    measure = stated if isinstance(stated, Measure) else Measure.named(stated)
+    record.note(f"The response is {measure}.", stage="collection", by="user")
+    return measure
+
+
+def _without_empty_lines(frame: pd.DataFrame, record: Provenance) -> pd.DataFrame:
+    empty = np.isnan(frame.to_numpy()).all(axis=1)
+    if empty.all():
+        raise InputError(f"{record.topic} holds no measurements: all its values are missing.")
+    if empty.any():
+        record.note(f"Left out {count(empty.sum(), 'cell line')} with no usable value.", sorted(frame.index[empty]))
+    return frame[~empty] if empty.any() else frame
+
+
+def _lines_with_omics(response: pd.DataFrame, matches: Mapping[str, dict[str, str]], record: Provenance) -> list[str]:
+    lines = set().union(*matches.values())
+    if unmatched := sorted(set(response.index) - lines):
+        record.note(f"Left out {count(len(unmatched), 'cell line')} with no match in any omics table.", unmatched)
+    return sorted(lines)
+
+
+def _on_lines(table: Table, matches: dict[str, str], lines: pd.Index) -> pd.DataFrame:
+    frame, record = table
+    present = lines[lines.isin(list(matches))]
+    if present.empty:
+        raise InputError(f"None of the cell lines of {record.topic!r} has a usable response. Leave that table out.")
+    return _frozen(frame.loc[[matches[line] for line in present]].set_axis(present))
+
+
+def _frozen(frame: pd.DataFrame) -> pd.DataFrame:
+    values = np.ascontiguousarray(frame.to_numpy())
+    values.flags.writeable = False
+    return pd.DataFrame(values, frame.index, frame.columns, copy=False)
+
+
+def _hash(frame: pd.DataFrame, rows: Iterable[bytes]) -> str:
+    digest = hashlib.sha256(json.dumps([axis.tolist() for axis in frame.axes]).encode())
+    for row in rows:
+        digest.update(row)
+    return digest.hexdigest()
+
+
+def _with_groups(samples: pd.DataFrame, lines: Iterable[str]) -> list[str]:
+    groups = samples["group"]
+    lines = list(lines)
+    if unknown := [line for line in lines if line not in groups.index]:
+        raise InputError(f"The dataset has no cell line {some(unknown)}. Its ids are {some(groups.index)}.")
+    return groups.index[groups.isin(groups[lines])].tolist()

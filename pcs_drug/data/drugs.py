@@ -1,0 +1,87 @@
+"""Check a drug response: which drugs can be modelled, and what its scale hides."""
+
+import numpy as np
+import pandas as pd
+
+from pcs_drug.data.ids import simplify
+from pcs_drug.data.measure import Measure
+from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.errors import InputError
+
+MIN_LINES = 10
+_CAP_SHARE = 0.1
+_WIDE_RANGE = 1000
+
+
+def unusable_drugs(response: pd.DataFrame, record: Provenance) -> dict[str, str]:
+    """Return the drugs that cannot be modelled, each with its reason."""
+    needed = min(MIN_LINES, len(response) // 2 + 1)  # in a table of a few lines, a few is all that there is
+    measured, constant = response.count(), response.min() == response.max()
+    skipped = {
+        drug: f"measured in only {count(measured[drug], 'cell line')}"
+        if measured[drug] < needed
+        else "its response is constant"
+        for drug in response.columns[(measured < needed) | constant]
+    }
+    if len(skipped) == response.shape[1]:
+        reasons = "; ".join(f"{drug!r}: {reason}" for drug, reason in list(skipped.items())[:5])
+        raise InputError(
+            f"No drug can be modelled on the {count(len(response), 'cell line')} that the tables share ({reasons}). "
+            "Check the response's values, and that the tables name their cell lines alike."
+        )
+    for drug, reason in skipped.items():
+        record.note(f"Skipped {drug}: {reason}.", [drug])
+    return skipped
+
+
+def note_scale(response: pd.DataFrame, measure: Measure, record: Provenance) -> None:
+    """Record values piled up at a drug's maximum, and values that span orders of magnitude."""
+    at_cap = (response == response.max()).sum()
+    share = at_cap / response.count()
+    capped = response.columns[(share >= _CAP_SHARE) & (at_cap >= 3) & (response.nunique() > 2)]
+    name = simplify(measure.name)
+    is_dose = "50" in name and not name.startswith(("ln", "log", "p")) and "transformed" not in name
+    if len(capped):
+        overall = at_cap[capped].sum() / response[capped].count().sum()
+        record.note(
+            f"For {count(len(capped), 'drug')}, {overall:.0%} of the values sit at the drug's cap, its highest value. "
+            f"Nothing was clipped or removed.{' Consider a log of the response.' if is_dose else ''}",
+            [f"{drug} ({share[drug]:.0%} at {response[drug].max():g})" for drug in capped],
+            why="A value at the top dose is only a bound. An area under the dose-response curve has no such cap.",
+        )
+    positive = response.loc[:, response.min() > 0]
+    skewed = is_dose | (positive.mean() > 2 * positive.median())
+    if len(wide := positive.columns[(positive.max() >= _WIDE_RANGE * positive.min()) & skewed]):
+        record.note(
+            f"The response spans three or more orders of magnitude for {count(len(wide), 'drug')} ({some(wide, 3)}). "
+            "It was left as it is; consider a log of the response.",
+            wide,
+            why="On this scale, the few largest values decide a least-squares fit.",
+        )
+
+
+def landmarks_of(response: pd.DataFrame) -> list[tuple[str, str, float]]:
+    """Return some responses from all over a table, by which `current_measure` can tell a later transformation."""
+    values = response.to_numpy()
+    rows, columns = np.nonzero(~np.isnan(values))
+    chosen = np.random.default_rng(0).permutation(len(rows))[:2000]
+    cells = zip(rows[chosen], columns[chosen], strict=True)
+    drugs, lines = response.columns.tolist(), response.index.tolist()
+    return [(drugs[column], lines[row], float(values[row, column])) for row, column in cells]
+
+
+def current_measure(response: pd.DataFrame, record: Provenance) -> Measure:
+    """Return the reader's measure, corrected if the values have since been transformed, as by ``1 - auc``."""
+    marks = pd.DataFrame(record.landmarks, columns=["drug", "line", "then"])
+    rows, columns = response.index.get_indexer(marks["line"]), response.columns.get_indexer(marks["drug"])
+    marks = marks.assign(now=response.to_numpy()[rows, columns])[(rows >= 0) & (columns >= 0)].dropna()
+    if 2 * (marks["then"] != marks["now"]).sum() <= len(marks):
+        return record.measure
+    steps = marks.sort_values("then").groupby("drug")["now"].diff()
+    rises, falls = bool((steps > 0).any()), bool((steps < 0).any())
+    before = record.measure.higher_is_sensitive
+    measure = Measure(
+        f"transformed {record.measure.name}", None if before is None or rises == falls else before == rises
+    )
+    record.note(f"The values changed after they were read as {record.measure}, so they are taken as {measure}.")
+    return measure

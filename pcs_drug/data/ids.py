@@ -1,0 +1,159 @@
+"""Match the names of cell lines and drugs between tables, without ever merging two names of one table."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from datetime import date
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+T = TypeVar("T")
+Aliases = Mapping[str, Sequence[str]]
+
+_R_PREFIX = re.compile(r"^x(?=[\d._])|^data\.(?=\d)")
+_NUMBER = re.compile(r"(\d+)\.0+|(\d+\.\d+)")
+_PUNCTUATION = re.compile(r"[^\w+#]|_")  # "+" tells (+)-JQ1 from (-)-JQ1, and "#" numbers a repeated name
+
+
+def as_text(label: object) -> str:
+    """Return a label as an id: trimmed text, empty if it is missing.
+
+    >>> [as_text(label) for label in (" NA", 905933.0, "150.0", None)]
+    ['NA', '905933', '150.0', '']
+    """
+    if isinstance(label, str):
+        return str(label).strip()
+    if pd.isna(label):
+        return ""
+    if isinstance(label, float | np.floating) and label.is_integer():
+        return str(int(label))
+    if isinstance(label, date):
+        return label.isoformat().removesuffix("T00:00:00")
+    return str(label)
+
+
+def simplify(name: str) -> str:
+    """Return what is left of a name without its case, its punctuation and the prefix that R adds.
+
+    >>> simplify("X5637_URINARY_TRACT"), simplify("Nutlin.3"), simplify("150.0")
+    ('5637urinarytract', 'nutlin3', '150')
+    """
+    bare = _R_PREFIX.sub("", name.strip().casefold())
+    if number := _NUMBER.fullmatch(bare):
+        return number[1] or number[2]
+    return _PUNCTUATION.sub("", bare) or name
+
+
+def unambiguous(pairs: Iterable[tuple[Hashable, T]]) -> dict[Hashable, T]:
+    """Return the keys that come with one value only."""
+    values = defaultdict(set)
+    for key, value in pairs:
+        values[key].add(value)
+    return {key: found.pop() for key, found in values.items() if len(found) == 1}
+
+
+def clashing_keys(names: Iterable[str]) -> set[str]:
+    """Return the simplified keys that several of one table's names share."""
+    return {key for key, count in Counter(map(simplify, set(names))).items() if count > 1}
+
+
+def extend_matches(matches: dict[str, str], ours: Mapping[str, Hashable], theirs: Mapping[str, Hashable]) -> list[str]:
+    """Add to ``matches`` the unmatched names whose key is unique on both sides, and return ours among them."""
+    their_name = unambiguous((key, name) for name, key in theirs.items())
+    taken = set(matches.values())
+    found = {
+        name: their_name[key]
+        for key, name in unambiguous((key, name) for name, key in ours.items()).items()
+        if name not in matches and key in their_name and their_name[key] not in taken
+    }
+    matches.update(found)
+    return list(found)
+
+
+def keyed(names: Iterable[str], key_of: Callable[[str], Hashable]) -> dict[str, Hashable]:
+    """Return each name's key, for the names that have one."""
+    return {name: key for name in names if (key := key_of(name))}
+
+
+def match_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
+    """Match drugs or cell lines exactly, then by a simplified key that is unique on both sides.
+
+    >>> match_names(["Nutlin.3", "KMH2", "KM-H2"], ["Nutlin-3", "kmh2"])
+    {'Nutlin.3': 'Nutlin-3'}
+    """
+    ours, theirs = list(ours), list(theirs)
+    matches: dict[str, str] = {}
+    for key_of in (str, simplify):
+        extend_matches(matches, keyed(ours, key_of), keyed(theirs, key_of))
+    return {name: matches[name] for name in ours if name in matches}
+
+
+class Directory:
+    """Cell lines with all the names that each goes by.
+
+    >>> directory = Directory({"ACH-000896": ["5637_URINARY_TRACT", "687452"]})
+    >>> directory.find(["X5637_URINARY_TRACT", "687452", "HELA"])
+    {'X5637_URINARY_TRACT': 'ACH-000896', '687452': 'ACH-000896'}
+    """
+
+    def __init__(self, aliases: Aliases) -> None:
+        self.aliases = aliases
+        pairs = [(name, entry) for entry, names in aliases.items() for name in (entry, *names)]
+        self._exact = unambiguous(pairs) | {entry: entry for entry in aliases}
+        keys = [(simplify(name), entry) for name, entry in pairs]
+        self._simplified = unambiguous(keys)
+        self.clashes = {key for key, _ in keys if key not in self._simplified}
+
+    def find(
+        self, ids: Collection[str], aliases: Aliases | None = None, clashes: Collection[str] = ()
+    ) -> dict[str, str]:
+        """Return the entry of each id that has one.
+
+        An id that is not listed is tried by its simplified key, unless that is among ``clashes``, and then by its own
+        ``aliases``, which must agree on an entry that no other id has.
+        """
+        clashes = clashing_keys(ids).union(clashes)
+        found = {}
+        for name in ids:
+            if name in self._exact:
+                found[name] = self._exact[name]
+            elif (key := simplify(name)) in self._simplified and key not in clashes:
+                found[name] = self._simplified[key]
+        taken = set(found.values())
+        indirect = unambiguous(
+            (name, self._exact[alias])
+            for name in ids
+            for alias in (aliases or {}).get(name, ())
+            if name not in found and alias in self._exact
+        )
+        return found | {str(name): entry for name, entry in indirect.items() if entry not in taken}
+
+
+def match_lines(
+    ours: Collection[str],
+    theirs: Collection[str],
+    directories: Sequence[Directory] = (),
+    *,
+    aliases: Aliases | None = None,
+    clashes: Collection[str] = (),
+) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Match cell lines exactly, then through directories, then by a simplified key.
+
+    ``aliases`` are other names of our lines, and ``clashes`` are keys that some other table shows to stand for several
+    lines. Returns the matches, and our ids by the way in which they were matched.
+    """
+    clashes = set(clashes).union(clashing_keys(ours), clashing_keys(theirs), *(each.clashes for each in directories))
+
+    def safe_key(name: str) -> str:
+        return "" if (key := simplify(name)) in clashes else key
+
+    matches: dict[str, str] = {}
+    ways = {"exact": extend_matches(matches, keyed(ours, str), keyed(theirs, str)), "alias": [], "simplified": []}
+    for directory in directories:
+        entries = directory.find(ours, aliases, clashes), directory.find(theirs, None, clashes)
+        for name in extend_matches(matches, *entries):
+            ways["simplified" if simplify(name) == simplify(matches[name]) else "alias"].append(name)
+    ways["simplified"] += extend_matches(matches, keyed(ours, safe_key), keyed(theirs, safe_key))
+    return {name: matches[name] for name in ours if name in matches}, ways

@@ -1,0 +1,195 @@
+"""The sample table: each cell line's other names, tissue, patient and part of a given split."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from pcs_drug.data.ids import Aliases, Directory, as_text, simplify
+from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.tables import MISSING_WORDS
+from pcs_drug.errors import InputError
+
+# Headers that mean the same, best first. Case and punctuation do not matter.
+ID_COLUMNS = (
+    "ModelID", "CCLE_ID", "DepMap_ID", "CCLE Cell Line Name", "CCLEName", "COSMIC_ID", "COSMIC identifier",
+    "SangerModelID", "cell_line", "cell_line_id", "cell_id", "sample_id", "CellLineName", "Primary Cell Line Name",
+    "StrippedCellLineName", "model_name", "sample_name", "sample", "line", "cell", "Broad_ID", "RRID",
+)  # fmt: skip
+VAGUE_ID_COLUMNS = ("id", "name", "alias")
+ROLES = {
+    "tissue": ("tissue", "OncotreeLineage", "lineage", "Site_Primary", "primary_site", "primary_tissue"),
+    "group": ("group", "PatientID", "patient"),
+    "split": ("split",),
+}
+PARTS = ("train", "validation", "test")
+_PART_OF = {part: part for part in PARTS} | {
+    "training": "train", "valid": "validation", "val": "validation", "testing": "test",
+}  # fmt: skip
+_CCLE_TISSUES = frozenset({
+    "ADRENAL_CORTEX", "AUTONOMIC_GANGLIA", "BILIARY_TRACT", "BONE", "BRAIN", "BREAST", "CENTRAL_NERVOUS_SYSTEM",
+    "CERVIX", "COLON", "EMBRYONAL", "ENDOMETRIUM", "ENGINEERED", "EYE", "FIBROBLAST", "GASTRIC",
+    "HAEMATOPOIETIC_AND_LYMPHOID_TISSUE", "KIDNEY", "LARGE_INTESTINE", "LIVER", "LUNG", "MATCHED_NORMAL_TISSUE",
+    "OESOPHAGUS", "OVARY", "PANCREAS", "PLACENTA", "PLEURA", "PROSTATE", "SALIVARY_GLAND", "SKIN", "SMALL_INTESTINE",
+    "SOFT_TISSUE", "STOMACH", "TESTIS", "THYROID", "UPPER_AERODIGESTIVE_TRACT", "URINARY_TRACT", "UVEA", "VULVA",
+})  # fmt: skip
+
+
+def find_columns(header: Sequence[str], names: Iterable[str]) -> list[int]:
+    """Return the positions of the named columns, in the order of ``names``, whatever their case and punctuation."""
+    position = {simplify(label): at for at, label in reversed(list(enumerate(header)))}
+    return [position[key] for key in dict.fromkeys(map(simplify, names)) if key in position]
+
+
+def tissue_in_name(name: str) -> str | None:
+    """Return the tissue of a CCLE name.
+
+    >>> tissue_in_name("X5637_URINARY_TRACT"), tissue_in_name("line_001")
+    ('URINARY_TRACT', None)
+    """
+    suffix = name.partition("_")[2].upper()
+    return suffix if suffix in _CCLE_TISSUES else None
+
+
+def label_of(cell: object) -> str | None:
+    """Return an annotation as text, or None if the cell says that there is none."""
+    text = as_text(cell)
+    return None if text.upper() in MISSING_WORDS else text
+
+
+def clean_samples(frame: pd.DataFrame, record: Provenance) -> pd.DataFrame:
+    """Return a copy with one row for each text id, and with `tissue`, `group` and `split` under those names."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"samples is a {type(frame).__name__}, not a DataFrame. Read a file with read_samples.")
+    header = [as_text(label) for label in frame.columns]
+    named = find_columns(header, ID_COLUMNS + VAGUE_ID_COLUMNS)
+    ids = frame.iloc[:, named[0]] if named and isinstance(frame.index, pd.RangeIndex) else frame.index
+    table = pd.DataFrame(frame.to_numpy(dtype=object, copy=True), [as_text(name) for name in ids], header)
+    if nameless := (table.index == "").sum():
+        record.note(f"Dropped {count(nameless, 'row')} without an id.")
+        table = table[table.index != ""]
+    for role, names in ROLES.items():
+        if found := find_columns(header, names):
+            if header.count(header[found[0]]) > 1:
+                raise InputError(f"{record.topic} has several columns named {header[found[0]]!r}. Keep one.")
+            table[role] = _one_spelling([label_of(cell) for cell in table.iloc[:, found[0]]], role, record)
+            if header[found[0]] != role:
+                record.note(f"Took each line's {role} from the column {header[found[0]]!r}.", stage="collection")
+    return _drop_repeats(table, record)
+
+
+def _one_spelling(labels: list[str | None], role: str, record: Provenance) -> list[str | None]:
+    given = sorted({label for label in labels if label})
+    if role == "split":
+        if unknown := [label for label in given if label.lower() not in _PART_OF]:
+            raise InputError(f"{record.topic}: the split column holds {some(unknown)}. Use {some(PARTS)}.")
+        return [label and _PART_OF[label.lower()] for label in labels]
+    if role == "group":
+        return labels
+    spelling = {simplify(label): label for label in given}
+    if variants := [label for label in given if spelling[simplify(label)] != label]:
+        record.note(f"Merged {count(len(variants), 'tissue name')} with another spelling of the same.", variants)
+    return [label and spelling[simplify(label)] for label in labels]
+
+
+def _drop_repeats(table: pd.DataFrame, record: Provenance) -> pd.DataFrame:
+    repeated = table.index.duplicated()
+    if not repeated.any():
+        return table
+    for role in table.columns.intersection(list(ROLES)):
+        values = table[role].groupby(level=0).nunique(dropna=False)
+        if conflicts := values.index[values > 1].tolist():
+            raise InputError(f"{record.topic}: repeated rows for {some(conflicts)} differ in {role}. Keep one of each.")
+    record.note(f"Dropped {count(repeated.sum(), 'row')} that repeated a cell line.", table.index[repeated])
+    return table[~repeated]
+
+
+class SampleTable:
+    """A whole sample table, with the lines that a study does not use: they still tell who is related to whom."""
+
+    def __init__(self, frame: pd.DataFrame | None, record: Provenance) -> None:
+        self.table = pd.DataFrame() if frame is None else clean_samples(frame, record)
+        names = self.table.iloc[:, find_columns(self.table.columns.tolist(), ID_COLUMNS + VAGUE_ID_COLUMNS)]
+        rows = zip(names.index, names.to_numpy(), strict=True)
+        self.directory = Directory({entry: [name for name in map(label_of, row) if name] for entry, row in rows})
+
+    def names(self, lines: Sequence[str], aliases: Aliases) -> dict[str, list[str]]:
+        """Return all the names of each line: its id, its ``aliases``, and those in the table."""
+        names = {line: [line, *aliases.get(line, ())] for line in lines}
+        for line, entry in self.directory.find(lines, aliases).items():
+            names[line] += [entry, *self.directory.aliases[entry]]
+        return names
+
+    def patients(self, lines: Sequence[str], aliases: Aliases) -> dict[str, tuple[str, str]]:
+        """Return, for the lines that are listed, a value that only lines of one patient share."""
+        groups = self.table["group"].dropna().to_dict() if "group" in self.table else {}
+        entries = self.directory.find(lines, aliases)
+        return {line: ("group", groups[at]) if at in groups else ("line", at) for line, at in entries.items()}
+
+    def describe(self, lines: Sequence[str], aliases: Aliases, record: Provenance) -> pd.DataFrame:
+        """Return `group`, and `tissue` and `split` if known, for the lines. Those that a split omits are left out."""
+        entries = self.directory.find(lines, aliases)
+        if len(self.table) and not entries:
+            raise InputError(
+                f"The sample table lists none of the cell lines. Its ids are {some(self.table.index)}; the "
+                f"response's are {some(lines)}. Make their ids its index, or name them in read_samples(id_column=)."
+            )
+        if len(self.table) and (absent := [line for line in lines if line not in entries]):
+            record.note(f"The sample table does not list {count(len(absent), 'cell line')}.", absent)
+        given = self.table.reindex([entries.get(line) for line in lines]).set_axis(lines)
+        samples = pd.DataFrame({"group": _groups(lines, self.patients(lines, aliases), record)}, index=lines)
+        if tissues := _tissues(given.get("tissue"), self.names(lines, aliases), record):
+            samples.insert(0, "tissue", tissues)
+        if "split" in given and given["split"].notna().any():
+            samples = _with_split(samples, given["split"], record)
+        return samples
+
+
+def _groups(lines: Sequence[str], patients: dict[str, tuple[str, str]], record: Provenance) -> list[str]:
+    members: dict[tuple[str, str], list[str]] = {}
+    for line in lines:
+        members.setdefault(patients.get(line, ("unlisted", line)), []).append(line)
+    ids, group = set(lines), {}
+    for (kind, label), together in members.items():
+        # A label such as "7" may also be the id of an unrelated line, which is a group of its own.
+        usable = kind == "group" and len(together) > 1 and label not in ids
+        group |= dict.fromkeys(together, label if usable else together[0])
+    if shared := [together for together in members.values() if len(together) > 1]:
+        related = [line for together in shared for line in together]
+        record.note(
+            f"Kept {len(related):,} cell lines together in {count(len(shared), 'group')}, in every split and fold.",
+            related,
+            why="Lines from one patient are alike, so one would give away another's response.",
+        )
+    return [group[line] for line in lines]
+
+
+def _tissues(given: pd.Series | None, names: Aliases, record: Provenance) -> list[str]:
+    stated = {} if given is None else given.dropna().to_dict()
+    unstated = (line for line in names if line not in stated)
+    read = {line: tissue for line in unstated for name in reversed(names[line]) if (tissue := tissue_in_name(name))}
+    if stated:  # a name fills a gap only with a tissue that the table uses, so that vocabularies do not mix
+        spelling = {simplify(tissue): tissue for tissue in stated.values()}
+        read = {line: spelling[simplify(tissue)] for line, tissue in read.items() if simplify(tissue) in spelling}
+    elif 2 * len(read) < len(names):
+        return []
+    if read:
+        choice = f"Read the tissue of {count(len(read), 'cell line')} from the CCLE name."
+        record.note(choice, read if stated else (), stage="collection")
+    known = stated | read
+    if unknown := [line for line in names if line not in known]:
+        record.note(f"Gave the tissue 'unknown' to {count(len(unknown), 'cell line')}.", unknown)
+    return [known.get(line, "unknown") for line in names]
+
+
+def _with_split(samples: pd.DataFrame, split: pd.Series, record: Provenance) -> pd.DataFrame:
+    if omitted := split.index[split.isna()].tolist():
+        record.note(f"Left out {count(len(omitted), 'cell line')} that the given split does not place.", omitted)
+    samples, rank = samples.drop(index=omitted), split.dropna().map(PARTS.index)
+    earliest = rank.groupby(samples["group"]).transform("min")
+    if moved := rank.index[rank != earliest].tolist():
+        record.note(
+            f"Moved {count(len(moved), 'cell line')} of the given split to the earliest part that holds its group.",
+            moved,
+            why="A group on two sides of a split would leak from training into validation or test.",
+        )
+    return samples.assign(split=[PARTS[at] for at in earliest])

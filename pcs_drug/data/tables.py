@@ -1,0 +1,184 @@
+"""Make one table of measurements fit for use: text ids, unique keys and finite numbers."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from pcs_drug.data.features import looks_like_date
+from pcs_drug.data.ids import as_text
+from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.errors import InputError
+
+Repeats = Literal["error", "mean", "median", "first"]
+
+SPREADSHEET_ERRORS = ("#N/A", "#VALUE!", "#DIV/0!", "#NUM!", "#REF!", "#NAME?", "#NULL!")
+MISSING_WORDS = frozenset({"", "NA", "N/A", "NAN", "-NAN", "<NA>", "NULL", "NONE", *SPREADSHEET_ERRORS})
+
+
+def number_of(cell: object, decimal: str = ".") -> float:
+    """Return a cell's number, NaN if it is missing. Raises ValueError for any other text.
+
+    >>> number_of(" 1,5", decimal=","), number_of("#VALUE!")
+    (1.5, nan)
+    """
+    text = as_text(cell)
+    if text.upper() in MISSING_WORDS:
+        return np.nan
+    if "_" in text or (decimal != "." and "." in text):  # float() would take 1_0 for 10, and 1.234 may be thousands
+        raise ValueError(text)
+    return float(text.replace(decimal, ".").replace("−", "-"))
+
+
+def clean_table(name: str, frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a copy of a table with text ids, unique feature keys and float64 values.
+
+    Raises
+    ------
+    InputError
+        For an infinity, text among the numbers, a row without an id, or rows of one id that disagree.
+
+    Examples
+    --------
+    >>> clean_table("rna", pd.DataFrame([[1, "#N/A"]], index=[905933], columns=["TP53", "TP53"]))
+            TP53 #1  TP53 #2
+    905933      1.0      NaN
+    """
+    record = Provenance.of(frame, name)
+    return record.attach(clean(frame, record))
+
+
+def clean(frame: pd.DataFrame, record: Provenance, noun: str = "feature") -> pd.DataFrame:
+    """Do the work of `clean_table`, adding to ``record``."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(
+            f"{record.topic} is a {type(frame).__name__}, not a DataFrame with cell lines as rows. "
+            "Read a file with read_omics or read_response."
+        )
+    if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
+        raise InputError(f"{record.topic} has several levels of labels. Keep one id for each row and column.")
+    lines, keys = ([as_text(label) for label in axis.tolist()] for axis in frame.axes)
+    return tidy(_values(frame, record.topic), lines, keys, record, noun=noun)
+
+
+def _values(frame: pd.DataFrame, topic: str) -> np.ndarray:
+    numeric = np.array([dtype.kind in "fiub" for dtype in frame.dtypes], dtype=bool)
+    if numeric.all():
+        return frame.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+    values = np.empty(frame.shape)
+    values[:, numeric] = frame.loc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
+    for column in np.flatnonzero(~numeric):
+        for row, cell in enumerate(frame.iloc[:, column].tolist()):
+            try:
+                values[row, column] = number_of(cell)
+            except ValueError:
+                raise InputError(
+                    f"{topic}: {some([cell])} at row {some([frame.index[row]])}, column "
+                    f"{some([frame.columns[column]])} is not a number. Correct the cell; or, if the column holds "
+                    "ids or annotations, make it the index or drop it."
+                ) from None
+    return values
+
+
+def tidy(
+    values: np.ndarray,
+    lines: Sequence[str],
+    keys: Sequence[str],
+    record: Provenance,
+    *,
+    noun: str = "feature",
+    repeats: Repeats = "error",
+) -> pd.DataFrame:
+    """Label a matrix of lines by features or drugs, settling repeated labels. It is copied only if some are."""
+    if not values.size:
+        raise InputError(f"{record.topic} holds no measurements: {count(len(lines), 'row')}, {count(len(keys), noun)}.")
+    if "" in lines:
+        raise InputError(f"{record.topic}: cell line number {lines.index('') + 1} has no id. Name it or remove it.")
+    _refuse_infinities(values, lines, keys, record.topic)
+    frame = pd.DataFrame(values, index=list(lines), columns=list(keys), copy=False)
+    frame = _number_repeated_keys(settle_repeats(frame, record, repeats), record, noun)
+    if noun == "feature":
+        _warn_of_dates(frame.columns.tolist(), record)
+    return frame
+
+
+def _refuse_infinities(values: np.ndarray, lines: Sequence[str], keys: Sequence[str], topic: str) -> None:
+    infinite = np.isinf(values)
+    if infinite.any():
+        row, column = np.unravel_index(infinite.argmax(), infinite.shape)
+        raise InputError(
+            f"{topic}: the value for {lines[row]!r} and {keys[column]!r} is infinite ({values[row, column]}; "
+            f"{count(infinite.sum(), 'such value')} in all). Leave it empty, or give a finite value."
+        )
+
+
+def _exact_copies(labels: pd.Index, rows: np.ndarray) -> np.ndarray:
+    copies = np.zeros(len(labels), dtype=bool)
+    seen = set()
+    for position in np.flatnonzero(labels.duplicated(keep=False)):
+        content = labels[position], canonical_bytes(rows[position])
+        copies[position] = content in seen
+        seen.add(content)
+    return copies
+
+
+def canonical_bytes(values: np.ndarray) -> bytes:
+    """Return the same bytes for equal values, whatever the sign of a zero or of a NaN."""
+    return np.where(np.isnan(values), np.nan, values + 0.0).tobytes()
+
+
+def settle_repeats(frame: pd.DataFrame, record: Provenance, repeats: Repeats) -> pd.DataFrame:
+    """Leave one row for each label: drop exact copies, and combine rows that disagree by the stated rule."""
+    copies = _exact_copies(frame.index, frame.to_numpy())
+    if copies.any():
+        record.note(f"Dropped {count(copies.sum(), 'row')} that repeated another exactly.", _names(frame.index[copies]))
+        frame = frame[~copies]
+    conflicts = _names(frame.index[frame.index.duplicated()])
+    if not conflicts:
+        return frame
+    if repeats == "error":
+        turn = " If these are not cell lines, read it with lines='columns'." if record.orientation_assumed else ""
+        raise InputError(
+            f"{record.topic}: repeated rows for {some(conflicts)} have conflicting values. Remove the repeats, or "
+            f"state a rule when reading the file: repeats='mean', 'median' or 'first'.{turn}"
+        )
+    record.note(f"Took the {repeats} of conflicting repeats in {count(len(conflicts), 'case')}.", conflicts, by="user")
+    return frame.groupby(level=list(range(frame.index.nlevels)), sort=False).agg(repeats)
+
+
+def _names(labels: pd.Index) -> list[str]:
+    return sorted({label if isinstance(label, str) else " / ".join(label) for label in labels})
+
+
+def _number_repeated_keys(frame: pd.DataFrame, record: Provenance, noun: str) -> pd.DataFrame:
+    copies = _exact_copies(frame.columns, frame.to_numpy().T) & (frame.columns != "")
+    if copies.any():
+        record.note(f"Dropped {count(copies.sum(), noun)} that repeated another exactly.", frame.columns[copies])
+        frame = frame.loc[:, ~copies]
+    keys = frame.columns.tolist()
+    taken, numbers, renamed = set(keys), Counter[str](), []
+    for position in np.flatnonzero(frame.columns.duplicated(keep=False) | (frame.columns == "")):
+        name = keys[position]
+        while keys[position] in taken:
+            numbers[name] += 1
+            keys[position] = f"{name or 'unnamed'} #{numbers[name]}"
+        renamed.append(keys[position])
+        if name in record.symbols or not name:
+            record.symbols[keys[position]] = record.symbols.get(name, ())
+    if renamed:
+        record.note(f"Numbered {count(len(renamed), noun)} with a repeated or empty name, to keep each apart.", renamed)
+        frame.columns = keys
+    return frame
+
+
+def _warn_of_dates(keys: Sequence[str], record: Provenance) -> None:
+    known = {item for decision in record.decisions if "like a date" in decision.choice for item in decision.items}
+    dates = [key for key in keys if looks_like_date(key) and key not in known]
+    if dates:
+        choice = f"Kept {count(len(dates), 'feature')} named like a date, unchanged: {some(dates, 30)}."
+        why = "Spreadsheets turn genes such as MARCH1 into dates, and the date does not say which gene it was."
+        record.note(choice, dates, why=why)
+        warnings.warn(f"{record.topic}: {choice} {why}", stacklevel=2)
