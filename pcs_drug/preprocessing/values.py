@@ -1,0 +1,131 @@
+"""Steps that change values and keep every feature."""
+
+from typing import Literal, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from pcs_drug.errors import InputError
+from pcs_drug.preprocessing.base import Step
+from pcs_drug.preprocessing.columns import filled, means, medians, moments
+
+# No logged count reaches 30 (2**30 is a billion reads), and copy numbers do so only in rare amplifications.
+_RAW_LEVEL = 30
+_RAW_SHARE = 0.01
+
+
+class Impute(Step):
+    """Fill each feature's missing values with its training mean or median.
+
+    A feature with no training values is filled with zero, and kept.
+
+    Parameters
+    ----------
+    strategy : {"mean", "median"}
+
+    Attributes
+    ----------
+    fill_ : ndarray
+        Each feature's fill value.
+
+    Examples
+    --------
+    >>> Impute().fit([[1.0], [3.0]]).transform([[np.nan], [5.0]]).ravel()
+    array([2., 5.])
+    """
+
+    def __init__(self, strategy: Literal["mean", "median"] = "mean") -> None:
+        self.strategy = strategy
+
+    def learn(self, X: np.ndarray, y: np.ndarray | None = None, names: np.ndarray | None = None) -> Self:
+        if self.strategy not in ("mean", "median"):
+            raise InputError(f"Impute's strategy must be 'mean' or 'median', not {self.strategy!r}.")
+        self.fill_ = means(X) if self.strategy == "mean" else medians(X)
+        self.kept_ = None
+        return self
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return filled(X, self.fill_)
+
+
+class Log(Step):
+    """Take the natural log(x + 1).
+
+    Parameters
+    ----------
+    when : {"always", "counts"}
+        ``"always"`` logs every table, and refuses negative values. ``"counts"`` logs a table only if it is on a raw
+        scale: no training value is negative, and more than 1% of them exceed 30. Use it when one pipeline serves
+        several tables: it logs read counts and RPKM, and passes logged expression, RPPA, methylation fractions and
+        copy number unchanged.
+
+    Attributes
+    ----------
+    logged_ : bool
+        Whether the step takes the log.
+
+    Examples
+    --------
+    >>> Log().fit_transform([[0.0, 9.0]]).round(2)
+    array([[0. , 2.3]])
+    >>> Log("counts").fit([[0.0, 9.0]]).logged_, Log("counts").fit([[0.0, 900.0]]).logged_
+    (False, True)
+    """
+
+    def __init__(self, when: Literal["always", "counts"] = "always") -> None:
+        self.when = when
+
+    def learn(self, X: np.ndarray, y: np.ndarray | None = None, names: np.ndarray | None = None) -> Self:
+        if self.when not in ("always", "counts"):
+            raise InputError(f"Log's when must be 'always' or 'counts', not {self.when!r}.")
+        if self.when == "always":
+            _refuse_negative(X, "Use Log(when='counts') to log only the tables that are on a raw scale.")
+        self.logged_ = self.when == "always" or _is_raw(X)
+        self.kept_ = None
+        return self
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        if not self.logged_:
+            return np.ascontiguousarray(X)
+        _refuse_negative(X, "The training rows had none: check that these rows are on the same scale.")
+        return np.log1p(X, order="C")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.when == "always"
+        return tags
+
+
+class Scale(Step):
+    """Centre each feature and divide it by its training SD (divisor n). A constant feature is only centred.
+
+    Attributes
+    ----------
+    mean_, scale_ : ndarray
+        What each feature is centred on, and divided by.
+
+    Examples
+    --------
+    >>> Scale().fit_transform([[1.0], [np.nan], [5.0]]).ravel()
+    array([-1., nan,  1.])
+    """
+
+    def learn(self, X: np.ndarray, y: np.ndarray | None = None, names: np.ndarray | None = None) -> Self:
+        self.mean_, variance = moments(X)
+        self.scale_ = np.sqrt(np.where(variance > 0, variance, 1.0))
+        self.kept_ = None
+        return self
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        result = np.subtract(X, self.mean_, order="C")
+        result /= self.scale_
+        return result
+
+
+def _is_raw(X: np.ndarray) -> bool:
+    return not (X < 0).any() and bool(np.count_nonzero(X > _RAW_LEVEL) > _RAW_SHARE * np.count_nonzero(X >= 0))
+
+
+def _refuse_negative(X: np.ndarray, advice: str) -> None:
+    if (X < 0).any():
+        raise InputError(f"Negative values in data passed to Log, down to {np.nanmin(X):.3g}. {advice}")
