@@ -1,0 +1,254 @@
+"""One weighted elastic-net fit, moved from penalty to penalty by an active-set method.
+
+With the non-zero coefficients and their signs given, the optimum solves a linear system. So the fit keeps a Cholesky
+factor of its active columns, steps towards that solution, drops a column whose coefficient reaches zero on the way, and
+admits those that violate the optimality conditions. The columns and the response are standardised throughout.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pcs_drug.solvers import cholesky
+from pcs_drug.solvers.design import Columns
+from pcs_drug.solvers.products import combine_rows, dot, dot_rows, kernel
+
+#: A column enters when its gradient exceeds its penalty by these margins, which single precision can resolve.
+RELATIVE_MARGIN, ABSOLUTE_MARGIN = 2e-6, 1e-8
+#: Columns more correlated than this do not enter a lasso together, as the second would most likely leave at once.
+RIVALRY = 0.9
+#: The ridge term moves with the penalty. The factor is kept, as a preconditioner, until it is off by this ratio.
+STALE_RIDGE = 1.25
+#: A guard against cycling at the level of rounding errors, far above what any fit needs.
+MAX_ROUNDS = 1000
+
+MEMBER = np.dtype(
+    [
+        ("column", np.intp),
+        ("coef", np.float64),
+        ("slope", np.float64),  # minus the objective's derivative, penalty included
+        ("lasso", np.float64),  # the penalty factor, with the sign of the coefficient; 0 for a free column
+        ("ridge", np.float64),  # the factor of its ridge term
+        ("sd", np.float64),
+    ]
+)
+STATE = np.dtype([("count", np.intp), ("l1", np.float64), ("l2", np.float64), ("factored_l2", np.float64)])
+
+
+class Fit(NamedTuple):
+    """The state of one fit. The first ``state["count"]`` members are active."""
+
+    weight: np.ndarray  #: of each row; sums to one
+    target: np.ndarray
+    fitted: np.ndarray  #: on all rows, so held-out ones too
+    residual: np.ndarray  #: times the weight, in single precision and padded like ``Columns.unit``
+    penalty: np.ndarray  #: the factor of each column
+    gain: np.ndarray  #: turns ``Columns.unit @ residual`` into a score: the l1 penalty at which a column would enter
+    active: np.ndarray  #: a flag for each column
+    state: np.ndarray
+    members: np.ndarray
+    slots: np.ndarray  #: each member's place in ``values`` and ``gram``, which do not move when another leaves
+    values: np.ndarray
+    gram: np.ndarray
+    factor: np.ndarray
+    work: np.ndarray  #: two scratch vectors, as long as the rows and as the capacity
+
+
+def storage(capacity: int, n_rows: int) -> tuple[np.ndarray, ...]:
+    """Return the fields of a ``Fit`` from ``members`` on, for that many active columns."""
+    gram, factor = np.empty((2, capacity, capacity))
+    values, work = np.empty((capacity, n_rows)), np.empty((2, max(capacity, n_rows)))
+    return np.empty(capacity, MEMBER), np.arange(capacity), values, gram, factor, work
+
+
+def enlarged(fit: Fit) -> Fit:
+    """Return the same fit with room for twice as many active columns."""
+    old = len(fit.members)
+    members, slots, values, gram, factor, work = storage(2 * old + 1, len(fit.weight))
+    members[:old], slots[:old], values[:old] = fit.members, fit.slots, fit.values
+    gram[:old, :old], factor[:old, :old] = fit.gram, fit.factor
+    return fit._replace(members=members, slots=slots, values=values, gram=gram, factor=factor, work=work)
+
+
+@kernel
+def threshold(l1: float) -> float:
+    """Return the score above which a column violates the optimality conditions."""
+    return l1 * (1 + RELATIVE_MARGIN) + ABSOLUTE_MARGIN
+
+
+@kernel
+def start(fit: Fit, columns: Columns, free: np.ndarray) -> None:
+    """Fit the free columns alone. There must be room for them."""
+    _update_fitted(fit)
+    for column in free:
+        _admit(fit, columns, column)
+    _descend(fit)
+    _update_fitted(fit)
+
+
+@kernel
+def follow(
+    fit: Fit,
+    columns: Columns,
+    penalties: np.ndarray,
+    l1_ratio: float,
+    watched: np.ndarray,
+    scores: np.ndarray,
+    fitted: np.ndarray,
+) -> int:
+    """Solve at each penalty, admitting only ``watched`` columns, and write the fitted values. ``scores`` is scratch.
+
+    Returns how many penalties were solved: fewer than all if the fit ran out of room.
+    """
+    for step in range(len(penalties)):
+        _set_penalty(fit, penalties[step] * l1_ratio, penalties[step] * (1 - l1_ratio))
+        for _ in range(MAX_ROUNDS):
+            _descend(fit)
+            _update_fitted(fit)
+            if fit.state[0].count == len(fit.members):
+                return step
+            if not _admit_violators(fit, columns, watched, scores):
+                break
+        for i in range(len(fit.fitted)):
+            fitted[step, i] = fit.fitted[i]
+    return len(penalties)
+
+
+@kernel
+def _set_penalty(fit: Fit, l1: float, l2: float) -> None:
+    state = fit.state[0]
+    for member in fit.members[: state.count]:
+        member.slope += (state.l1 - l1) * member.lasso + (state.l2 - l2) * member.ridge * member.coef
+    state.l1, state.l2 = l1, l2
+    if l2 * STALE_RIDGE < state.factored_l2 or l2 > state.factored_l2 * STALE_RIDGE:
+        state.factored_l2 = l2 / STALE_RIDGE**0.9
+        products = fit.work[1]
+        for new in range(state.count):
+            known = fit.gram[fit.slots[new]]
+            for old in range(new):
+                products[old] = known[fit.slots[old]]
+            cholesky.append(fit.factor, new, products, 1 + state.factored_l2 * fit.members[new].ridge)
+
+
+@kernel
+def _descend(fit: Fit) -> None:
+    """Minimise over the active columns without changing a sign; a column that reaches zero leaves."""
+    state, members, step = fit.state[0], fit.members, fit.work[1]
+    stale = state.factored_l2 - state.l2
+    while True:
+        size = state.count
+        for i in range(size):
+            step[i] = members[i].slope
+        cholesky.solve_lower(fit.factor, size, step)
+        cholesky.solve_upper(fit.factor, size, step)
+        length, leaving = 1.0, -1
+        for i in range(size):
+            if members[i].lasso * (members[i].coef + length * step[i]) < 0:
+                length, leaving = -members[i].coef / step[i], i
+        steepest = 0.0
+        for i in range(size):
+            member = members[i]
+            member.coef += length * step[i]
+            member.slope += length * (stale * member.ridge * step[i] - member.slope)
+            steepest = max(steepest, abs(member.slope))
+        if leaving >= 0:
+            _drop(fit, leaving)
+        elif steepest < ABSOLUTE_MARGIN:
+            return
+
+
+@kernel
+def _drop(fit: Fit, position: int) -> None:
+    state, slot = fit.state[0], fit.slots[position]
+    fit.active[fit.members[position].column] = False
+    cholesky.delete(fit.factor, state.count, position)
+    state.count -= 1
+    for i in range(position, state.count):
+        fit.members[i], fit.slots[i] = fit.members[i + 1], fit.slots[i + 1]
+    fit.slots[state.count] = slot
+
+
+@kernel
+def _update_fitted(fit: Fit) -> None:
+    size, coef = fit.state[0].count, fit.work[1]
+    for i in range(size):
+        coef[i] = fit.members[i].coef
+    combine_rows(fit.values, fit.slots[:size], coef, fit.fitted)
+    for i in range(len(fit.fitted)):
+        fit.residual[i] = fit.weight[i] * (fit.target[i] - fit.fitted[i])
+
+
+@kernel
+def _admit_violators(fit: Fit, columns: Columns, watched: np.ndarray, scores: np.ndarray) -> bool:
+    """Admit the worst violators among the watched columns, and say whether there were any."""
+    state = fit.state[0]
+    before, limit = state.count, threshold(state.l1)
+    dot_rows(columns.unit, watched, fit.residual, scores)
+    count = 0
+    for i in range(len(watched)):
+        column = watched[i]
+        score = abs(scores[i]) * fit.gain[column]
+        if score > limit and not fit.active[column]:
+            watched[i], watched[count], scores[count] = watched[count], column, score
+            count += 1
+    while count and state.count < min(len(fit.members), before + 8 + before // 2):
+        worst = 0
+        for i in range(count):
+            if scores[i] > scores[worst]:
+                worst = i
+        column = watched[worst]
+        count -= 1
+        watched[worst], watched[count], scores[worst] = watched[count], column, scores[count]
+        if state.l2 > 0 or not _has_rival(columns.unit, column, fit.members[before : state.count]):
+            _admit(fit, columns, column)
+    return state.count > before
+
+
+@kernel
+def _has_rival(unit: np.ndarray, column: int, entrants: np.ndarray) -> bool:
+    closest = 0.0
+    for member in entrants:
+        closest = max(closest, abs(dot(unit[column], unit[member.column])))
+    return closest > RIVALRY
+
+
+@kernel
+def _admit(fit: Fit, columns: Columns, column: int) -> None:
+    """Make a column active, at zero, if it is free or if double precision confirms that it is a violator."""
+    state = fit.state[0]
+    size, penalty = state.count, fit.penalty[column]
+    member, slot = fit.members[size], fit.slots[size]
+    values, weighted, products = fit.values[slot], fit.work[0][: len(fit.weight)], fit.work[1]
+    member.sd = _standardise(columns, column, fit.weight, values)
+    gradient = 0.0
+    for i in range(len(values)):
+        weighted[i] = fit.weight[i] * values[i]
+        gradient += weighted[i] * (fit.target[i] - fit.fitted[i])
+    if penalty > 0 and abs(gradient) <= penalty * threshold(state.l1):
+        return
+    member.column, member.coef = column, 0.0
+    member.lasso, member.ridge = (penalty if gradient > 0 else -penalty), penalty / columns.copies[column]
+    member.slope = gradient - state.l1 * member.lasso
+    dot_rows(fit.values, fit.slots[:size], weighted, products)
+    for i in range(size):
+        fit.gram[slot, fit.slots[i]] = products[i]
+    cholesky.append(fit.factor, size, products, 1 + state.factored_l2 * member.ridge)
+    fit.active[column] = True
+    state.count += 1
+
+
+@kernel
+def _standardise(columns: Columns, column: int, weight: np.ndarray, out: np.ndarray) -> float:
+    """Write a column with weighted mean zero and variance one, and return its SD."""
+    source = np.uintp(columns.source[column])
+    for i in range(len(out)):
+        out[i] = columns.X[np.uintp(columns.rows[i]), source]
+    mean, variance = dot(out, weight), 0.0
+    for i in range(len(out)):
+        out[i] -= mean
+        variance += weight[i] * out[i] * out[i]
+    sd = np.sqrt(variance)
+    scale = 1 / sd
+    for i in range(len(out)):
+        out[i] *= scale
+    return sd

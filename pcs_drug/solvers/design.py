@@ -1,0 +1,145 @@
+"""A feature matrix, prepared for the path solver. Nothing here depends on the response."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from pcs_drug.solvers.products import dot_all, kernel
+
+#: Rows of the single-precision copy are padded with zeros to a whole number of vector registers.
+PADDING = 16
+TWIN_TOLERANCE = 1e-9
+
+
+class Columns(NamedTuple):
+    """The distinct columns of a matrix, as the kernels read them."""
+
+    X: np.ndarray  #: the user's matrix, from which every column that enters a model is read exactly
+    rows: np.ndarray  #: the rows in use
+    source: np.ndarray  #: where in ``X`` each distinct column is
+    copies: np.ndarray  #: how many columns of ``X`` it stands for
+    unit: np.ndarray  #: (distinct, padded rows) in single precision, centred and of length one; for screening only
+
+
+class Design:
+    """The chosen rows of a matrix, with constant columns left out and twins merged.
+
+    Twins are columns that are equal up to shift, scale and sign, and have the same penalty factor. The distinct columns
+    are ordered by their content, so no result depends on the order in which the user gave them.
+
+    Attributes
+    ----------
+    columns
+        The distinct columns.
+    distinct
+        For each column of ``X``, the distinct column that stands for it; -1 if it is constant.
+    penalty
+        The penalty factor of each distinct column, after those of ``X`` were rescaled to average one.
+    """
+
+    def __init__(self, X: np.ndarray, rows: np.ndarray, penalty_factor: np.ndarray | None = None) -> None:
+        X = np.ascontiguousarray(X, dtype=np.float64).view()
+        X.flags.writeable = False  # read-only and writable input then share one compiled kernel
+        n, p = len(rows), X.shape[1]
+        penalty = np.ones(p) if penalty_factor is None else penalty_factor / (penalty_factor.mean() or 1.0)
+
+        sums = np.zeros((4, p))
+        _sum_columns(X, rows, _probes(n), sums)
+        self._mean = X[rows[0]] + sums[0] / n
+        length = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / n, 0))
+        varying = np.flatnonzero(length)
+        self._signed_length = np.copysign(length, sums[2])
+        keys = sums[2:, varying] / self._signed_length[varying] + np.log1p(penalty[varying])
+        order = np.argsort(keys[0])
+        first = np.ones(len(order), dtype=bool)
+        first[1:] = np.abs(np.diff(keys.take(order, axis=1))).max(axis=0) > TWIN_TOLERANCE
+        order = varying[order]
+
+        source = order[first]
+        self.distinct = np.full(p, -1)
+        self.distinct[order] = np.cumsum(first) - 1
+        self.penalty = penalty[source]
+        unit = np.empty((len(source), n + -n % PADDING), dtype=np.float32)
+        _copy_columns(X, rows, source, self.distinct, self._mean, length, unit)
+        self.columns = Columns(X, rows, source, np.bincount(self.distinct[order]).astype(np.float64), unit)
+
+    def inverse_sd(self, weights: np.ndarray) -> np.ndarray:
+        """Return 1 / SD of each ``unit`` column under each row of ``weights``, which sum to one; 0 for a constant."""
+        unit = self.columns.unit
+        padded = np.zeros((len(weights), unit.shape[1]), dtype=np.float32)
+        padded[:, : weights.shape[1]] = weights
+        mean, square = np.empty((2, len(weights), len(unit)), dtype=np.float32)
+        dot_all(unit, padded, mean)
+        for start in range(0, len(unit), 512):
+            part = np.square(unit[start : start + 512])
+            out = np.empty((len(weights), len(part)), dtype=np.float32)
+            dot_all(part, padded, out)
+            square[:, start : start + 512] = out
+        _invert_sd(unit, weights, mean, square)
+        return square
+
+    def spread(self, coef: np.ndarray) -> np.ndarray:
+        """Turn coefficients of the distinct columns into coefficients of ``X``, shared equally among twins."""
+        share = np.append(coef * self._signed_length[self.columns.source] / self.columns.copies, 0.0)[self.distinct]
+        return np.divide(share, self._signed_length, out=np.zeros(len(share)), where=share != 0)
+
+
+@lru_cache(maxsize=64)
+def _probes(n: int) -> np.ndarray:
+    """Two fixed centred directions. Columns with the same standardised products with both are twins."""
+    probes = np.random.default_rng(0).standard_normal((2, n))
+    return probes - probes.mean(axis=1, keepdims=True)
+
+
+@kernel
+def _sum_columns(X: np.ndarray, rows: np.ndarray, probes: np.ndarray, sums: np.ndarray) -> None:
+    """Add up each column, its squares and its products with the probes, all relative to its first value."""
+    origin, total, squares, first, second = X[rows[0]], sums[0], sums[1], sums[2], sums[3]
+    for i in range(len(rows)):
+        row, a, b = X[rows[i]], probes[0, i], probes[1, i]
+        for j in range(len(row)):
+            value = row[j] - origin[j]
+            total[j] += value
+            squares[j] += value * value
+            first[j] += value * a
+            second[j] += value * b
+
+
+@kernel
+def _copy_columns(
+    X: np.ndarray,
+    rows: np.ndarray,
+    source: np.ndarray,
+    distinct: np.ndarray,
+    mean: np.ndarray,
+    length: np.ndarray,
+    unit: np.ndarray,
+) -> None:
+    for j in range(X.shape[1]):
+        if distinct[j] >= 0 and source[distinct[j]] == j:
+            out, centre, scale = unit[distinct[j]], mean[j], 1 / length[j]
+            for i in range(len(rows)):
+                out[i] = (X[np.uintp(rows[i]), j] - centre) * scale
+            for i in range(len(rows), len(out)):
+                out[i] = 0
+
+
+@kernel
+def _invert_sd(unit: np.ndarray, weights: np.ndarray, mean: np.ndarray, square: np.ndarray) -> None:
+    """Replace mean squares by 1 / SD. Where subtracting the squared mean would cancel, sum again with more care."""
+    for k in range(len(weights)):
+        weight = weights[k]
+        anchor = 0
+        while weight[anchor] == 0:
+            anchor += 1
+        for j in range(len(unit)):
+            variance = square[k, j] - np.float64(mean[k, j]) * mean[k, j]
+            if variance < 0.1 * square[k, j]:
+                total = squares = 0.0
+                for i in range(len(weight)):
+                    value = np.float64(unit[j, i]) - unit[j, anchor]
+                    total += weight[i] * value
+                    squares += weight[i] * value * value
+                variance = squares - total * total
+            square[k, j] = 1 / np.sqrt(variance) if variance > 0 else 0.0
