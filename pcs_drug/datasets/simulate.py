@@ -225,7 +225,7 @@ def _draw_effect(
 
 def _as_counts(levels: np.ndarray, roles: _Roles, rng: np.random.Generator) -> np.ndarray:
     """Read counts. The planted genes are well expressed and variable, so a variance filter tends to keep them."""
-    depth, spread = rng.uniform(5, 6, levels.shape[1]), np.full(levels.shape[1], 0.7)
+    depth, spread = rng.uniform(5, 6, len(roles.names)), np.full(len(roles.names), 0.7)
     depth[roles.background] = rng.uniform(2, 6, len(roles.background))
     spread[roles.background] = rng.uniform(0.2, 0.75, len(roles.background))
     return rng.poisson(np.exp(depth + spread * levels)).astype(np.float64)
