@@ -46,7 +46,9 @@ def align(response: Table, omics: Mapping[str, Table], samples: Directory) -> di
     clashes = set().union(*(clashing_keys(frame.index) for frame, _ in omics.values()))
     matched = {}
     for name, (frame, record) in omics.items():
-        matches, ways = match_lines(lines, frame.index.tolist(), directories, aliases=aliases, clashes=clashes)
+        matches, ways = match_lines(
+            lines, frame.index.tolist(), [*directories, Directory(record.aliases)], aliases=aliases, clashes=clashes
+        )
         if not matches:
             raise InputError(_nothing_in_common(name, frame, response[0], directories))
         record.note(

@@ -224,10 +224,9 @@ def _cleaned(frame: pd.DataFrame, name: str, noun: str) -> Table:
 
 
 def _measure(stated: Measure | str | None, response: pd.DataFrame, record: Provenance) -> Measure:
-    if stated is None:
-        return current_measure(response, record)
-    measure = stated if isinstance(stated, Measure) else Measure.named(stated)
-    record.note(f"The response is {measure}.", stage="collection", by="user")
+    measure = Measure.named(stated) if isinstance(stated, str) else stated or current_measure(response, record)
+    if measure != Measure():
+        record.note(f"The measure is {measure}.", stage="collection", by="user" if stated else "default")
     return measure
 
 

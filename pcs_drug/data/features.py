@@ -27,8 +27,13 @@ _DATE = re.compile(
 )
 
 
+def unnumbered(key: str) -> str:
+    """Return a key without the number that tells it from others of the same name."""
+    return _REPEAT_NUMBER.sub("", key)
+
+
 def _parse(key: str) -> dict[str, str | None]:
-    name = _REPEAT_NUMBER.sub("", key)
+    name = unnumbered(key)
     for form in _KEY_FORMS:
         if parts := form.fullmatch(name):
             return parts.groupdict()
@@ -57,7 +62,7 @@ def symbols_of(key: str) -> Symbols:
 
 def looks_like_date(key: str) -> bool:
     """Tell whether a key is what a spreadsheet makes of a gene such as MARCH1 or SEPT12."""
-    return bool(_DATE.fullmatch(_REPEAT_NUMBER.sub("", key)))
+    return bool(_DATE.fullmatch(unnumbered(key)))
 
 
 def match_features(

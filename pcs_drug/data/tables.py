@@ -3,7 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -61,10 +61,11 @@ def clean(frame: pd.DataFrame, record: Provenance, noun: str = "feature") -> pd.
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError(f"{record.topic} has several levels of labels. Keep one id for each row and column.")
     lines, keys = ([as_text(label) for label in axis.tolist()] for axis in frame.axes)
-    return tidy(_values(frame, record.topic), lines, keys, record, noun=noun)
+    return tidy(values_of(frame, record.topic), lines, keys, record, noun=noun)
 
 
-def _values(frame: pd.DataFrame, topic: str) -> np.ndarray:
+def values_of(frame: pd.DataFrame, topic: str) -> np.ndarray:
+    """Return a copy of a frame's cells as float64."""
     numeric = np.array([dtype.kind in "fiub" for dtype in frame.dtypes], dtype=bool)
     if numeric.all():
         return frame.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
@@ -97,7 +98,7 @@ def tidy(
         raise InputError(f"{record.topic} holds no measurements: {count(len(lines), 'row')}, {count(len(keys), noun)}.")
     if "" in lines:
         raise InputError(f"{record.topic}: cell line number {lines.index('') + 1} has no id. Name it or remove it.")
-    _refuse_infinities(values, lines, keys, record.topic)
+    refuse_infinities(values, lines, keys, record.topic)
     frame = pd.DataFrame(values, index=list(lines), columns=list(keys), copy=False)
     frame = _number_repeated_keys(settle_repeats(frame, record, repeats), record, noun)
     if noun == "feature":
@@ -105,13 +106,14 @@ def tidy(
     return frame
 
 
-def _refuse_infinities(values: np.ndarray, lines: Sequence[str], keys: Sequence[str], topic: str) -> None:
+def refuse_infinities(values: np.ndarray, lines: Sequence[str], keys: Sequence[str], topic: str) -> None:
+    """Raise an error that places the first infinite value, if there is one."""
     infinite = np.isinf(values)
     if infinite.any():
         row, column = np.unravel_index(infinite.argmax(), infinite.shape)
         raise InputError(
-            f"{topic}: the value for {lines[row]!r} and {keys[column]!r} is infinite ({values[row, column]}; "
-            f"{count(infinite.sum(), 'such value')} in all). Leave it empty, or give a finite value."
+            f"{topic}: the value for {lines[row]!r} and {keys[column]!r} is infinite ({values[row, column]}). "
+            "Leave each such cell empty, or give it a finite value."
         )
 
 
@@ -132,6 +134,8 @@ def canonical_bytes(values: np.ndarray) -> bytes:
 
 def settle_repeats(frame: pd.DataFrame, record: Provenance, repeats: Repeats) -> pd.DataFrame:
     """Leave one row for each label: drop exact copies, and combine rows that disagree by the stated rule."""
+    if repeats not in get_args(Repeats):
+        raise InputError(f"repeats must be one of {some(get_args(Repeats))}, not {repeats!r}.")
     copies = _exact_copies(frame.index, frame.to_numpy())
     if copies.any():
         record.note(f"Dropped {count(copies.sum(), 'row')} that repeated another exactly.", _names(frame.index[copies]))

@@ -1,5 +1,7 @@
 """Data to try the package on."""
 
+from pcs_drug.datasets.download import fetch
+from pcs_drug.datasets.real import load_ccle, load_stadrip
 from pcs_drug.datasets.simulate import planted_markers, simulate, simulated_gene_sets
 
-__all__ = ["planted_markers", "simulate", "simulated_gene_sets"]
+__all__ = ["fetch", "load_ccle", "load_stadrip", "planted_markers", "simulate", "simulated_gene_sets"]
