@@ -98,7 +98,7 @@ class RandomForest(Regressor):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the mean of the trees' predictions."""
         X = self._validate_predict(X)
-        every_tree = np.ones((len(self.roots_) - 1, len(X)), dtype=bool)
+        every_tree = np.ones((1, len(X)), dtype=bool)
         return trees.predict(self.nodes_, self.roots_, X, self.min_samples_split_, every_tree)
 
     def summary(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 LLVM's loop vectoriser gives up on loops as short as a small tree node's, so the split search spells its vectors out.
 These are LLVM's generic vectors, which it lowers to whatever instructions the machine has. They support ``+ - * /``,
-comparisons, ``&`` and ``|`` between two vectors of one type, lane by lane. Integers are signed.
+``>`` and ``==`` between two vectors of one type, lane by lane. Integers are signed.
 """
 
 import operator
@@ -11,9 +11,11 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
+_LANES = [ir.IntType(64)(lane) for lane in range(WIDTH)]
 
 
 class Lanes(types.Type):
@@ -30,9 +32,12 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), WIDTH))
 
 
+def _data(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
+    return context.make_array(array_type)(context, builder, array).data
+
+
 def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    first = builder.gep(data, [builder.mul(row, row.type(WIDTH))])
+    first = builder.gep(_data(context, builder, array_type, array), [builder.mul(row, row.type(WIDTH))])
     return builder.bitcast(first, context.get_value_type(Lanes(array_type.dtype)).as_pointer())
 
 
@@ -54,6 +59,50 @@ def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
         builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
 
     return types.void(array, types.intp, Lanes(array.dtype)), emit
+
+
+@intrinsic
+def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
+    """Read ``array.flat[start + offsets]``. Integers come back as int32."""
+    dtype = array.dtype if isinstance(array.dtype, types.Float) else types.int32
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.gep(_data(context, builder, array, args[0]), [args[1]])
+        vector = context.get_value_type(signature.return_type)(ir.Undefined)
+        for lane in _LANES:
+            offset = builder.load(builder.gep(_data(context, builder, offsets, args[2]), [lane]))
+            item = context.cast(builder, builder.load(builder.gep(first, [offset])), array.dtype, dtype)
+            vector = builder.insert_element(vector, item, lane)
+        return vector
+
+    return Lanes(dtype)(array, types.intp, offsets), emit
+
+
+@intrinsic
+def add_at(_: Any, array: Any, rows: Any, amount: Any) -> Any:
+    """Add an integer to one row of each column of an array that is taken to have ``WIDTH`` columns."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for lane in _LANES:
+            row = builder.zext(builder.extract_element(args[1], lane), lane.type)
+            index = builder.add(builder.mul(row, lane.type(WIDTH)), lane)
+            item = builder.gep(_data(context, builder, array, args[0]), [index])
+            builder.store(builder.add(builder.load(item), args[2]), item)
+
+    return types.void(array, Lanes(types.int32), array.dtype), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring ``array.flat[index]`` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        item = builder.bitcast(builder.gep(_data(context, builder, array, args[0]), [args[1]]), cgutils.voidptr_t)
+        operands = [item, *map(cgutils.int32_t, (0, 2, 1))]  # to be read, into the second level, as data
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), operands)
+
+    return types.void(array, types.intp), emit
 
 
 @intrinsic
@@ -115,7 +164,5 @@ _define(operator.add, "add", "fadd")
 _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
 _define(operator.truediv, "sdiv", "fdiv")
-_define(operator.and_, "and_", "and_")
-_define(operator.or_, "or_", "or_")
 _define(operator.gt, "icmp_signed", "fcmp_ordered", ">")
 _define(operator.eq, "icmp_signed", "fcmp_ordered", "==")

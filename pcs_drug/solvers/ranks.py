@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+from numba import njit, uint64
 
 _BLOCK = 64  # columns ranked at a time, so that they stay in cache
 
@@ -11,7 +11,7 @@ _BLOCK = 64  # columns ranked at a time, so that they stay in cache
 class Ranks(NamedTuple):
     """Each column's values as 0, 1, 2, ... in increasing order, equal values sharing a rank."""
 
-    table: np.ndarray  # (columns, rows)
+    table: np.ndarray  # column after column, in the smallest integer type that holds them
     levels: np.ndarray  # the number of distinct values in each column
 
 
@@ -19,25 +19,36 @@ def rank_columns(X: np.ndarray) -> Ranks:
     """Rank every column of ``X``.
 
     >>> rank_columns(np.array([[0.5], [-1.0], [0.5]])).table
-    array([[1, 0, 1]], dtype=uint16)
+    array([1, 0, 1], dtype=uint8)
     """
     n, p = X.shape
-    ranks = Ranks(np.empty((p, n), np.uint16 if n <= 2**16 else np.uint32), np.empty(p, np.int32))
+    table, levels = np.empty((p, n), np.uint16 if n <= 2**16 else np.uint32), np.empty(p, np.int32)
     for start in range(0, p, _BLOCK):
         block = slice(start, start + _BLOCK)
         columns = X[:, block].T.copy()
-        _number(columns, columns.argsort(), ranks.table[block], ranks.levels[block])
-    return ranks
+        _look_up(columns, np.sort(columns), table[block], levels[block])
+    return Ranks(table.ravel().astype(np.min_scalar_type(levels.max() - 1), copy=False), levels)
 
 
 @njit(cache=True)
-def _number(columns: np.ndarray, order: np.ndarray, table: np.ndarray, levels: np.ndarray) -> None:
+def _look_up(columns: np.ndarray, ordered: np.ndarray, table: np.ndarray, levels: np.ndarray) -> None:
+    """Bisect for all of a column's values in step. With many ties, sort and bisection beat argsort."""
+    n = columns.shape[1]
+    distinct = np.empty(2 * n)
     for j in range(len(columns)):
-        rank, previous = 0, columns[j, order[j, 0]]
-        for i in order[j]:
-            rank += columns[j, i] != previous
-            table[j, i], previous = rank, columns[j, i]
-        levels[j] = rank + 1
+        column, rank = columns[j], table[j]
+        last, previous = uint64(0), ordered[j, 0]
+        for i in range(n):
+            last += uint64(ordered[j, i] != previous)
+            distinct[last] = previous = ordered[j, i]
+            rank[i] = 0
+        levels[j], bits = last + 1, 0
+        while 1 << bits < levels[j]:
+            bits += 1
+        distinct[levels[j] : 1 << bits] = np.inf
+        for bit in range(bits - 1, -1, -1):
+            for i in range(n):
+                rank[i] += (distinct[uint64(rank[i] + (1 << bit))] <= column[i]) << bit
 
 
 def rank_rows(X: np.ndarray) -> np.ndarray:
