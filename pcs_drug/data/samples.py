@@ -14,6 +14,7 @@ ID_COLUMNS = (
     "ModelID", "CCLE_ID", "DepMap_ID", "CCLE Cell Line Name", "CCLEName", "COSMIC_ID", "COSMIC identifier",
     "SangerModelID", "cell_line", "cell_line_id", "cell_id", "sample_id", "CellLineName", "Primary Cell Line Name",
     "StrippedCellLineName", "model_name", "sample_name", "sample", "line", "cell", "Broad_ID", "RRID",
+    "COSMIC",
 )  # fmt: skip
 VAGUE_ID_COLUMNS = ("id", "name", "alias")
 ROLES = {
@@ -67,6 +68,8 @@ def clean_samples(frame: pd.DataFrame, record: Provenance) -> pd.DataFrame:
     if nameless := (table.index == "").sum():
         record.note(f"Dropped {count(nameless, 'row')} without an id.")
         table = table[table.index != ""]
+    if not len(table):
+        raise InputError(f"{record.topic} lists no cell line. Give each row an id, or leave the sample table out.")
     for role, names in ROLES.items():
         if found := find_columns(header, names):
             if header.count(header[found[0]]) > 1:

@@ -100,7 +100,10 @@ def tidy(
         raise InputError(f"{record.topic}: cell line number {lines.index('') + 1} has no id. Name it or remove it.")
     refuse_infinities(values, lines, keys, record.topic)
     frame = pd.DataFrame(values, index=list(lines), columns=list(keys), copy=False)
-    frame = _number_repeated_keys(settle_repeats(frame, record, repeats), record, noun)
+    hint = " If these are not cell lines, read it with lines='columns'." if record.orientation_assumed else ""
+    if noun == "drug":
+        hint += " If each row is one cell line and one drug, name those columns with id_column= and drug_column=."
+    frame = _number_repeated_keys(settle_repeats(frame, record, repeats, hint), record, noun)
     if noun == "feature":
         _warn_of_dates(frame.columns.tolist(), record)
     return frame
@@ -132,7 +135,7 @@ def canonical_bytes(values: np.ndarray) -> bytes:
     return np.where(np.isnan(values), np.nan, values + 0.0).tobytes()
 
 
-def settle_repeats(frame: pd.DataFrame, record: Provenance, repeats: Repeats) -> pd.DataFrame:
+def settle_repeats(frame: pd.DataFrame, record: Provenance, repeats: Repeats, hint: str = "") -> pd.DataFrame:
     """Leave one row for each label: drop exact copies, and combine rows that disagree by the stated rule."""
     if repeats not in get_args(Repeats):
         raise InputError(f"repeats must be one of {some(get_args(Repeats))}, not {repeats!r}.")
@@ -144,10 +147,9 @@ def settle_repeats(frame: pd.DataFrame, record: Provenance, repeats: Repeats) ->
     if not conflicts:
         return frame
     if repeats == "error":
-        turn = " If these are not cell lines, read it with lines='columns'." if record.orientation_assumed else ""
         raise InputError(
             f"{record.topic}: repeated rows for {some(conflicts)} have conflicting values. Remove the repeats, or "
-            f"state a rule when reading the file: repeats='mean', 'median' or 'first'.{turn}"
+            f"state a rule when reading the file: repeats='mean', 'median' or 'first'.{hint}"
         )
     record.note(f"Took the {repeats} of conflicting repeats in {count(len(conflicts), 'case')}.", conflicts, by="user")
     return frame.groupby(level=list(range(frame.index.nlevels)), sort=False).agg(repeats)

@@ -8,6 +8,7 @@ from functools import reduce
 from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import python_calamine as calamine
 from pyarrow import parquet
@@ -43,8 +44,8 @@ class SheetTable(RowTable):
         try:
             if source.format == "xlsx":
                 _check_workbook(source)
-            with source.path.open("rb") as file:
-                self._sheet = _choose_sheet(calamine.load_workbook(file), sheet, record)
+            with source.path.open("rb") as file, pd.ExcelFile(file, engine="calamine") as book:
+                self._sheet = _choose_sheet(book, sheet, record)
         except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise InputError(
                 f"{source.name} is not a readable Excel workbook ({error}). If it is a zip archive, unpack it; if it "
@@ -53,7 +54,7 @@ class SheetTable(RowTable):
         super().__init__(record, list(islice(self._rows(), HEAD_ROWS)), decimal)
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
-        for number, cells in enumerate(self._sheet.iter_rows() if self._sheet.height else (), 1):
+        for number, cells in enumerate(self._sheet, 1):
             if any(row := [as_text(cell) for cell in cells]):
                 yield number, row
 
@@ -61,15 +62,16 @@ class SheetTable(RowTable):
         return (self._select(line, row, text, numeric) for line, row in self._rows() if line > self._header_line)
 
 
-def _choose_sheet(book: calamine.CalamineWorkbook, name: str | None, record: Provenance) -> calamine.CalamineSheet:
-    names = book.sheet_names
-    if name is not None and name not in names:
-        raise InputError(f"{record.topic} has no sheet {name!r}. Its sheets are {some(names, 25)}.")
-    sheet = max(map(book.get_sheet_by_name, [name] if name else names), key=lambda each: each.height * each.width)
-    if others := [other for other in names if other != sheet.name]:
-        choice = f"Read the sheet {sheet.name!r}{'' if name else ', the largest,'} and no other."
+def _choose_sheet(book: pd.ExcelFile, name: str | None, record: Provenance) -> np.ndarray:
+    if name is not None and name not in book.sheet_names:
+        raise InputError(f"{record.topic} has no sheet {name!r}. Its sheets are {some(book.sheet_names, 25)}.")
+    names = [name] if name else book.sheet_names
+    sheets = ((each, pd.read_excel(book, each, header=None, dtype=object, na_filter=False)) for each in names)
+    chosen, cells = max(sheets, key=lambda sheet: sheet[1].size)
+    if others := [other for other in book.sheet_names if other != chosen]:
+        choice = f"Read the sheet {chosen!r}{'' if name else ', the largest,'} and no other."
         record.note(choice, others, stage="collection", by="user" if name else "default")
-    return sheet
+    return cells.to_numpy()
 
 
 def _check_workbook(source: Source) -> None:

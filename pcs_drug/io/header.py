@@ -20,6 +20,11 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def is_measurement(cell: str) -> bool:
+    """Tell whether a cell is a fraction or a negative number, which an id is not."""
+    return bool(_FRACTION.fullmatch(cell))
+
+
 def is_gct(rows: Sequence[Row]) -> bool:
     """Tell whether these are the first rows of a GCT file."""
     return bool(rows and _GCT_VERSION.fullmatch(rows[0][0]))
@@ -80,5 +85,5 @@ def holds_measurements(header: Row) -> bool:
     """Tell whether a would-be header is a row of data. Whole numbers may be ids, but then they do not repeat."""
     cells = header[1:]
     numbers = [cell for cell in cells if is_number(cell)]
-    fractions = [cell for cell in numbers if _FRACTION.fullmatch(cell)]
+    fractions = [cell for cell in numbers if is_measurement(cell)]
     return 2 * len(numbers) > len(cells) and (3 * len(fractions) > len(numbers) or 2 * len(set(numbers)) < len(numbers))

@@ -86,8 +86,8 @@ SYMBOL_COLUMNS = (
 )  # fmt: skip
 FEATURE_COLUMNS = (
     "Antibody_Name", "antibody", "Gene stable ID version", "Gene stable ID", "ensembl_gene_id", "ensembl_id", "gene_id",
-    "Entrez_Gene_Id", "entrez_id", "EGID", "locus_id", "TSS_id", "cluster_id", "probe", "probe_id", "ID_REF", "feature",
-    "feature_id", "protein", "miRNA",
+    "Entrez_Gene_Id", "entrez_id", "entrez", "EGID", "locus_id", "TSS_id", "cluster_id", "probe", "probe_id", "ID_REF",
+    "feature", "feature_id", "protein", "miRNA",
 )  # fmt: skip
 # These describe a row, even where they hold numbers.
 ANNOTATION_COLUMNS = (

@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit is far above a DepMap release, and none is needed to read one."""
+"""How large an input may be. Each limit is far above DepMap's gene-level tables."""
 
 from pcs_drug.errors import InputError
 

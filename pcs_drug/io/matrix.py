@@ -1,5 +1,6 @@
 """Read a table of cell lines by features or drugs, whichever way round it is."""
 
+import re
 from collections.abc import Sequence
 from itertools import compress
 from typing import Literal
@@ -13,7 +14,7 @@ from pcs_drug.data.samples import ID_COLUMNS, VAGUE_ID_COLUMNS, find_columns, la
 from pcs_drug.data.tables import Repeats, tidy
 from pcs_drug.errors import InputError
 from pcs_drug.io import layouts
-from pcs_drug.io.header import is_gct, is_number
+from pcs_drug.io.header import is_gct, is_measurement, is_number
 from pcs_drug.io.layouts import LongLayout, MatrixLayout
 from pcs_drug.io.table import Columns, Table
 
@@ -21,6 +22,7 @@ Orientation = Literal["rows", "columns"]
 
 _ROW_TITLES = layouts.SYMBOL_COLUMNS + layouts.FEATURE_COLUMNS + LongLayout.drug + LongLayout.drug_id
 _KNOWN_LABELS = ID_COLUMNS + VAGUE_ID_COLUMNS + _ROW_TITLES + layouts.ANNOTATION_COLUMNS
+_ROW_NUMBER = re.compile(r"|0|[1-9]\d{0,4}")  # COSMIC ids are longer
 _FLAGS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": False}
 
 
@@ -57,7 +59,7 @@ def note_missing(values: np.ndarray, record: Provenance) -> None:
     """Record how many cells held no number."""
     if missing := np.count_nonzero(np.isnan(values)):
         record.note(
-            f"Read {count(missing, 'cell')} ({missing / values.size:.1%}) as missing: empty, NA, or a spreadsheet "
+            f"Read {count(missing, 'value')} of {values.size:,} as missing: empty, NA, or a spreadsheet "
             "error such as #N/A or #VALUE!."
         )
 
@@ -65,7 +67,11 @@ def note_missing(values: np.ndarray, record: Provenance) -> None:
 def is_row_counter(table: Table, position: int) -> bool:
     """Tell whether a column is a nameless row number, or is empty."""
     nameless = table.header[position].lower() in ("", "unnamed: 0", "index", "x", "v1", "...1", "#")
-    return nameless and all(cell.isdigit() or not cell for cell in table.preview(position))
+    return nameless and all(_ROW_NUMBER.fullmatch(cell) for cell in table.preview(position))
+
+
+def _is_numeric(cells: Sequence[str]) -> bool:
+    return all(is_number(cell) or not label_of(cell) for cell in cells)
 
 
 def _is_text(cells: Sequence[str]) -> bool:
@@ -74,14 +80,26 @@ def _is_text(cells: Sequence[str]) -> bool:
     return any(cell[0].isalpha() for cell in filled) and not any(map(is_number, filled))
 
 
+def _id_column(table: Table, text: Sequence[int]) -> int:
+    """Return the first column of text, or else of whole numbers, that is more than a row counter."""
+    candidates = [at for at in text if not is_row_counter(table, at)] or text
+    if not candidates:
+        raise InputError(
+            f"{table.record.topic}: the first column, {some(table.header[:1])}, holds measurements, not ids. "
+            "Add a column that names the rows, or say which it is with id_column=."
+        )
+    named = sorted(find_columns(table.header, ID_COLUMNS + _ROW_TITLES))
+    return named[0] if named and _is_numeric(table.preview(candidates[0])) else candidates[0]
+
+
 def _read_plain(table: Table, id_column: str | None) -> tuple[int, Columns, list[str], np.ndarray]:
     everything = range(len(table.header))
-    known = {0, *find_columns(table.header, _KNOWN_LABELS), *([table.require(id_column)] if id_column else [])}
-    first_row = dict(enumerate(table.head[0]))
-    text = [
-        at for at in everything if at in known or (not is_number(first_row.get(at, "")) and _is_text(table.preview(at)))
-    ]
-    ids = table.require(id_column) if id_column else next((at for at in text if not is_row_counter(table, at)), 0)
+    known = set(find_columns(table.header, _KNOWN_LABELS)) | ({table.require(id_column)} if id_column else set())
+    if not (_is_numeric(table.preview(0)) and any(map(is_measurement, table.preview(0)))):
+        known.add(0)
+    unsure = [at for at, cell in zip(everything, table.head[0], strict=False) if not is_number(cell)]
+    text = sorted(known.union(at for at in unsure if _is_text(table.preview(at))))
+    ids = table.require(id_column) if id_column else _id_column(table, text)
     numeric = sorted(set(everything) - set(text))
     if not numeric:
         raise InputError(

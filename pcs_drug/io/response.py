@@ -69,12 +69,8 @@ def read_response(
     """
     table = open_table(path, encoding, sheet, decimal)
     record, layout = table.record, layouts.recognise(table, layouts.LONG_LAYOUTS)
-    ids = [table.require(id_column)] if id_column else []
-    ids = list(dict.fromkeys(ids + find_columns(table.header, layout.lines + ID_COLUMNS)))
-    names = table.require(drug_column) if drug_column else table.find(*layout.drug)
-    drugs = [at for at in (names, table.find(*layout.drug_id)) if at is not None]
-    ids = [at for at in ids if at not in drugs]
-    if drugs and (ids or drug_column) and lines is None:
+    ids, drugs = _label_columns(table, layout, id_column, drug_column)
+    if drugs and (ids or drug_column or _measure_columns(table)) and len(table.header) > 2 and lines is None:
         values = table.require(measure) if measure else _value_column(table, layout, ids + drugs)
         frame, measure = _read_long(table, layout, ids, drugs, values, repeats), table.header[values]
     else:
@@ -86,12 +82,26 @@ def read_response(
     return record.attach(frame)
 
 
+def _label_columns(
+    table: Table, layout: LongLayout, id_column: str | None, drug_column: str | None
+) -> tuple[list[int], list[int]]:
+    """Return the columns that name cell lines, best first, and those of the drug's name and id."""
+    names = table.require(drug_column) if drug_column else table.find(*layout.drug)
+    drugs = [at for at in (names, table.find(*layout.drug_id)) if at is not None]
+    ids = ([table.require(id_column)] if id_column else []) + find_columns(table.header, layout.lines + ID_COLUMNS)
+    return [at for at in dict.fromkeys(ids) if at not in drugs], drugs
+
+
+def _measure_columns(table: Table) -> list[int]:
+    known = [at for at, name in enumerate(table.header) if Measure.named(name).higher_is_sensitive is not None]
+    return known or find_columns(table.header, layouts.VALUE_COLUMNS)
+
+
 def _value_column(table: Table, layout: LongLayout, used: list[int]) -> int:
     if layout.measure:
         return table.require(layout.measure)
     rest = [at for at in range(len(table.header)) if at not in used and not is_row_counter(table, at)]
-    known = [at for at in rest if Measure.named(table.header[at]).higher_is_sensitive is not None]
-    candidates = known or find_columns(table.header, layouts.VALUE_COLUMNS) or rest
+    candidates = _measure_columns(table) or rest
     if len(candidates) != 1:
         raise InputError(
             f"{table.record.topic}: cannot tell which column holds the response, among "

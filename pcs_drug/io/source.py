@@ -2,9 +2,12 @@
 
 import gzip
 import zlib
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from os import PathLike
 from pathlib import Path
+from typing import IO
+
+import numpy as np
 
 from pcs_drug.errors import InputError
 from pcs_drug.io import limits
@@ -41,26 +44,29 @@ class Source:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         limits.check(self.name, self.size, limits.MAX_BYTES, "bytes")
         self.format = next((kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)), "text")
-        if self.format == "gzip":
-            self._check_gzip()
+        self._open: Callable[..., IO] = gzip.open if self.format == "gzip" else open
+        if self.format in ("text", "gzip"):
+            self._scan()
 
-    def _check_gzip(self) -> None:
-        """Decompress once without parsing, so that a damaged or enormous file costs little time and no memory."""
+    def _scan(self) -> None:
+        """Go through the bytes without parsing, so that a damaged or enormous file costs little time and no memory."""
+        counts = np.zeros(4, dtype=np.int64)
         try:
-            with gzip.open(self.path) as file:
-                while file.read(2**20):
+            with self._open(self.path, "rb") as file:
+                while (block := np.frombuffer(file.read(2**18), dtype=np.uint8)).size:
+                    counts += [np.count_nonzero(block == byte) for byte in b"\n,\t;"]
                     limits.check_expansion(self.name, self.size, file.tell())
+                    limits.check(self.name, counts[0], limits.MAX_ROWS, "rows")
+                    limits.check(self.name, counts[1:].max(), limits.MAX_VALUES, "values")
         except (EOFError, OSError, zlib.error) as error:
-            raise InputError(
-                f"{self.name} is a truncated or damaged gzip file ({error}). Download it again."
-            ) from error
+            cause = f"{self.name} is a truncated or damaged {self.format} file ({error})."
+            raise InputError(f"{cause} Download it again.") from error
 
     def lines(self) -> Lines:
         """Yield each line with its number, from 1."""
-        opener = gzip.open if self.format == "gzip" else open
         advice = "If it is text, state its encoding, such as encoding='cp1252' or 'utf-16', or save it as UTF-8."
         try:
-            with opener(self.path, "rt", encoding=self.encoding) as file:
+            with self._open(self.path, "rt", encoding=self.encoding) as file:
                 for number, line in enumerate(iter(lambda: file.readline(limits.MAX_LINE_LENGTH + 1), ""), 1):
                     limits.check(self.name, number, limits.MAX_ROWS, "rows")
                     limits.check(self.name, len(line), limits.MAX_LINE_LENGTH, "characters in a line")

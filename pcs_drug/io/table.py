@@ -17,6 +17,7 @@ from pcs_drug.io.numbers import MatrixBuilder
 from pcs_drug.io.source import Lines, Source
 
 HEAD_ROWS = 100
+_FEWEST_HEAD_ROWS = 10
 _HEAD_CHARACTERS = 2**20
 
 Columns = dict[int, list[str]]
@@ -71,6 +72,8 @@ class Table(ABC):
 class RowTable(Table):
     """A table that comes row by row, and may have titles, empty rows and decimal commas."""
 
+    separator = ""
+
     def __init__(self, record: Provenance, first: Sequence[tuple[int, Row]], decimal: str | None) -> None:
         self.record, self._decimal = record, decimal
         rows = [[cell.strip() for cell in row] for _, row in first]
@@ -114,7 +117,7 @@ class RowTable(Table):
 
     def read(self, text: Sequence[int], numeric: Sequence[int] = (), skip: int = 0) -> tuple[Columns, np.ndarray]:
         names = [self.header[at] for at in numeric]
-        builder = MatrixBuilder(names, self.record, self._decimal, getattr(self, "separator", "") == ";")
+        builder = MatrixBuilder(names, self.record, self._decimal, self.separator == ";")
         columns: list[list[str]] = [[] for _ in text]
         for line, labels, cells in islice(self._body(text, numeric), skip, None):
             for column, label in zip(columns, labels, strict=True):
@@ -176,7 +179,7 @@ def _first(lines: Iterable[str]) -> Iterator[str]:
     """Yield enough lines to recognise a table, but few of them if they are long."""
     characters = 0
     for taken, line in enumerate(islice(lines, HEAD_ROWS)):
-        if characters > _HEAD_CHARACTERS and taken >= 2 * (HEAD_ROWS // 20):
+        if characters > _HEAD_CHARACTERS and taken >= _FEWEST_HEAD_ROWS:
             return
         characters += len(line)
         yield line

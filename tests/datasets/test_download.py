@@ -1,0 +1,86 @@
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from pcs_drug import InputError
+from pcs_drug.datasets import download, fetch, load_ccle, load_stadrip
+from pcs_drug.datasets.download import DownloadError
+
+CONTENT = {"a.csv": b"id,x\nA,1\n" * 500, "b.csv": b"id,y\nB,2\n" * 500}
+
+
+class Mirror(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        body = self.server.files.get(self.path)
+        if body is None:
+            return self.send_error(404)
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[:100] if self.path in self.server.cut else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
+        server.files = {f"/toy/{name}": body for name, body in CONTENT.items()}
+        server.requests, server.cut, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
+        toy = {name: (f"{server.url}/origin", hashlib.sha256(body).hexdigest()) for name, body in CONTENT.items()}
+        monkeypatch.setitem(download.FILES, "toy", toy)
+        monkeypatch.setenv("PCS_DRUG_MIRROR", server.url + "/")
+        monkeypatch.setenv("PCS_DRUG_CACHE", str(tmp_path))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server
+        server.shutdown()
+
+
+def test_files_are_fetched_once_and_again_if_damaged(mirror, tmp_path):
+    paths = fetch("toy")
+    assert {name: path.read_bytes() for name, path in paths.items()} == CONTENT
+    assert paths["a.csv"] == tmp_path / "toy" / "a.csv"
+    paths["b.csv"].write_text("edited")
+    assert fetch("toy")["b.csv"].read_bytes() == CONTENT["b.csv"]
+    assert mirror.requests == ["/toy/a.csv", "/toy/b.csv", "/toy/b.csv"]
+
+
+def test_without_a_mirror_files_come_from_their_origin(mirror, monkeypatch, tmp_path):
+    monkeypatch.delenv("PCS_DRUG_MIRROR")
+    mirror.files |= {f"/origin/{name}": body for name, body in CONTENT.items()}
+    fetch("toy")
+    fetch("toy", cache=tmp_path / "other", mirror=mirror.url)
+    assert mirror.requests == ["/origin/a.csv", "/origin/b.csv", "/toy/a.csv", "/toy/b.csv"]
+
+
+def test_a_cut_connection_keeps_only_finished_files(mirror, tmp_path):
+    mirror.cut = ["/toy/b.csv"]
+    with pytest.raises(DownloadError, match=r"Could not fetch .*b\.csv"):
+        fetch("toy")
+    assert [path.name for path in (tmp_path / "toy").iterdir()] == ["a.csv"]
+    mirror.cut = []
+    assert fetch("toy")["b.csv"].read_bytes() == CONTENT["b.csv"]
+
+
+@pytest.mark.parametrize(("body", "message"), [(b"other", "SHA256 hash"), (None, "404")])
+def test_a_wrong_or_absent_file_is_not_kept(mirror, tmp_path, body, message):
+    mirror.files["/toy/a.csv"] = body
+    with pytest.raises(DownloadError, match=message):
+        fetch("toy")
+    assert not list((tmp_path / "toy").iterdir())
+
+
+def test_an_unknown_name(mirror):
+    with pytest.raises(InputError, match="Choose from 'stadrip', 'ccle'"):
+        fetch("other")
+
+
+@pytest.mark.parametrize(("name", "load", "n_lines"), [("stadrip", load_stadrip, 370), ("ccle", load_ccle, 461)])
+def test_the_real_files_pass_their_checksums_and_load(mirror, real_data, name, load, n_lines):
+    mirror.files = {f"/{name}/{file}": (real_data / name / file).read_bytes() for file in download.FILES[name]}
+    assert len(load().lines) == n_lines
