@@ -231,4 +231,4 @@ def importances(forest: Forest, min_split: int, n_features: int) -> np.ndarray:
     gain = np.where(forest.nodes["size"] >= min_split, forest.nodes["gain"], 0.0)
     totals = np.add.reduceat(gain, forest.roots[:-1])
     gain /= np.repeat(np.where(totals > 0, totals, 1.0), np.diff(forest.roots))
-    return np.bincount(forest.nodes["feature"], gain, n_features) / max(np.count_nonzero(totals), 1)
+    return np.bincount(forest.nodes["feature"], gain, n_features) / max(int(np.count_nonzero(totals)), 1)
