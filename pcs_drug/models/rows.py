@@ -26,11 +26,11 @@ def once_per_weighting(compute: Callable[[np.ndarray, np.ndarray], T], X: np.nda
     return shared(X, compute, lambda: lru_cache(_PATTERNS_KEPT)(from_bytes))(weight.astype(np.float64).tobytes())
 
 
-def label_codes(name: str, labels: ArrayLike, length: int) -> np.ndarray:
-    """Number labels in order of appearance."""
+def label_codes(name: str, labels: ArrayLike, length: int, keep: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Check that there are ``length`` labels, and number those to ``keep`` in order of appearance."""
     if np.shape(labels) != (length,):
         raise InputError(f"{name} must hold {length} labels, but has shape {np.shape(labels)}.")
-    return pd.factorize(np.asarray(labels, dtype=object), use_na_sentinel=False)[0]
+    return pd.factorize(np.asarray(labels, dtype=object)[keep], use_na_sentinel=False)[0]
 
 
 def first_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -41,8 +41,7 @@ def first_copies(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def leave_out_units(X: np.ndarray, y: np.ndarray, weight: np.ndarray, groups: ArrayLike | None) -> np.ndarray:
     """Label the rows that have weight by what is left out together: a group, or else the copies of a line."""
-    units = first_copies(X, y) if groups is None else label_codes("groups", groups, len(X))
-    return units[weight > 0]
+    return label_codes("groups", first_copies(X, y) if groups is None else groups, len(X), weight > 0)
 
 
 def penalty_grid(alphas: ArrayLike) -> np.ndarray:

@@ -1,0 +1,103 @@
+"""The predictor that we recommend when accuracy is the aim."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+
+from pcs_drug.models.base import as_generator
+from pcs_drug.models.forest import RandomForest
+from pcs_drug.models.joint import JointRegressor, Panel, fit_each_drug, predict_each_drug
+from pcs_drug.models.linear import ElasticNetCV
+from pcs_drug.models.processes import Processes
+
+_MEMBERS = ("processes", "elastic_net", "trees")
+_SHARPNESS = 20  # a member whose error is 3.5% higher gets half the weight
+_FEWEST_GROUPS = 10  # with fewer, a held-out error says nothing, and the processes predict alone
+
+
+class Ensemble(JointRegressor):
+    """A blend of multi-task Gaussian processes, an elastic net and extremely randomised trees.
+
+    The processes learn from all drugs, and from the tissues, which features matter, and carry most of the weight on
+    real screens. The other two take over for a drug where their held-out error is as low.
+
+    Parameters
+    ----------
+    n_estimators
+        The number of trees for each drug.
+    random_state
+        Seeds the trees, and the elastic net's folds.
+
+    Attributes
+    ----------
+    member_weights_
+        For ``processes``, ``elastic_net`` and ``trees``, the member's weight in each drug's prediction.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(150, 40))
+    >>> Y = X[:, :3] + X[:, 3:4]
+    >>> Ensemble(random_state=0).fit(X[:100], Y[:100]).score(X[100:], Y[100:]) > 0.9
+    True
+    """
+
+    def __init__(self, n_estimators: int = 100, *, random_state: Any = None) -> None:
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        tables: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        tissue: ArrayLike | None = None,
+    ) -> Self:
+        """Fit all drugs. ``tables`` labels the columns, and ``groups`` and ``tissue`` the rows."""
+        self._require_counts("n_estimators")
+        panel = self._panel(X, y, sample_weight, tables, groups, tissue)
+        self._range = panel.X.min(axis=0), panel.X.max(axis=0)
+        weights = np.zeros((len(_MEMBERS), len(self._sd)))
+        if panel.Y.size:
+            self._blend = softmax(-_SHARPNESS * np.log(self._fit_members(panel) + 1e-12), axis=0)
+            weights[:, self._sd > 0] = self._blend
+        self.member_weights_ = dict(zip(_MEMBERS, weights, strict=True))
+        return self
+
+    def summary(self) -> dict[str, Any]:
+        """Each member's weight, averaged over the drugs."""
+        return {"member_weights": {name: float(weights.mean()) for name, weights in self.member_weights_.items()}}
+
+    def _fit_members(self, panel: Panel) -> np.ndarray:
+        """Return each member's held-out error for each drug."""
+        self._ample = np.array([len(set(panel.groups[seen])) >= _FEWEST_GROUPS for seen in ~np.isnan(panel.Y.T)])
+        Y, rng = panel.Y[:, self._ample], as_generator(self.random_state)
+        trees = RandomForest(self.n_estimators, max_features=0.15, min_samples_split=5, splitter="random")
+        self._processes = Processes(panel)
+        self._nets = fit_each_drug(ElasticNetCV(), panel.X, Y, panel.weight, rng, groups=panel.groups)
+        self._forests = fit_each_drug(trees, panel.X, Y, panel.weight, rng, groups=panel.groups)
+        out_of_bag = np.transpose([forest.oob_prediction_ for forest in self._forests]).reshape(Y.shape)
+        errors = np.full((len(_MEMBERS), panel.Y.shape[1]), np.inf)
+        errors[0] = _mean_squares(panel.Y - self._processes.left_out, panel.weight)
+        errors[1, self._ample] = [net.mse_path_.mean(axis=1).min() for net in self._nets]
+        errors[2, self._ample] = _mean_squares(Y - out_of_bag, panel.weight)
+        return errors
+
+    def _predict_standardised(self, X: np.ndarray) -> np.ndarray:
+        X = np.clip(X, *self._range)  # one wild value must not run away with a linear term
+        prediction = self._blend[0] * self._processes.predict(X)
+        for weights, models in zip(self._blend[1:], (self._nets, self._forests), strict=True):
+            prediction[:, self._ample] += weights[self._ample] * predict_each_drug(models, X)
+        return prediction
+
+
+def _mean_squares(residuals: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Average each column's squares. Large groups are never out of bag, and a column with no value gives infinity."""
+    counted = weight @ ~np.isnan(residuals)
+    return np.divide(
+        weight @ np.nan_to_num(residuals) ** 2, counted, out=np.full(len(counted), np.inf), where=counted > 0
+    )

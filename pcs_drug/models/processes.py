@@ -1,0 +1,79 @@
+"""The main member of the ensemble: Gaussian processes that learn from all drugs which features matter."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from pcs_drug.models.joint import Panel
+from pcs_drug.solvers.gaussian_process import fill_missing, fit_process
+from pcs_drug.solvers.kernels import Scaling, gaussian_kernel
+from pcs_drug.solvers.normal_scores import Curves, skew_corrections
+
+_KERNEL_WIDTH = 1.3  # two lines are at a squared distance of 2 on average
+_PRIOR_EVIDENCE = 4  # as from 8 unrelated drugs, so that a chance correlation with one moves a feature's share little
+
+
+class Processes:
+    """The average of two multi-task Gaussian processes, bent to the skew of each response.
+
+    One kernel favours features that correlate with the responses, and the other those that differ between tissues.
+
+    Attributes
+    ----------
+    left_out
+        Each training line's prediction without its own term. It flatters a little, as the line helped weigh features.
+    """
+
+    def __init__(self, panel: Panel) -> None:
+        weight = panel.weight / panel.weight.mean()  # copies shift the balance between lines, but add no evidence
+        self._scaling = Scaling.of(panel.X, weight)
+        self._to_normal = Curves.to_normal(panel.X)
+        self._train = self._to_normal(panel.X)
+        scores = Scaling.of(self._train, weight)(self._train)
+        varies, tables = scores.any(axis=0), panel.tables.values()
+
+        Y = fill_missing(self._kernel(self._train, _shares(varies, tables)), panel.Y, weight)
+        response, lineage = _response_evidence(scores, Y, weight), _lineage_evidence(scores, panel.tissue, weight)
+        self._feature_shares = [_shares(varies * each, tables) for each in (response**4, response * lineage**2)]
+        self._processes = [
+            fit_process(self._kernel(self._train, shares), self._scaling(panel.X), Y, weight)
+            for shares in self._feature_shares
+        ]
+        average = np.mean([process.left_out for process in self._processes], axis=0)
+        self._correction = skew_corrections(average, panel.Y, weight)
+        self.left_out = average + self._correction(average)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """Return the standardised responses."""
+        scores, Z = self._to_normal(X), self._scaling(X)
+        members = [
+            self._kernel(scores, shares) @ process.dual + Z @ process.coef + process.intercept
+            for shares, process in zip(self._feature_shares, self._processes, strict=True)
+        ]
+        average = np.mean(members, axis=0)
+        return average + self._correction(average)
+
+    def _kernel(self, scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return gaussian_kernel(scores * np.sqrt(shares), self._train * np.sqrt(shares), _KERNEL_WIDTH)
+
+
+def _response_evidence(scores: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Sum each feature's squared z-scores with the responses, counting drugs that act alike about once."""
+    variance, axes = np.linalg.eigh(Y.T * weight @ Y / len(Y))
+    covariance = scores.T @ (weight[:, None] * Y @ axes)
+    return covariance**2 @ (1 / (variance + 1)) / len(Y) + _PRIOR_EVIDENCE
+
+
+def _lineage_evidence(scores: np.ndarray, tissue: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Return each feature's sum of squares between tissues, plus 1. It is high where biology outweighs noise."""
+    membership = (np.unique(tissue)[:, None] == tissue) * weight
+    return (1 / membership.sum(axis=1)) @ (membership @ scores) ** 2 + 1
+
+
+def _shares(evidence: np.ndarray, tables: Iterable[np.ndarray]) -> np.ndarray:
+    """Give each table an equal say, however many columns it has, and divide it among them by ``evidence``."""
+    informative = [table for table in tables if evidence[table].any()]
+    shares = np.zeros(len(evidence))
+    for table in informative:
+        shares[table] = evidence[table] / evidence[table].sum() / len(informative)
+    return shares
