@@ -6,10 +6,12 @@ from pcs_drug.models.forest import RandomForest
 from pcs_drug.models.kernel_ridge import KernelRidge
 from pcs_drug.models.linear import ElasticNetCV, LassoCV, LassoESCV
 from pcs_drug.models.ridge import RidgeCV
+from pcs_drug.models.sgsr import SGSR
 from pcs_drug.models.xvae import XVAE
 
 __all__ = [
     "BMTMKL",
+    "SGSR",
     "XVAE",
     "ElasticNetCV",
     "Ensemble",
