@@ -13,7 +13,7 @@ import pandas as pd
 from pcs_drug.data.alignment import Table, align, orient
 from pcs_drug.data.drugs import current_measure, note_scale, unusable_drugs
 from pcs_drug.data.features import Symbols, symbols_of
-from pcs_drug.data.ids import Directory, match_lines
+from pcs_drug.data.ids import Directory, clashing_keys, match_lines, simplify
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.samples import SampleTable
@@ -100,12 +100,12 @@ class Dataset:
     @property
     def omics(self) -> Mapping[str, pd.DataFrame]:
         """The omics tables, each with those of `lines` that it has, in that order."""
-        return MappingProxyType({name: frame.copy(deep=False) for name, frame in self._omics.items()})
+        return MappingProxyType({name: _view(frame) for name, frame in self._omics.items()})
 
     @property
     def response(self) -> pd.DataFrame:
         """`lines` by `drugs`, with NaN where a pair was not measured."""
-        return self._response.copy(deep=False)
+        return _view(self._response)
 
     @property
     def samples(self) -> pd.DataFrame:
@@ -220,6 +220,10 @@ def _cleaned(frame: pd.DataFrame, name: str, noun: str) -> Table:
     if not was_read:
         shape = f"{count(len(frame), 'cell line')} by {count(frame.shape[1], noun)}"
         record.note(f"Given as a table of {shape}.", stage="collection", by="user")
+    for ids in frame.axes if noun == "drug" else [frame.index]:
+        clashes = clashing_keys(ids)
+        if alike := sorted(each for each in ids if simplify(each) in clashes):
+            record.note(f"Kept {len(alike):,} names apart that differ only in case or punctuation.", alike)
     return frame, record
 
 
@@ -258,6 +262,13 @@ def _frozen(frame: pd.DataFrame) -> pd.DataFrame:
     values = np.ascontiguousarray(frame.to_numpy())
     values.flags.writeable = False
     return pd.DataFrame(values, frame.index, frame.columns, copy=False)
+
+
+def _view(frame: pd.DataFrame) -> pd.DataFrame:
+    """Share the read-only values but not the axes, whose names a shallow copy shares before pandas 3."""
+    view = frame.copy(deep=False)
+    view.index, view.columns = frame.index.view(), frame.columns.view()
+    return view
 
 
 def _hash(frame: pd.DataFrame, rows: Iterable[bytes]) -> str:

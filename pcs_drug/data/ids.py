@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import date
 from typing import TypeVar
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ def as_text(label: object) -> str:
     ['NA', '905933', '150.0', '']
     """
     if isinstance(label, str):
-        return str(label).strip()
+        return normalize("NFC", str(label)).replace("\N{NO-BREAK SPACE}", " ").strip()
     if pd.isna(label):
         return ""
     if isinstance(label, float | np.floating) and label.is_integer():
@@ -40,7 +41,7 @@ def simplify(name: str) -> str:
     >>> simplify("X5637_URINARY_TRACT"), simplify("Nutlin.3"), simplify("150.0")
     ('5637urinarytract', 'nutlin3', '150')
     """
-    bare = _R_PREFIX.sub("", name.strip().casefold())
+    bare = _R_PREFIX.sub("", normalize("NFKC", name).strip().casefold())
     if number := _NUMBER.fullmatch(bare):
         return number[1] or number[2]
     return _PUNCTUATION.sub("", bare) or name

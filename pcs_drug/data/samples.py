@@ -151,7 +151,8 @@ def _groups(lines: Sequence[str], patients: dict[str, tuple[str, str]], record: 
     members: dict[tuple[str, str], list[str]] = {}
     for line in lines:
         members.setdefault(patients.get(line, ("unlisted", line)), []).append(line)
-    ids, group = set(lines), {}
+    ids = set(lines)
+    group: dict[str, str] = {}
     for (kind, label), together in members.items():
         # A label such as "7" may also be the id of an unrelated line, which is a group of its own.
         usable = kind == "group" and len(together) > 1 and label not in ids

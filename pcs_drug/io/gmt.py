@@ -2,6 +2,7 @@
 
 import re
 
+from pcs_drug.data.ids import as_text
 from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
 from pcs_drug.io.source import FilePath, Source
@@ -41,7 +42,7 @@ def read_gmt(path: FilePath, *, encoding: str = "utf-8") -> dict[str, tuple[str,
     for number, line in source.lines():
         if not line.strip() or (line.startswith("#") and "\t" not in line.strip()):
             continue
-        name, *fields = (field.strip() for field in line.split("\t"))
+        name, *fields = map(as_text, line.split("\t"))
         if not name or not fields:
             fault = "has no tab" if name else "has no name"
             raise InputError(f"{source.name}, line {number}: {some([line.strip()])} {fault}. {_FORM}")

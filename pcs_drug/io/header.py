@@ -61,11 +61,18 @@ def find_header(rows: Sequence[Row]) -> int:
     widths = [0 if row[0].startswith(("# ", "##")) else width(row) for row in rows]
     usual = max(median_high(widths[len(rows) // 2 :]), min(2, max(widths)))
     first = next(at for at, filled in enumerate(widths) if filled >= usual)
+    if _spans_header(rows[first], rows[first + 1 :]):
+        return first + 1
     if first == 0 or not widths[first - 1] or _names_columns(rows[first], rows[first + 1 :]):
         return first
     # The first full row is data, so a row above it that is nearly full is a header that lacks a field.
     nearly_full = 2 * widths[first - 1] > usual or len(rows[first - 1]) == usual - 1
     return first - 1 if nearly_full else first
+
+
+def _spans_header(row: Row, below: Sequence[Row]) -> bool:
+    """Tell whether a full row is a title all the same, as it is the next that names the column of ids."""
+    return len(below) > 1 and bool(find_columns(below[0][:1], ID_COLUMNS)) and not find_columns(row, ID_COLUMNS)
 
 
 def _names_columns(row: Row, below: Sequence[Row]) -> bool:

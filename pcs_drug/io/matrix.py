@@ -57,7 +57,7 @@ def read_matrix(
 
 def note_missing(values: np.ndarray, record: Provenance) -> None:
     """Record how many cells held no number."""
-    if missing := np.count_nonzero(np.isnan(values)):
+    if missing := int(np.count_nonzero(np.isnan(values))):
         record.note(
             f"Read {count(missing, 'value')} of {values.size:,} as missing: empty, NA, or a spreadsheet "
             "error such as #N/A or #VALUE!."
@@ -198,7 +198,10 @@ def aliases_of(ids: Sequence[str], columns: Sequence[Sequence[str]]) -> dict[str
 def _without_padding(
     rows: list[str], columns: list[str], values: np.ndarray, record: Provenance
 ) -> tuple[list[str], list[str], np.ndarray]:
-    """Drop rows and columns with neither a name nor a value."""
+    """Drop rows and columns with neither a name nor a value, and a spreadsheet's closing row of totals."""
+    if rows and rows[-1].lower() in ("total", "grand total", "sum", "mean", "average"):
+        record.note("Dropped the last row, which is a summary of the others.", rows[-1:])
+        rows, values = rows[:-1], values[:-1]
     empty_rows = [at for at, name in enumerate(rows) if not name and np.isnan(values[at]).all()]
     empty_columns = [at for at, name in enumerate(columns) if not name and np.isnan(values[:, at]).all()]
     if not empty_rows and not empty_columns:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.drugs import landmarks_of
+from pcs_drug.data.ids import simplify
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.samples import ID_COLUMNS, find_columns, label_of
@@ -161,13 +162,18 @@ def _drug_names(columns: list[list[str]], record: Provenance) -> list[str]:
     """Return each row's drug: its name, with its id if that name has several."""
     if len(columns) == 1:
         return columns[0]
-    pairs = set(zip(*columns, strict=True))
-    n_ids = Counter(name for name, _ in pairs)
-    shared = {(name, drug_id): f"{name} ({drug_id})" for name, drug_id in pairs if name and drug_id and n_ids[name] > 1}
-    if shared:
-        choice = f"Kept {count(len(shared), 'drug')} apart that share a name, by adding each one's id."
-        record.note(choice, sorted(shared.values()))
-    return [shared.get(pair) or pair[0] or pair[1] for pair in zip(*columns, strict=True)]
+    pairs = Counter(zip(*columns, strict=True))
+    usual: dict[tuple[str, str], str] = {}
+    for name, drug_id in sorted(pairs, key=lambda pair: (-pairs[pair], pair)):
+        usual.setdefault((simplify(name), drug_id), name)
+    names = {(name, drug_id): usual[simplify(name), drug_id] if drug_id else name for name, drug_id in pairs}
+    if respelled := sorted(f"{name} = {spelling}" for (name, _), spelling in names.items() if name != spelling):
+        record.note(f"Merged {count(len(respelled), 'spelling')} of a drug's name under one id.", respelled)
+    n_ids = Counter(name for name, _ in {(name, drug_id) for (_, drug_id), name in names.items()})
+    shared = {pair: f"{name} ({pair[1]})" for pair, name in names.items() if all(pair) and n_ids[name] > 1}
+    if apart := sorted(set(shared.values())):
+        record.note(f"Kept {count(len(apart), 'drug')} apart that share a name, by adding each one's id.", apart)
+    return [shared.get(pair) or names[pair] or pair[1] for pair in zip(*columns, strict=True)]
 
 
 def _newest_screen(rows: pd.DataFrame, screens: pd.Series, record: Provenance) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from pcs_drug.data.ids import as_text
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.samples import find_columns
 from pcs_drug.errors import InputError
@@ -76,7 +77,7 @@ class RowTable(Table):
 
     def __init__(self, record: Provenance, first: Sequence[tuple[int, Row]], decimal: str | None) -> None:
         self.record, self._decimal = record, decimal
-        rows = [[cell.strip() for cell in row] for _, row in first]
+        rows = [[as_text(cell) for cell in row] for _, row in first]
         if not rows:
             raise InputError(f"{record.topic} is empty.")
         at = find_header(rows)
@@ -121,7 +122,7 @@ class RowTable(Table):
         columns: list[list[str]] = [[] for _ in text]
         for line, labels, cells in islice(self._body(text, numeric), skip, None):
             for column, label in zip(columns, labels, strict=True):
-                column.append(label.strip())
+                column.append(as_text(label))
             if numeric:
                 builder.add(line, labels[0], cells)
         return dict(zip(text, columns, strict=True)), builder.matrix() if numeric else np.empty((len(columns[0]), 0))

@@ -65,6 +65,7 @@ def test_look_alikes_stay_apart_if_any_table_shows_that_they_differ():
     both = Dataset({"both": table(["KM-H2", "KMH2", "A"]), "one": table(["KM-H2", "B"])}, response)
     assert both.omics["both"].at["KMH2", "x"] == 1
     assert both.omics["one"].index.tolist() == ["B"]
+    assert noted(both, "names apart").items == ("KM-H2", "KMH2")
     listed = Dataset({"one": table(["KM-H2", "D", "5637"])}, table(["KMH-2", "D", "5637"], "d"), MODELS)
     assert listed.lines.tolist() == ["5637", "D"]
 

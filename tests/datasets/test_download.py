@@ -5,8 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from pcs_drug import InputError
-from pcs_drug.datasets import download, fetch, load_ccle, load_stadrip
-from pcs_drug.datasets.download import DownloadError
+from pcs_drug.datasets import download, load_ccle, load_stadrip
 
 CONTENT = {"a.csv": b"id,x\nA,1\n" * 500, "b.csv": b"id,y\nB,2\n" * 500}
 
@@ -42,42 +41,42 @@ def mirror(tmp_path, monkeypatch):
 
 
 def test_files_are_fetched_once_and_again_if_damaged(mirror, tmp_path):
-    paths = fetch("toy")
+    paths = download.fetch("toy")
     assert {name: path.read_bytes() for name, path in paths.items()} == CONTENT
     assert paths["a.csv"] == tmp_path / "toy" / "a.csv"
     paths["b.csv"].write_text("edited")
-    assert fetch("toy")["b.csv"].read_bytes() == CONTENT["b.csv"]
+    assert download.fetch("toy")["b.csv"].read_bytes() == CONTENT["b.csv"]
     assert mirror.requests == ["/toy/a.csv", "/toy/b.csv", "/toy/b.csv"]
 
 
 def test_without_a_mirror_files_come_from_their_origin(mirror, monkeypatch, tmp_path):
     monkeypatch.delenv("PCS_DRUG_MIRROR")
     mirror.files |= {f"/origin/{name}": body for name, body in CONTENT.items()}
-    fetch("toy")
-    fetch("toy", cache=tmp_path / "other", mirror=mirror.url)
+    download.fetch("toy")
+    download.fetch("toy", cache=tmp_path / "other", mirror=mirror.url)
     assert mirror.requests == ["/origin/a.csv", "/origin/b.csv", "/toy/a.csv", "/toy/b.csv"]
 
 
 def test_a_cut_connection_keeps_only_finished_files(mirror, tmp_path):
     mirror.cut = ["/toy/b.csv"]
-    with pytest.raises(DownloadError, match=r"Could not fetch .*b\.csv"):
-        fetch("toy")
+    with pytest.raises(download.DownloadError, match=r"Could not fetch .*b\.csv"):
+        download.fetch("toy")
     assert [path.name for path in (tmp_path / "toy").iterdir()] == ["a.csv"]
     mirror.cut = []
-    assert fetch("toy")["b.csv"].read_bytes() == CONTENT["b.csv"]
+    assert download.fetch("toy")["b.csv"].read_bytes() == CONTENT["b.csv"]
 
 
 @pytest.mark.parametrize(("body", "message"), [(b"other", "SHA256 hash"), (None, "404")])
 def test_a_wrong_or_absent_file_is_not_kept(mirror, tmp_path, body, message):
     mirror.files["/toy/a.csv"] = body
-    with pytest.raises(DownloadError, match=message):
-        fetch("toy")
+    with pytest.raises(download.DownloadError, match=message):
+        download.fetch("toy")
     assert not list((tmp_path / "toy").iterdir())
 
 
 def test_an_unknown_name(mirror):
     with pytest.raises(InputError, match="Choose from 'stadrip', 'ccle'"):
-        fetch("other")
+        download.fetch("other")
 
 
 @pytest.mark.parametrize(("name", "load", "n_lines"), [("stadrip", load_stadrip, 370), ("ccle", load_ccle, 461)])

@@ -55,6 +55,17 @@ def test_gdsc_matches_by_any_of_its_ids_without_a_sample_table(write, ids):
     assert Dataset({"rna": rna}, read_response(write(GDSC))).omics["rna"]["MET"].to_dict() == {"901": 10, "902": 20}
 
 
+def test_spellings_under_one_drug_id_are_one_drug(write, noted):
+    response = read_response(write(GDSC.replace("Cisplatin,2.5", "cisplatin.,2.5")))
+    assert response["Cisplatin"].tolist() == [-1.5, 2.5]
+    assert noted(response, "Merged").items == ("cisplatin. = Cisplatin",)
+
+
+def test_names_that_look_the_same_are_the_same(write):
+    response = read_response(write("line,drug,AUC\nA,caf\u00e9 1,1\nB,cafe\u0301\u00a01,2\n"))
+    assert response.columns.tolist() == ["café 1"]
+
+
 def test_prism_prefers_the_newer_screen(write, noted):
     response = read_response(write(PRISM))
     assert response.to_dict() == {"erlotinib": {"ACH-900001": 0.5, "ACH-900002": 1.25}}

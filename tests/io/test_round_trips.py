@@ -38,6 +38,10 @@ def gct(frame, path, version, sizes, **columns):
     path.write_text(f"#{version}\n{frame.shape[1]}\t{len(frame)}{sizes}\n{body}", encoding="utf-8", newline="")
 
 
+def drug_ids(long):
+    return pd.factorize(long.iloc[:, 1])[0]
+
+
 MATRICES = {
     "csv": lambda frame, path: frame.to_csv(path),
     "european": lambda frame, path: frame.to_csv(path, sep=";", decimal=",", lineterminator="\r\n"),
@@ -58,8 +62,8 @@ MATRICES = {
 }
 LONG = {
     "ccle": (["CCLE Cell Line Name", "Compound", "ActArea"], {"IC50 (uM)": 8}),
-    "gdsc": (["COSMIC_ID", "DRUG_NAME", "LN_IC50"], {"DRUG_ID": 1, "DATASET": "GDSC2", "AUC": 1}),
-    "prism": (["depmap_id", "name", "auc"], {"broad_id": "BRD-1", "screen_id": "HTS002"}),
+    "gdsc": (["COSMIC_ID", "DRUG_NAME", "LN_IC50"], {"DRUG_ID": drug_ids, "DATASET": "GDSC2", "AUC": 1}),
+    "prism": (["depmap_id", "name", "auc"], {"broad_id": drug_ids, "screen_id": "HTS002"}),
     "any": (["cell_line", "drug", "value"], {}),
 }
 

@@ -33,6 +33,8 @@ SAME_TABLE = {
     "title with a comma": "Screen, second run\n" + CLEAN,
     "title with quotes": '"Best" run\n' + CLEAN,
     "padded titles": "Screen,,\nMay,2024,\n,,\n" + CLEAN,
+    "two header rows": "Lines,Genes,Genes\n" + CLEAN,
+    "totals": CLEAN + "Total,4.5,2.75\n",
     "comment": "# made by a, b, c\n" + CLEAN,
     "Excel's separator line": "sep=;\n" + EUROPEAN,
     "empty rows": "\n" + CLEAN.replace("\n", "\n,,\n \n"),
