@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcs_drug.models.joint import JointRegressor
-from pcs_drug.solvers.bmtmkl import alignments, fit_bmtmkl
-from pcs_drug.solvers.kernels import Scaling, gaussian_kernel
+from pcs_drug.solvers.bmtmkl import fit_bmtmkl
+from pcs_drug.solvers.kernels import Scaling, alignments, gaussian_kernel
 
 
 class BMTMKL(JointRegressor):
@@ -22,7 +22,7 @@ class BMTMKL(JointRegressor):
         The number of sweeps of variational inference.
     align
         Whether to scale each kernel first by how well it agrees with the responses. The published method does not,
-        and then a wide table of pure noise, whose kernel is nearly the identity, gets as much weight as any.
+        and then a wide table of pure noise, whose kernel is nearly the identity, can get as much weight as any.
 
     Attributes
     ----------

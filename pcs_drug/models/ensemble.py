@@ -12,13 +12,13 @@ from pcs_drug.models.joint import JointRegressor, Panel, fit_each_drug, predict_
 from pcs_drug.models.linear import ElasticNetCV
 from pcs_drug.models.processes import Processes
 
-_MEMBERS = ("processes", "elastic_net", "trees")
+_MEMBERS = ("processes", "elastic_net", "random_forest")
 _SHARPNESS = 20  # a member whose error is 3.5% higher gets half the weight
 _FEWEST_GROUPS = 10  # with fewer, a held-out error says nothing, and the processes predict alone
 
 
 class Ensemble(JointRegressor):
-    """A blend of multi-task Gaussian processes, an elastic net and extremely randomised trees.
+    """A blend of multi-task Gaussian processes, an elastic net and a random forest.
 
     The processes learn from all drugs, and from the tissues, which features matter, and carry most of the weight on
     real screens. The other two take over for a drug where their held-out error is as low.
@@ -33,7 +33,7 @@ class Ensemble(JointRegressor):
     Attributes
     ----------
     member_weights_
-        For ``processes``, ``elastic_net`` and ``trees``, the member's weight in each drug's prediction.
+        For ``processes``, ``elastic_net`` and ``random_forest``, the member's weight in each drug's prediction.
 
     Examples
     --------
@@ -43,7 +43,7 @@ class Ensemble(JointRegressor):
     True
     """
 
-    def __init__(self, n_estimators: int = 100, *, random_state: Any = None) -> None:
+    def __init__(self, n_estimators: int = 50, *, random_state: Any = None) -> None:
         self.n_estimators = n_estimators
         self.random_state = random_state
 
@@ -76,10 +76,11 @@ class Ensemble(JointRegressor):
         """Return each member's held-out error for each drug."""
         self._ample = np.array([len(set(panel.groups[seen])) >= _FEWEST_GROUPS for seen in ~np.isnan(panel.Y.T)])
         Y, rng = panel.Y[:, self._ample], as_generator(self.random_state)
-        trees = RandomForest(self.n_estimators, max_features=0.15, min_samples_split=5, splitter="random")
         self._processes = Processes(panel)
         self._nets = fit_each_drug(ElasticNetCV(), panel.X, Y, panel.weight, rng, groups=panel.groups)
-        self._forests = fit_each_drug(trees, panel.X, Y, panel.weight, rng, groups=panel.groups)
+        self._forests = fit_each_drug(
+            RandomForest(self.n_estimators), panel.X, Y, panel.weight, rng, groups=panel.groups
+        )
         out_of_bag = np.transpose([forest.oob_prediction_ for forest in self._forests]).reshape(Y.shape)
         errors = np.full((len(_MEMBERS), panel.Y.shape[1]), np.inf)
         errors[0] = _mean_squares(panel.Y - self._processes.left_out, panel.weight)

@@ -104,7 +104,7 @@ class JointRegressor(Regressor):
         observed = np.ma.masked_invalid(Y)
         mean = np.ma.average(observed, axis=0, weights=weight)
         variance = np.ma.average((observed - mean) ** 2, axis=0, weights=weight)
-        varies = (observed.ptp(axis=0) > 0).filled(False)
+        varies = np.ma.filled(observed.ptp(axis=0) > 0, False)
         self._mean, self._sd = mean.filled(mean.mean()), np.sqrt(variance.filled(0)) * varies
         return (Y - self._mean)[:, varies] / self._sd[varies]
 
@@ -129,7 +129,7 @@ def fit_each_drug(
 ) -> list[Any]:
     """Fit a freshly seeded clone of ``model`` to the observed rows of each column of ``Y``."""
     X = np.ascontiguousarray(X)
-    clones = [clone(model).set_params(random_state=int(seed)) for seed in rng.integers(2**31, size=Y.shape[1])]
+    clones = [clone(model).set_params(random_state=int(rng.integers(2**31))) for _ in Y.T]
     with sharing(X, {}):
         return [
             each.fit(X, np.nan_to_num(y), weight * ~np.isnan(y), **keywords)

@@ -1,12 +1,10 @@
 """The main member of the ensemble: Gaussian processes that learn from all drugs which features matter."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from pcs_drug.models.joint import Panel
 from pcs_drug.solvers.gaussian_process import fill_missing, fit_process
-from pcs_drug.solvers.kernels import Scaling, gaussian_kernel
+from pcs_drug.solvers.kernels import Scaling, alignments, gaussian_kernel
 from pcs_drug.solvers.normal_scores import Curves, skew_corrections
 
 _KERNEL_WIDTH = 1.3  # two lines are at a squared distance of 2 on average
@@ -30,7 +28,7 @@ class Processes:
         self._to_normal = Curves.to_normal(panel.X)
         self._train = self._to_normal(panel.X)
         scores = Scaling.of(self._train, weight)(self._train)
-        varies, tables = scores.any(axis=0), panel.tables.values()
+        varies, tables = scores.std(axis=0) > 0, _weigh_tables(scores, panel)
 
         Y = fill_missing(self._kernel(self._train, _shares(varies, tables)), panel.Y, weight)
         response, lineage = _response_evidence(scores, Y, weight), _lineage_evidence(scores, panel.tissue, weight)
@@ -70,10 +68,18 @@ def _lineage_evidence(scores: np.ndarray, tissue: np.ndarray, weight: np.ndarray
     return (1 / membership.sum(axis=1)) @ (membership @ scores) ** 2 + 1
 
 
-def _shares(evidence: np.ndarray, tables: Iterable[np.ndarray]) -> np.ndarray:
-    """Give each table an equal say, however many columns it has, and divide it among them by ``evidence``."""
-    informative = [table for table in tables if evidence[table].any()]
+def _weigh_tables(scores: np.ndarray, panel: Panel) -> list[tuple[np.ndarray, float]]:
+    """Pair each table's columns with its say, which follows how well it agrees with the responses and not its width."""
+    tables = panel.tables.values()
+    kernels = np.stack([gaussian_kernel(scores[:, table], scores[:, table], len(table)) for table in tables])
+    agreement = alignments(kernels, panel.Y, panel.weight)
+    return list(zip(tables, agreement / agreement.sum(), strict=True))
+
+
+def _shares(evidence: np.ndarray, tables: list[tuple[np.ndarray, float]]) -> np.ndarray:
+    """Divide each table's say among its columns, by ``evidence``."""
     shares = np.zeros(len(evidence))
-    for table in informative:
-        shares[table] = evidence[table] / evidence[table].sum() / len(informative)
+    for columns, say in tables:
+        if evidence[columns].any():
+            shares[columns] = say * evidence[columns] / evidence[columns].sum()
     return shares

@@ -42,10 +42,10 @@ class XVAE(TransformerMixin, JointRegressor):
 
     Examples
     --------
-    .. code-block:: python
-
-        model = XVAE(random_state=0).fit(X, Y, tables=["rna"] * 5000 + ["protein"] * 214)
-        code, predicted = model.transform(X_new), model.predict(X_new)
+    >>> X = np.random.default_rng(0).normal(size=(60, 30))
+    >>> model = XVAE(8, epochs=20).fit(X, X[:, :2], tables=["rna"] * 20 + ["protein"] * 10)  # doctest: +SKIP
+    >>> model.transform(X).shape, model.predict(X).shape  # doctest: +SKIP
+    ((60, 8), (60, 2))
     """
 
     def __init__(

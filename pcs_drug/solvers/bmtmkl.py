@@ -120,21 +120,3 @@ def fit_bmtmkl(kernels: np.ndarray, Y: np.ndarray, weight: np.ndarray, n_sweeps:
     for t, drug in enumerate(drugs):
         dual[drug.rows, t] = drug.a
     return Posterior(dual, mean[: len(drugs)], mean[len(drugs) :], np.array(bounds))
-
-
-def alignments(kernels: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Correlate each centred kernel with the similarity of responses, over pairs of different lines.
-
-    The best kernel scores 1, and one that disagrees 0. If none agrees, all score 1.
-    """
-    share, known = weight / weight.sum(), np.nan_to_num(Y)
-    centred = kernels - (kernels @ share)[:, :, None]
-    centred -= (share @ centred)[:, None, :]
-    first, second = np.triu_indices(len(Y), 1)
-    pairs, pair_weight = centred[:, first, second], share[first] * share[second]
-    if not pair_weight.size:
-        return np.ones(len(kernels))
-    pairs -= np.average(pairs, axis=1, weights=pair_weight, keepdims=True)
-    covariance = pairs @ (pair_weight * (known @ known.T)[first, second])
-    agreement = np.maximum(covariance, 0) / np.sqrt(pairs**2 @ pair_weight + 1e-12)
-    return agreement / agreement.max() if agreement.max() > 1e-8 else np.ones(len(kernels))

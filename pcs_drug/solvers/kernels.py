@@ -1,4 +1,4 @@
-"""Weighted standardisation, and the kernels built on it."""
+"""Weighted standardisation, Gaussian kernels, and how well a kernel agrees with the responses."""
 
 from typing import NamedTuple, Self
 
@@ -33,3 +33,21 @@ def gaussian_kernel(A: np.ndarray, B: np.ndarray, width: float) -> np.ndarray:
     """Return ``exp(-|a - b|^2 / width)`` for each row of ``A`` and each row of ``B``."""
     distance = np.einsum("ij,ij->i", A, A)[:, None] + np.einsum("ij,ij->i", B, B) - 2 * (A @ B.T)
     return np.exp(-np.maximum(distance, 0) / width)
+
+
+def alignments(kernels: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Correlate each centred kernel with the similarity of responses, over pairs of different lines.
+
+    The best kernel scores 1, and one that disagrees 0. If none agrees, all score 1.
+    """
+    share, known = weight / weight.sum(), np.nan_to_num(Y)
+    centred = kernels - (kernels @ share)[:, :, None]
+    centred -= (share @ centred)[:, None, :]
+    first, second = np.triu_indices(len(Y), 1)
+    pairs, pair_weight = centred[:, first, second], share[first] * share[second]
+    if not pair_weight.size:
+        return np.ones(len(kernels))
+    pairs -= np.average(pairs, axis=1, weights=pair_weight, keepdims=True)
+    covariance = pairs @ (pair_weight * (known @ known.T)[first, second])
+    agreement = np.maximum(covariance, 0) / np.sqrt(pairs**2 @ pair_weight + 1e-12)
+    return agreement / agreement.max() if agreement.max() > 1e-8 else np.ones(len(kernels))

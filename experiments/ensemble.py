@@ -1,0 +1,73 @@
+"""Compare `Ensemble` with staDRIP's five models, on its proteins and on expression with proteins.
+
+    python experiments/ensemble.py --stadrip DIR --expression FILE [FILE ...] --out DIR [--test]
+
+The random splits redivide the paper's training and validation lines. Only --test reads its test lines.
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+
+import pcs_drug as pcs
+from pcs_drug.models import ElasticNetCV, Ensemble, KernelRidge, LassoCV, LassoESCV, RandomForest
+
+PAPER = {
+    "lasso": LassoCV(),
+    "lasso_escv": LassoESCV(),
+    "elastic_net": ElasticNetCV(),
+    "kernel_ridge": KernelRidge(),
+    "random_forest": RandomForest(500, min_samples_split=(3, 4)),
+}
+MODELS = PAPER | {"ensemble": Ensemble()}
+
+
+def gain(scores: pd.DataFrame, paired_by: str) -> dict[str, str]:
+    """Describe one view's mean R², and the ensemble's gain over the paper's best model."""
+    r2 = scores.pivot_table("r2", paired_by, "model", observed=True)[list(MODELS)]
+    best = r2[list(PAPER)].mean().idxmax()
+    difference = r2["ensemble"] - r2[best]
+    return {
+        **r2.mean().map("{:.3f}".format),
+        "gain ± SE": f"{difference.mean():.3f} ± {difference.sem():.3f}",
+        "relative": f"{difference.mean() / r2[best].mean():+.0%}",
+        f"{paired_by}s won": f"{(difference > 0).sum()} of {len(difference)}",
+    }
+
+
+def show(title: str, study: pcs.Study, scores: pd.DataFrame, paired_by: str) -> None:
+    if len(failures := study.failures()):
+        raise SystemExit(f"Some fits failed, so the models cannot be compared:\n{failures}")
+    rows = [{"view": view, **gain(part, paired_by)} for view, part in scores.groupby("view", observed=True, sort=False)]
+    print(f"\n## {title}\n")
+    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
+        print("|", " | ".join(cells), "|")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--stadrip", type=Path, help="the folder of the paper's six files; fetched by default")
+    parser.add_argument("--expression", type=Path, nargs="*", default=[], help="tables to join, each to the proteins")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--test", action="store_true", help="also score the paper's test lines")
+    args = parser.parse_args()
+
+    paper = pcs.datasets.load_stadrip(args.stadrip)
+    expression = {path.name.split(".")[0]: pcs.read_omics(path) for path in args.expression}
+    data = pcs.Dataset({**paper.omics, **expression}, paper.response, paper.samples)
+    views = {"protein": "protein"} | {f"{name} + protein": (name, "protein") for name in expression}
+    args.out.mkdir(parents=True, exist_ok=True)
+    options = {"views": views, "models": MODELS, "store": args.out / "ensemble.pcs", "n_jobs": args.jobs}
+
+    study = pcs.Study(data, splits=pcs.splits(repeats=args.repeats), **options)
+    show(f"Mean R² over {args.repeats} random splits", study, study.scores(), paired_by="split")
+    if args.test:
+        study = pcs.Study(data, **options)
+        show("Mean R² on the paper's test lines", study, study.test(), paired_by="drug")
+
+
+if __name__ == "__main__":
+    main()
