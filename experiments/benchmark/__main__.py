@@ -1,0 +1,117 @@
+"""Time pcs_drug and its peers on the same data, folds and settings, and check that their answers agree.
+
+    python experiments/benchmark --data DIR --out DIR [--job lasso sgsr] [--size small]
+
+It needs Linux, and Rscript with glmnet and ranger; adelie is timed if it is installed. --data holds
+stadrip/protein.csv, stadrip/drug_resp.csv, ccle/CCLE_RPPA_Ab_info_20181226.csv, gdsc/expression.csv.gz,
+gdsc/copy_number.tsv.gz, gdsc/gdsc2_ln_ic50.csv.gz and gene_sets/biocarta.gmt.
+
+Each program runs in a fresh process on one thread, after a warm-up. Start-up, compilation and reading are not timed;
+peak memory is the whole process's. A Python peer is stopped once it has used more time than R and than --patience,
+since it cannot then be the fastest. The exit status is 1 if any answers disagree.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from agreement import Check
+from cases import SIZES, Case, Effort, load_case
+from jobs import JOBS, Job
+from processes import OURS, Run, run_python, run_r, write_inputs
+
+
+class Outcome(NamedTuple):
+    job: Job
+    shape: str
+    work: str
+    ours: Run
+    peers: dict[str, Run]
+    checks: dict[str, list[Check]]
+
+
+def compare(job: Job, case: Case, effort: Effort, folder: Path, patience: float) -> Outcome:
+    inputs = job.inputs(case, effort)
+    write_inputs(folder, inputs)
+    ours = run_python(OURS, job.kind, folder)
+    extra = job.inputs_of_r(ours.answers, effort)
+    write_inputs(folder, extra)
+    inputs |= extra
+    peers = {job.r_peer: run_r(job.kind, folder)}
+    limit = max(peers[job.r_peer].seconds, patience)
+    peers |= {name: run_python(name, job.kind, folder, limit) for name in job.python_peers}
+    answers = {name: run.answers for name, run in peers.items() if run.answers}
+    shape = "{:,} x {:,}".format(*case.X.shape)
+    return Outcome(job, shape, job.describe(inputs), ours, peers, job.check(inputs, ours.answers, answers))
+
+
+def table(header: str, rows: Iterable[tuple[str, ...]]) -> str:
+    lines = [header, " | ".join(["---"] * (header.count("|") + 1)), *map(" | ".join, rows)]
+    return "".join(f"| {line} |\n" for line in lines)
+
+
+def headline(outcome: Outcome) -> tuple[str, ...]:
+    name, fastest = min(outcome.peers.items(), key=lambda peer: (not peer[1].answers, peer[1].seconds))
+    ratio, target = fastest.seconds / outcome.ours.seconds, outcome.job.target
+    verdict = f"{target}x, {'met' if ratio >= target else 'missed'}"
+    return outcome.job.title, outcome.shape, outcome.work, name, f"{ratio:.1f}x", verdict
+
+
+def costs(outcome: Outcome) -> Iterable[tuple[str, ...]]:
+    for name, run in {OURS: outcome.ours, **outcome.peers}.items():
+        over, memory = ("", f"{run.peak_mb:.0f}") if run.answers else ("over ", "stopped")
+        ratio = run.seconds / outcome.ours.seconds
+        yield outcome.job.title, outcome.shape, name, f"{over}{run.seconds:.3f}", f"{over}{ratio:.1f}x", memory
+
+
+def verdicts(outcome: Outcome) -> Iterable[tuple[str, ...]]:
+    for name, checks in outcome.checks.items():
+        for check in checks:
+            figures = f"{check.value:.3f}", f"{check.limit:g}", "yes" if check.passed else "**NO**"
+            yield outcome.job.title, outcome.shape, name, check.name, *figures
+
+
+def report(outcomes: list[Outcome]) -> str:
+    return "\n".join(
+        [
+            table("Job | Size | Work | Fastest peer | Its CPU time / ours | Target", map(headline, outcomes)),
+            table("Job | Size | Program | CPU s | CPU time / ours | Peak MB", (r for o in outcomes for r in costs(o))),
+            table("Job | Size | Peer | Check | Value | At most | Agrees", (r for o in outcomes for r in verdicts(o))),
+        ]
+    )
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of real data")
+    parser.add_argument("--out", type=Path, required=True, help="a folder for benchmark.md and temporary files")
+    parser.add_argument("--job", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--size", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--patience", type=float, default=5.0, help="CPU seconds that any peer is allowed")
+    for name in Effort._fields:
+        parser.add_argument(f"--{name}", type=int, help="replaces the number that each job sets for each size")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse()
+    options.out.mkdir(parents=True, exist_ok=True)
+    given = {name: getattr(options, name) for name in Effort._fields if getattr(options, name)}
+    outcomes = []
+    for size in options.size:
+        case = load_case(options.data, size)
+        for job in map(JOBS.get, options.job):
+            with tempfile.TemporaryDirectory(dir=options.out) as folder:
+                outcomes.append(compare(job, case, job.effort[size]._replace(**given), Path(folder), options.patience))
+            print(*headline(outcomes[-1]), sep="; ", file=sys.stderr)
+            (options.out / "benchmark.md").write_text(report(outcomes))
+    print(report(outcomes))
+    if not all(check.passed for outcome in outcomes for checks in outcome.checks.values() for check in checks):
+        sys.exit("Some answers disagree: see the last table.")
+
+
+if __name__ == "__main__":
+    main()
