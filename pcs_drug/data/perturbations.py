@@ -1,0 +1,55 @@
+"""Ways to disturb the training data: resampling, noise, and the shuffles of the null check."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    """Redraws the training lines, group by group, and adds noise. The default changes nothing.
+
+    Attributes
+    ----------
+    fraction, replace
+        The share of the groups to draw, and whether one may be drawn again.
+    feature_noise, response_noise
+        The SD of the Gaussian noise, as a share of each preprocessed feature's or each drug's SD.
+    copies_together
+        Whether the copies of a line share an inner fold. Otherwise a model is tuned on lines that it has seen.
+    """
+
+    fraction: float = 1.0
+    replace: bool = False
+    feature_noise: float = 0.0
+    response_noise: float = 0.0
+    copies_together: bool = True
+
+    def __call__(self, groups: np.ndarray, seed: int) -> np.ndarray:
+        """Return how many copies of each line are drawn."""
+        if self.fraction == 1 and not self.replace:
+            return np.ones(len(groups), dtype=np.intp)
+        present = np.bincount(groups) > 0
+        n_groups = int(present.sum())
+        size, rng = max(round(self.fraction * n_groups), 1), np.random.default_rng(seed)
+        drawn = rng.integers(n_groups, size=size) if self.replace else rng.permutation(n_groups)[:size]
+        return np.bincount(drawn, minlength=n_groups)[np.cumsum(present)[groups] - 1]
+
+
+def with_noise(values: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Add Gaussian noise whose SD is ``share`` of each column's."""
+    spread = np.ma.masked_invalid(values).std(axis=0)
+    return values + share * np.ma.filled(spread, 0.0) * rng.standard_normal(values.shape)
+
+
+def shuffle_within(tissue: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a permutation that swaps rows only within a tissue, and swaps whole groups with groups of their size.
+
+    Lines of one patient resemble each other in features and in response, and a fair null must keep that.
+    """
+    _, unit, sizes = np.unique(tissue * (groups.max(initial=0) + 1) + groups, return_inverse=True, return_counts=True)
+    order = np.empty(len(unit), dtype=np.intp)
+    order[np.lexsort((unit, sizes[unit], tissue))] = np.lexsort(
+        (rng.permutation(len(sizes))[unit], sizes[unit], tissue)
+    )
+    return order
