@@ -1,0 +1,1 @@
+"""Tasks, their identity, their fitting and their storage. Nothing here knows of vflow."""

@@ -1,0 +1,159 @@
+"""Fresh, seeded copies of users' estimators, whose inner cross-validation keeps the copies of a line together."""
+
+from collections.abc import Callable, Iterator
+from copy import copy, deepcopy
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils import get_tags
+
+from pcs_drug.data.folds import deal_folds
+from pcs_drug.engine.fingerprint import fingerprint
+from pcs_drug.engine.importance import Explained
+from pcs_drug.errors import InputError
+from pcs_drug.models.base import Regressor
+from pcs_drug.preprocessing import Step
+
+
+@dataclass(frozen=True, eq=False)
+class WholeLines:
+    """A scikit-learn splitter that keeps the rows of a group in one fold, and balances tissues."""
+
+    n_splits: int
+    groups: np.ndarray
+    tissue: np.ndarray
+    seed: int
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        fold = self._folds(X)
+        for k in range(fold.max() + 1):
+            yield np.flatnonzero(fold != k), np.flatnonzero(fold == k)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        return min(self.n_splits, len(np.unique(self.groups))) if X is None else int(self._folds(X).max()) + 1
+
+    def _folds(self, X: Any) -> np.ndarray:
+        rng = np.random.default_rng(self.seed)
+        if len(X) == len(self.groups):
+            return deal_folds(self.groups, self.tissue, self.n_splits, rng)
+        # A search within a search sees only some of the rows; there, copies are known by being identical.
+        copies = np.unique(np.nan_to_num(np.asarray(X)), axis=0, return_inverse=True)[1]
+        return deal_folds(copies.ravel(), None, self.n_splits, rng)
+
+
+class Template:
+    """An unfitted estimator, inspected once so that each copy of it is cheap."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = clone(estimator, safe=False)
+        parameters = self.estimator.get_params() if hasattr(estimator, "get_params") else {}
+        last = {name: name.rpartition("__")[2] for name in parameters}
+        self._seeds = [name for name, value in parameters.items() if last[name] == "random_state" and value is None]
+        self._folds = {
+            name: value for name, value in parameters.items() if last[name] == "cv" and not isinstance(value, str)
+        }
+        #: Whether it holds other estimators, which may pick columns by name.
+        self.composite = any(hasattr(value, "fit") for value in parameters.values())
+        #: Ours have a faster interface. A user's subclass may have overridden it, and goes the scikit-learn way.
+        self.built_in = isinstance(estimator, Regressor | Step) and type(estimator).__module__.startswith("pcs_drug.")
+        self.takes_missing_values = _takes_missing_values(estimator)
+        if self.built_in:  # given a number of folds, these keep groups whole by themselves
+            self._folds = {name: cv for name, cv in self._folds.items() if not (cv is None or isinstance(cv, Integral))}
+
+    def fresh(self, seed: int, groups: np.ndarray, tissue: np.ndarray) -> Any:
+        """Return a copy to be fitted on rows with these groups and tissues."""
+        estimator = copy(self.estimator) if self.built_in and not self.composite else deepcopy(self.estimator)
+        settings: dict[str, Any] = dict.fromkeys(self._seeds, seed)
+        for name, cv in self._folds.items():
+            if len(np.unique(groups)) < len(groups) or "Group" in type(cv).__name__:
+                n_splits = check_cv(cv).get_n_splits(groups[:, None], groups, groups)
+                settings[name] = WholeLines(max(n_splits, 2), groups, tissue, seed)
+        if self.composite:
+            return estimator.set_params(**settings)
+        for name, value in settings.items():
+            setattr(estimator, name, value)
+        return estimator
+
+
+def _takes_missing_values(estimator: Any) -> bool:
+    try:
+        return bool(get_tags(estimator).input_tags.allow_nan)
+    except AttributeError:  # it does not derive from scikit-learn's base class
+        return False
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A choice of the model axis. A Pipeline is held as its leading steps and its final estimator."""
+
+    label: str
+    steps: tuple[Template, ...]
+    final: Template
+    importance: Callable[..., Any] | None
+    digest: bytes
+
+    @property
+    def joint(self) -> bool:
+        return getattr(self.final.estimator, "joint", False) is True
+
+    @property
+    def interpretable(self) -> bool:
+        """False if it is known, before any fit, to say nothing about single features."""
+        return self.importance is not None or getattr(self.final.estimator, "interpretable", True)
+
+
+def as_steps(choice: Any) -> tuple[Template, ...]:
+    """Flatten a preprocessing choice (None, a transformer, a function, a Pipeline or a list) into templates."""
+    if choice is None or (isinstance(choice, str) and choice == "passthrough"):
+        return ()
+    if type(choice) is Pipeline:
+        choice = [step for _, step in choice.steps]
+    if isinstance(choice, list | tuple):
+        return tuple(step for part in choice for step in as_steps(part))
+    if hasattr(choice, "transform") and not isinstance(choice, type):
+        return (Template(choice),)
+    if callable(choice) and not isinstance(choice, type):
+        return (Template(FunctionTransformer(choice)),)
+    raise InputError(f"A preprocessing step must be a transformer instance or a function, not {choice!r}.")
+
+
+@dataclass(frozen=True)
+class TwoSettings:
+    """A model for the unperturbed fits, and another in its place for the perturbed ones."""
+
+    unperturbed: Any
+    perturbed: Any
+
+    def __call__(self) -> Any:  # vflow takes only callables and estimators as choices
+        return self.unperturbed
+
+
+def when_perturbed(model: Any, cheaper: Any) -> TwoSettings:
+    """Score ``model``, but fit ``cheaper`` in its place on the many perturbed training sets.
+
+    Examples
+    --------
+    >>> from pcs_drug.models import RandomForest
+    >>> forest = when_perturbed(RandomForest(500), RandomForest(100, max_features="sqrt"))
+    """
+    return TwoSettings(model, cheaper)
+
+
+def as_model(label: str, choice: Any, perturbed: bool) -> Model:
+    """Read a choice of the model axis."""
+    if isinstance(choice, TwoSettings):
+        choice = choice.perturbed if perturbed else choice.unperturbed
+    estimator, importance = (choice.estimator, choice.importance) if isinstance(choice, Explained) else (choice, None)
+    if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise InputError(f"Model {label!r} must be an estimator instance with fit and predict, not {estimator!r}.")
+    steps: tuple[Template, ...] = ()
+    while type(estimator) is Pipeline and importance is None:
+        steps, estimator = steps + as_steps([step for _, step in estimator.steps[:-1]]), estimator[-1]
+    template = Template(estimator)
+    return Model(label, steps, template, importance, fingerprint(label, steps, template, importance))

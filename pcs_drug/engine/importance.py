@@ -1,0 +1,79 @@
+"""What a fitted model says about single features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
+
+Kind = Literal["coefficient", "importance"]
+
+
+@dataclass(frozen=True)
+class Explained:
+    """A model with the function that ranks its features."""
+
+    estimator: Any
+    importance: Callable[[Any, Any, np.ndarray], ArrayLike]
+
+    def __call__(self) -> Any:  # vflow takes only callables and estimators as choices
+        return self.estimator
+
+
+def with_importance(estimator: Any, importance: Callable[[Any, Any, np.ndarray], ArrayLike]) -> Explained:
+    """Let a model that has no ``coef_`` or ``feature_importances_`` take part in the stability analysis.
+
+    Parameters
+    ----------
+    estimator
+        Any regressor or Pipeline.
+    importance
+        Called as ``importance(fitted, X, y)`` with the training rows. It returns a number for each column of ``X``,
+        larger for a more important one. A number that is not positive means that the feature is not used.
+
+    Examples
+    --------
+    >>> from sklearn.inspection import permutation_importance
+    >>> from sklearn.svm import SVR
+    >>> model = with_importance(SVR(), lambda fitted, X, y: permutation_importance(fitted, X, y).importances_mean)
+    """
+    return Explained(estimator, importance)
+
+
+def own_weights(fitted: Any, names: np.ndarray) -> tuple[Kind, np.ndarray] | None:
+    """Return the weights that a model gives to the columns called ``names``, looking inside searches and wrappers."""
+    for wrapped in ("best_estimator_", "regressor_"):
+        if wrapped in vars(fitted):
+            return own_weights(getattr(fitted, wrapped), names)
+    if isinstance(fitted, Pipeline):
+        return _pipeline_weights(fitted, names)
+    if (coefficients := getattr(fitted, "coef_", None)) is not None:
+        return "coefficient", np.asarray(coefficients, dtype=float)
+    if (importances := getattr(fitted, "feature_importances_", None)) is not None:
+        return "importance", np.asarray(importances, dtype=float)
+    return None
+
+
+def _pipeline_weights(pipeline: Pipeline, names: np.ndarray) -> tuple[Kind, np.ndarray] | None:
+    try:
+        seen = pipeline[:-1].get_feature_names_out(names) if len(pipeline) > 1 else names
+    except AttributeError:  # a step that does not say what became of the features
+        return None
+    columns = trace(names, seen)
+    found = own_weights(pipeline[-1], seen)
+    if found is None or (columns < 0).all():
+        return None
+    return found[0], np.bincount(columns[columns >= 0], found[1].ravel()[columns >= 0], minlength=len(names))
+
+
+def trace(names_in: np.ndarray, names_out: np.ndarray) -> np.ndarray:
+    """Return the input column behind each output of a transformer, or -1 for a derived one such as a component."""
+    known = pd.Index(names_in)
+    columns = known.get_indexer(names_out)
+    # ColumnTransformer and FeatureUnion put the name of their part in front.
+    unprefixed = known.get_indexer([str(name).partition("__")[2] for name in names_out[columns < 0]])
+    columns[columns < 0] = unprefixed
+    return columns

@@ -1,0 +1,94 @@
+"""A task is one point of the grid: one model, fitted for a tuple of drugs in one context."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from pcs_drug.data.perturbations import shuffle_within
+from pcs_drug.data.seeds import generator
+from pcs_drug.engine.arrays import Arrays
+from pcs_drug.engine.estimators import Model, Template
+from pcs_drug.engine.importance import Kind
+
+Purpose = Literal["validation", "stability", "null", "shuffled table", "test", "new lines"]
+
+
+class Labels(NamedTuple):
+    """The choices that make a context."""
+
+    view: str
+    split: str
+    preprocessing: str
+    perturbation: str
+
+
+@dataclass(frozen=True, eq=False)
+class Shuffle:
+    """One shuffle within tissues: of a table's rows, or of the responses of ``lines``."""
+
+    number: int
+    seed: int
+    table: str | None = None
+    lines: np.ndarray | None = None
+
+    def response(self, arrays: Arrays, drug: int) -> np.ndarray:
+        """Return a drug's responses for all lines. Missing ones stay where they are."""
+        y = arrays.response[:, drug].copy()
+        if self.lines is not None:
+            lines = self.lines[~np.isnan(y[self.lines])]
+            y[lines] = y[self.reorder(arrays, lines)]
+        return y
+
+    def reorder(self, arrays: Arrays, lines: np.ndarray) -> np.ndarray:
+        rng = generator(self.seed, "shuffle", self.number)
+        return lines[shuffle_within(arrays.tissue[lines], arrays.groups[lines], rng)]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Context:
+    """The training data that tasks share: lines, tables, preprocessing and perturbation."""
+
+    purpose: Purpose
+    labels: Labels
+    tables: tuple[str, ...]
+    train: np.ndarray
+    target: np.ndarray  #: the lines to predict
+    steps: Mapping[str, tuple[Template, ...]]  #: the preprocessing of each table
+    perturbation: Callable[..., Any]
+    shuffle: Shuffle | None
+    seed: int
+    digest: bytes
+
+    @property
+    def place(self) -> tuple[Any, ...]:
+        """Its purpose, its labels, and the number and table of its shuffle."""
+        shuffled = (None, None) if self.shuffle is None else (self.shuffle.number, self.shuffle.table)
+        return self.purpose, *self.labels, *shuffled
+
+
+class Task(NamedTuple):
+    key: bytes
+    context: Context
+    model: Model
+    drugs: tuple[int, ...]
+
+
+class Result(NamedTuple):
+    """What one fit says of one drug."""
+
+    prediction: np.ndarray  #: for the context's target lines; NaN for any that the fit was trained on
+    kind: Kind | None  #: None if the fit says nothing about single features
+    features: np.ndarray  #: positions among the view's features, of those with a non-zero weight
+    weights: np.ndarray  #: coefficients per SD of the feature, or importances
+    dense: bool  #: whether no feature that the model saw was given zero weight
+    summary: str  #: the model's own account of the fit, as JSON
+
+
+class Outcome(NamedTuple):
+    """A result for each of a task's drugs, or the reason why there is none."""
+
+    results: list[Result]
+    seconds: float
+    error: str | None = None
