@@ -1,0 +1,65 @@
+"""What each axis holds when a study does not say."""
+
+from typing import Any
+
+from vflow import Vset
+
+from pcs_drug.data.dataset import Dataset
+from pcs_drug.decisions import Author
+from pcs_drug.grid.axes import bootstrap, splits, views, vset
+from pcs_drug.grid.product import Axes, Axis
+from pcs_drug.models import ElasticNetCV, KernelRidge, LassoESCV, RandomForest
+from pcs_drug.preprocessing import Log, TopVariance
+
+
+def read_axes(data: Dataset, **declared: Any) -> Axes:
+    """Read the declared axes, and fill in those that are None."""
+    return Axes(
+        *(
+            Axis.of(name, credited(_DEFAULTS[name](data), "default") if declared[name] is None else declared[name])
+            for name in Axes._fields
+        )
+    )
+
+
+def credited(declared: Vset, by: Author) -> Vset:
+    """Say who made the call that a new Vset stands for."""
+    declared.by = by
+    return declared
+
+
+def _split(data: Dataset) -> Vset:
+    column = data.samples.get("split")
+    if column is not None and (column == "validation").any():
+        return vset("split", {"given": column}, "The samples come with a split.")
+    if "tissue" in data.samples:
+        return splits(why="Lines of a tissue resemble each other, so each tissue is divided in the same proportions.")
+    return splits(why="No tissues are known, so the lines are divided at random.")
+
+
+def _view(data: Dataset) -> Vset:
+    return views(data, why="Each table is modelled alone, so that a finding names one kind of measurement.")
+
+
+def _preprocessing(data: Dataset) -> Vset:
+    why = "Raw counts are skewed, and a feature that barely varies cannot tell lines apart."
+    return vset("preprocessing", {"log, top 5000": [Log("counts"), TopVariance(5000)]}, why)
+
+
+def _model(data: Dataset) -> Vset:
+    models = {
+        "lasso_escv": LassoESCV(),
+        "elastic_net": ElasticNetCV(),
+        "kernel_ridge": KernelRidge(),
+        "random_forest": RandomForest(n_estimators=100, max_features="sqrt"),
+    }
+    return vset("model", models, "Whether a response is sparse, smooth or switch-like is not known beforehand.")
+
+
+_DEFAULTS = {
+    "view": _view,
+    "split": _split,
+    "preprocessing": _preprocessing,
+    "perturbation": lambda data: bootstrap(100),
+    "model": _model,
+}
