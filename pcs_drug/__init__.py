@@ -8,13 +8,25 @@ __version__ = "0.1.0"
 # Names load on first use, so that `--help` and worker processes pay only for what they touch.
 _HOMES = {
     "data.dataset": ["Dataset"],
+    "data.measure": ["Measure"],
     "decisions": ["Decision"],
     "engine.archive": ["read_store"],
+    "engine.estimators": ["when_perturbed"],
     "engine.importance": ["with_importance"],
     "errors": ["InputError", "StoreError"],
-    "grid.axes": ["bootstrap", "kfold", "leave_tissue_out", "noise", "splits", "subsample", "views", "vset"],
+    "grid.axes": ["View", "bootstrap", "kfold", "leave_tissue_out", "noise", "splits", "subsample", "views", "vset"],
+    "grid.grid": ["Conventions"],
     "io": ["read_gmt", "read_omics", "read_response", "read_samples"],
-    "preprocessing": ["Impute", "Log", "MinVariance", "Scale", "TopCorrelation", "TopLasso", "TopVariance"],
+    "preprocessing": [
+        "DropIncomplete",
+        "Impute",
+        "Log",
+        "MinVariance",
+        "Scale",
+        "TopCorrelation",
+        "TopLasso",
+        "TopVariance",
+    ],
     "protocols.stadrip": ["stadrip"],
     "study": ["Study"],
 }

@@ -1,0 +1,263 @@
+"""The front of the package: declare a grid, then ask it questions."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, Self
+
+import pandas as pd
+
+from pcs_drug.analysis import comparison, fits, held_out, pathways, prediction, progress, scores, screening, stability
+from pcs_drug.analysis.findings import Signature
+from pcs_drug.analysis.replication import Replication, SecondDataset
+from pcs_drug.analysis.screening import MARGIN, TOLERANCE
+from pcs_drug.analysis.sensitivity import sensitivity
+from pcs_drug.data.dataset import Dataset
+from pcs_drug.engine.archive import StoredResults
+from pcs_drug.engine.store import Store
+from pcs_drug.errors import InputError
+from pcs_drug.grid.defaults import read_axes
+from pcs_drug.grid.exchange import as_vflow
+from pcs_drug.grid.grid import Conventions, Grid
+
+Labels = str | Iterable[str] | None
+
+
+class Study:
+    """A grid of judgment calls. Nothing runs until a question is asked, and then only the tasks that it lacks.
+
+    Each axis is a ``vflow.Vset``; a dict of choices, a list of Vsets to merge or a single choice is read as one.
+
+    Parameters
+    ----------
+    data
+        The dataset.
+    splits
+        From `splits`, `kfold` or `leave_tissue_out`, or mappings from cell line to ``train``, ``validation`` or
+        ``test``. By default the samples' ``split`` column, or else one 50/25/25 split within tissue.
+    views
+        From `views`, or names of omics tables; a tuple of names joins them. By default each table alone.
+    preprocessing
+        Transformers, lists of them, or dicts of those by table. By default raw counts are logged and the 5,000 most
+        variable features kept. Values that are still missing then get their training mean.
+    models
+        Any scikit-learn regressors or Pipelines. By default ESCV lasso, elastic net, kernel ridge and a forest.
+    perturbations
+        From `bootstrap`, `subsample` or `noise`, or functions ``(X, y) -> (X, y)``. By default 100 bootstraps.
+    seed
+        With a task's labels, it fixes everything random about the task.
+    store
+        The SQLite file that keeps results. None keeps them in memory.
+    n_jobs
+        Worker processes, as in joblib. None is one, or what ``joblib.parallel_config`` says.
+    progress
+        Whether to show a progress bar for work that takes over a second.
+    conventions
+        How a protocol reads its results.
+
+    Examples
+    --------
+    >>> import pcs_drug as pcs
+    >>> study = pcs.Study(pcs.datasets.simulate(), views="protein", perturbations=pcs.bootstrap(10))
+    >>> kept = study.select(drugs="MarkerDrug1").screen()
+    >>> kept.signature().columns.tolist()
+    ['drug', 'view', 'feature', 'rank', 'p_value']
+    """
+
+    def __init__(
+        self,
+        data: Dataset,
+        *,
+        splits: Any = None,
+        views: Any = None,
+        preprocessing: Any = None,
+        models: Any = None,
+        perturbations: Any = None,
+        seed: int = 0,
+        store: str | PathLike[str] | None = None,
+        n_jobs: int | None = None,
+        progress: bool = True,
+        conventions: Conventions | None = None,
+    ) -> None:
+        if not isinstance(data, Dataset):
+            raise InputError(f"A Study takes a pcs_drug.Dataset, not {type(data).__name__}.")
+        axes = read_axes(
+            data, view=views, split=splits, preprocessing=preprocessing, perturbation=perturbations, model=models
+        )
+        settings = {"n_jobs": n_jobs, "progress": progress, "conventions": conventions or Conventions()}
+        self._set(Grid.build(data, axes, int(seed), store=Store(store), **settings))
+
+    def _set(self, grid: Grid) -> Self:
+        self.grid, self.data, self.drugs = grid, grid.data, grid.drugs
+        self.views, self.splits, self.preprocessing, self.perturbations, self.models = (a.vset for a in grid.axes)
+        return self
+
+    def _on(self, grid: Grid) -> Self:
+        return object.__new__(type(self))._set(grid)
+
+    def select(
+        self,
+        *,
+        drugs: Labels = None,
+        views: Labels = None,
+        splits: Labels = None,
+        preprocessing: Labels = None,
+        models: Labels = None,
+        perturbations: Labels = None,
+    ) -> Self:
+        """Return a narrower study on the same store. Each argument is a label or a list of labels."""
+        given = {"drugs": drugs, "view": views, "split": splits, "preprocessing": preprocessing}
+        given |= {"model": models, "perturbation": perturbations}
+        labels = {
+            name: [kept] if isinstance(kept, str) else list(kept) for name, kept in given.items() if kept is not None
+        }
+        return self._on(self.grid.narrowed(labels.pop("drugs", None), **labels))
+
+    # Predictability
+
+    def scores(self) -> pd.DataFrame:
+        """Return the validation scores of the unperturbed fits, each beside the R² of a mean and a tissue mean."""
+        return scores.score_table(self.grid, held_out.validation(self.grid))
+
+    def predictions(self) -> pd.DataFrame:
+        """Return each unperturbed fit's ``prediction`` for each validation line, and the ``observed`` response."""
+        return held_out.predictions_table(self.grid, held_out.validation(self.grid))
+
+    def importances(self) -> pd.DataFrame:
+        """Return each unperturbed fit's non-zero weights: coefficients per SD of the feature, or importances."""
+        return fits.importance_table(self.grid)
+
+    def summaries(self) -> pd.DataFrame:
+        """Return each unperturbed fit's number of features and its ``summary``, such as the sets that SGSR chose."""
+        return fits.summary_table(self.grid)
+
+    def compare(self, *, across_views: bool = False) -> pd.DataFrame:
+        """Compare the models across drugs, within each view or, on the lines that they share, across views.
+
+        The table has mean R² and the WPC-index with 95% bootstrap intervals, the gain over the tissue mean and the
+        paired distance from the best model with their standard errors, the number of drugs won, and the
+        Holm-corrected p-value of a signed-rank test against the best.
+        """
+        return comparison.comparison(self.grid, held_out.validation(self.grid), across_views)
+
+    def view_worth(self, shuffles: int = 5) -> pd.DataFrame:
+        """Return the validation R² that is lost when one table's rows are shuffled within tissues and models refitted."""
+        return scores.view_worth(self.grid, shuffles)
+
+    def screen(self, *, margin: float = MARGIN, tolerance: float = TOLERANCE) -> Self:
+        """Return a narrower study: for each drug and view, the models that pass the prediction check, if any do.
+
+        Parameters
+        ----------
+        margin
+            A model must beat the mean baseline by this many standard errors.
+        tolerance
+            It may be behind the best model by this share of that model's gain, or one standard error if that is more.
+        """
+        return self._on(screening.screened(self.grid, margin, tolerance))
+
+    def screening(self) -> pd.DataFrame:
+        """Return the prediction check's figures and verdict for every drug, view and model, kept or not."""
+        return screening.verdicts(self.grid, held_out.validation(self.grid.unscreened()))
+
+    # Stability
+
+    def stability(self) -> pd.DataFrame:
+        """Return each feature's stability across the perturbations.
+
+        The score is a selection frequency for sparse linear models, and a mean share of the importance for others.
+        """
+        return stability.stability_table(self.grid, stability.stability(self.grid))
+
+    def pathways(self) -> pd.DataFrame:
+        """Return how often SGSR chose each gene set across the perturbations, beside the scores of its genes."""
+        return pathways.pathways(self.grid)
+
+    def signature(self, top: int = 10, alpha: float | None = 0.1, *, shuffles: int | None = None) -> pd.DataFrame:
+        """Return the features that are among every model's ``top`` most stable, and that pass the null check.
+
+        Parameters
+        ----------
+        top
+            How many features each model puts forward.
+        alpha
+            The chance of any finding for a drug and view whose response depends on the tissue alone. None skips the
+            check, and gives staDRIP's plain intersection.
+        shuffles
+            The number of null runs. More give finer p-values.
+        """
+        return Signature.of(self.grid, top, alpha, shuffles).table()
+
+    def findings(self, top: int = 10, alpha: float | None = 0.1, *, shuffles: int | None = None) -> pd.DataFrame:
+        """Return the `signature`, with what is known of each feature on the training lines.
+
+        ``direction`` says what a high level goes with. ``effect`` is the change in response for one SD of the feature
+        within tissues, and ``correlation`` the matching correlation. ``stability`` is the geometric mean over models.
+        ``holds_in`` is the share of splits and preprocessing choices whose own intersection has the feature, and
+        ``stand_ins`` names the features that correlate with it at 0.7 or more.
+        """
+        return Signature.of(self.grid, top, alpha, shuffles).findings()
+
+    def sensitivity(self, top: int = 10) -> pd.DataFrame:
+        """Return each axis's effect on validation R² within drugs, and the overlap of its choices' plain signatures."""
+        whole = self.grid.unscreened()
+        table = scores.score_table(whole, held_out.validation(whole))
+        return sensitivity(self.grid, table, Signature.of(self.grid, top, None))
+
+    # Beyond the validation set
+
+    def test(self) -> pd.DataFrame:
+        """Open the test set, and return the `scores` of the same fits on it. Every opening is recorded and reported."""
+        return scores.score_table(self.grid, held_out.open_test_set(self.grid))
+
+    def predict(
+        self, omics: Mapping[str, pd.DataFrame], *, level: float = 0.9, n_boot: int = 50, max_missing: float = 0.2
+    ) -> pd.DataFrame:
+        """Predict new cell lines, with PCS intervals.
+
+        For each drug, the models of the best view that pass a prediction check are refitted on bootstraps of the
+        training and validation lines. A drug that nothing predicts gets its mean; ``attrs["views"]`` of the result
+        names the views used for each drug.
+
+        Parameters
+        ----------
+        omics
+            Tables by name, like the dataset's and on the same scale. Features are matched by name.
+        level
+            The share of responses that the intervals should cover.
+        n_boot
+            The number of bootstraps.
+        max_missing
+            The share of a table's features that may be missing. The models are fitted without them.
+        """
+        return prediction.predict(self.grid, omics, level, n_boot, max_missing)
+
+    def replicate(self, other: Dataset, findings: pd.DataFrame | None = None) -> Replication:
+        """Test the models and the ``findings`` (by default, the signature) on the other dataset's unseen lines."""
+        second = SecondDataset(self.grid, other)
+        return second.replicate(self.signature() if findings is None else findings)
+
+    # Bookkeeping and output
+
+    def status(self) -> pd.DataFrame:
+        """Count each model's tasks, and those that are stored or failed. Nothing runs."""
+        return progress.status(self.grid)
+
+    def failures(self) -> pd.DataFrame:
+        """Return the labels and the error of each task that failed when it last ran."""
+        return progress.failures(self.grid)
+
+    def skipped(self) -> pd.DataFrame:
+        """Return the drugs that cannot be modelled, and why."""
+        return progress.skipped(self.grid)
+
+    def roles(self) -> pd.DataFrame:
+        """Return each line's role in each split: ``train``, ``validation``, ``test`` or ``unused``."""
+        return progress.roles(self.grid)
+
+    def openings(self) -> pd.DataFrame:
+        """Return each opening of a test set that the store has recorded."""
+        return StoredResults(self.grid.store).openings()
+
+    def to_vflow(self, metric: str | Iterable[str] = "r2") -> dict[Any, Any]:
+        """Return validation scores as a vflow dict, for ``dict_to_df``, ``stability_report`` and their like."""
+        return as_vflow(self.grid.axes, self.scores(), [metric] if isinstance(metric, str) else list(metric))
