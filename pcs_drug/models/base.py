@@ -66,8 +66,8 @@ def held_out_masks(
         n_folds = 5 if cv is None else int(cv)
         if n_folds < 2:
             raise InputError(f"cv must be at least 2, not {cv}.")
-        units = rows if groups is None else np.asarray(groups)[rows]
-        fold = deal_folds(units, None if tissue is None else np.asarray(tissue)[rows], n_folds, rng)
+        units = rows if groups is None else _labels(groups, "groups", len(y))[rows]
+        fold = deal_folds(units, None if tissue is None else _labels(tissue, "tissue", len(y))[rows], n_folds, rng)
         held_out = np.zeros((fold.max() + 1, len(y)), dtype=bool)
         held_out[fold, rows] = True
         train = ~held_out
@@ -81,6 +81,13 @@ def held_out_masks(
     if not usable.any():
         raise InputError(f"Cross-validation needs at least two independent rows; got n_samples={len(rows)}.")
     return train[usable], held_out[usable]
+
+
+def _labels(values: ArrayLike, name: str, n_rows: int) -> np.ndarray:
+    labels = np.asarray(values)
+    if labels.shape != (n_rows,):
+        raise InputError(f"{name} must hold one label for each of the {n_rows} rows, but has shape {labels.shape}.")
+    return labels.astype(str) if labels.dtype == object else labels  # text and missing labels do not sort together
 
 
 class Regressor(RegressorMixin, BaseEstimator):
@@ -116,7 +123,9 @@ class Regressor(RegressorMixin, BaseEstimator):
             response = {**matrix, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
             features, target = validate_data(self, X, y, validate_separately=(matrix, response))
             if len(features) != len(target):
-                raise InputError(f"X has {len(features)} rows and y has {len(target)}: inconsistent numbers of samples.")
+                raise InputError(
+                    f"X has {len(features)} rows and y has {len(target)}: inconsistent numbers of samples."
+                )
         else:
             features, target = validate_data(self, X, y, y_numeric=True, **matrix)
         weight = _check_sample_weight(sample_weight, features, dtype=np.float64, ensure_non_negative=True)

@@ -1,6 +1,6 @@
 """The lasso and the elastic net, tuned by cross-validation or by estimation stability."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -49,13 +49,11 @@ class _PathRegressor(Regressor):
         rng = as_generator(0 if self.random_state is None else self.random_state)
         train, held_out = held_out_masks(self.cv, y, weight, groups, tissue, rng)
         rows = np.flatnonzero(weight)
-        weight = weight[rows]
-        problem = Problem(self._design(X, rows), y[rows], np.vstack([train[:, rows] * weight, weight]))
-        path = Path(problem, self.l1_ratio)
-        validation = cross_validate(path, self._grid(path), held_out[:, rows] * weight, self.early_stopping)
+        path = Path(Problem.with_folds(self._design(X, rows), y, weight, train), self.l1_ratio)
+        validation = cross_validate(path, self._grid(path), (held_out * weight)[:, rows], self.early_stopping)
         self.alphas_, self.mse_path_ = validation.alphas, validation.fold_errors
         self.alpha_ = float(self._choose(path, validation))
-        path.move(-1 % len(problem.weights), self.alpha_)
+        path.move(-1, self.alpha_)
         self.coef_, self.intercept_ = path.solution(-1)
         return self
 
@@ -67,7 +65,7 @@ class _PathRegressor(Regressor):
         return validation.alphas[validation.errors.argmin()]
 
     def _check_parameters(self) -> None:
-        if self.eps is not None and not (isinstance(self.eps, Real) and 0 < self.eps < 1):
+        if self.eps is not None and not (isinstance(self.eps, float | np.floating) and 0 < self.eps < 1):
             raise InputError(f"eps must lie between 0 and 1, not {self.eps!r}.")
 
     def _grid(self, path: Path) -> np.ndarray:
@@ -89,7 +87,7 @@ def shared_design(X: np.ndarray, rows: np.ndarray) -> Design:
     """Return the design of those rows. Fits that share ``X`` keep the last few, as drugs miss different rows."""
     recent: dict[bytes, Design] = shared(X, "designs", dict)
     key = rows.tobytes()
-    recent[key] = recent.pop(key, None) or Design(X, rows)
+    recent[key] = recent.pop(key) if key in recent else Design(X, rows)
     if len(recent) > 3:
         del recent[next(iter(recent))]
     return recent[key]
@@ -108,11 +106,67 @@ def _non_negative(values: Any, rule: str) -> np.ndarray:
 
 
 class LassoCV(_PathRegressor):
-    """The lasso, at the penalty with the least cross-validated error."""
+    """The lasso, at the penalty with the least cross-validated error.
+
+    As in glmnet, the columns are standardised within each fold, and the objective is
+    ``|y - b - Z w|^2 / 2n + alpha * sum(v * |w|)``, with ``v`` the penalty factors. Identical columns share one
+    coefficient equally, so the selection does not depend on the order of the columns.
+
+    Parameters
+    ----------
+    alphas
+        The number of penalties, log-spaced from the least that selects nothing; or the penalties themselves.
+    eps
+        The last of those penalties over the first. By default 0.01, or 0.0001 unless features outnumber rows.
+    cv
+        A number of folds, a scikit-learn splitter, or a list of (training, held-out) row indices.
+    penalty_factor
+        A multiplier of the penalty for each feature, rescaled to average one. Zero leaves a feature unpenalised.
+    early_stopping
+        Leave the path once the error has clearly risen from its least value.
+    random_state
+        Seeds the folds. ``None`` is a fixed seed, so that a fit repeats.
+
+    Attributes
+    ----------
+    coef_, intercept_
+        The fit to all rows, in the units of ``X`` and ``y``.
+    alpha_
+        The chosen penalty.
+    alphas_, mse_path_
+        The penalties that were tried, and their (penalties, folds) held-out mean squared errors.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 300))
+    >>> y = 2 * X[:, 0] - X[:, 1] + 0.1 * rng.normal(size=100)
+    >>> LassoCV().fit(X, y).coef_[:2].round(1)
+    array([ 2., -1.])
+    """
 
 
 class ElasticNetCV(_PathRegressor):
-    """The elastic net, at the penalty with the least cross-validated error."""
+    """The elastic net, at the penalty with the least cross-validated error.
+
+    The penalty is glmnet's, ``alpha * sum(v * (l1_ratio * |w| + (1 - l1_ratio) * w^2 / 2s))`` with ``s`` the SD of
+    ``y``, so the selection does not depend on the units of ``y``. All else is as in `LassoCV`.
+
+    Parameters
+    ----------
+    l1_ratio
+        The lasso's share of the penalty, above 0 and at most 1.
+    max_features
+        If given, choose the least penalty that leaves at most this many non-zero coefficients, whatever its error.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 300))
+    >>> y = X[:, 0] - X[:, 1] + 0.5 * rng.normal(size=100)
+    >>> np.flatnonzero(ElasticNetCV(max_features=2).fit(X, y).coef_)
+    array([0, 1])
+    """
 
     def __init__(
         self,
@@ -139,7 +193,7 @@ class ElasticNetCV(_PathRegressor):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        if not (isinstance(self.l1_ratio, Real) and 0 < self.l1_ratio <= 1):
+        if not (isinstance(self.l1_ratio, float | int | np.number) and 0 < self.l1_ratio <= 1):
             raise InputError(f"l1_ratio must be one number in (0, 1], not {self.l1_ratio!r}. For 0, use RidgeCV.")
         if self.max_features is not None and not (isinstance(self.max_features, Integral) and self.max_features >= 0):
             raise InputError(f"max_features must be a count of features or None, not {self.max_features!r}.")
@@ -147,11 +201,10 @@ class ElasticNetCV(_PathRegressor):
     def _choose(self, path: Path, validation: Validation) -> float:
         if self.max_features is None:
             return super()._choose(path, validation)
-        full, copies = len(path.alpha_max) - 1, path.problem.design.columns.copies
-        chosen = path.alpha_max[full]
+        copies, chosen = path.problem.design.columns.copies, path.alpha_max
         for alpha in self._grid(path):
-            path.move(full, alpha)
-            size = copies[path.members(full)["column"]].sum()
+            path.advance(-1, np.array([alpha]))
+            size = copies[path.members(-1)["column"]].sum()
             if size <= self.max_features:
                 chosen = alpha
             elif self.early_stopping and size > 1.5 * self.max_features + 10:
@@ -160,7 +213,25 @@ class ElasticNetCV(_PathRegressor):
 
 
 class LassoESCV(_PathRegressor):
-    """The lasso, at the penalty at which the folds agree best (Lim and Yu 2016)."""
+    """The lasso, at the penalty at which the folds' fits agree best (estimation stability, Lim and Yu 2016).
+
+    Each fold's fit ``f`` predicts all rows, and ``m`` is their average. Among the penalties no smaller than that of
+    `LassoCV`, the one with the least ``mean(|f - m|^2) / |m|^2`` is chosen. All else is as in `LassoCV`.
+
+    Parameters
+    ----------
+    centre
+        Centre the predictions, and pass over the largest penalties for as long as the ratio rises. ``False`` is
+        staDRIP's published rule, which depends on the mean of ``y`` and nearly always takes the largest penalty.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 300))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=100)
+    >>> LassoESCV().fit(X, y).alpha_ >= LassoCV().fit(X, y).alpha_
+    True
+    """
 
     def __init__(
         self,
@@ -186,12 +257,14 @@ class LassoESCV(_PathRegressor):
     def _choose(self, path: Path, validation: Validation) -> float:
         best, weight = validation.errors.argmin(), path.problem.weights[-1]
         fitted = validation.fitted[:, : best + 1]
-        fitted = fitted + (-(fitted @ weight)[:, :, None] if self.centre else path.problem.mean[:-1, None, None])
+        levels = -(fitted @ weight) if self.centre else path.problem.mean[:-1, None]
+        fitted = fitted + levels[:, :, None]
         average = fitted.mean(axis=0)
         spread, size = np.square(fitted - average).mean(axis=0) @ weight, np.square(average) @ weight
         defined = np.flatnonzero(size)
         instability = spread[defined] / size[defined]
         if self.centre:
+            # While one fold alone has a feature, the ratio is constant but for rounding.
             falls = np.flatnonzero(instability[1:] < instability[:-1] * (1 - 1e-6))
             skipped = falls[0] if len(falls) else len(defined)
             defined, instability = defined[skipped:], instability[skipped:]

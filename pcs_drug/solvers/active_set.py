@@ -3,6 +3,9 @@
 With the non-zero coefficients and their signs given, the optimum solves a linear system. So the fit keeps a Cholesky
 factor of its active columns, steps towards that solution, drops a column whose coefficient reaches zero on the way, and
 admits those that violate the optimality conditions. The columns and the response are standardised throughout.
+
+Looking for violators is the main cost. A column's score, the l1 penalty at which it would enter, seldom rises faster
+than the penalty falls (the strong rule of Tibshirani et al. 2012), so each look tells when the next one is due.
 """
 
 from typing import NamedTuple
@@ -15,10 +18,14 @@ from pcs_drug.solvers.products import combine_rows, dot, dot_rows, kernel
 
 #: A column enters when its gradient exceeds its penalty by these margins, which single precision can resolve.
 RELATIVE_MARGIN, ABSOLUTE_MARGIN = 2e-6, 1e-8
+#: Scores this close are a tie, which the design's order of columns breaks rather than a rounding error.
+TIE = 1 + 1e-5
 #: Columns more correlated than this do not enter a lasso together, as the second would most likely leave at once.
 RIVALRY = 0.9
 #: The ridge term moves with the penalty. The factor is kept, as a preconditioner, until it is off by this ratio.
 STALE_RIDGE = 1.25
+#: That iteration stops when no slope exceeds this share of the l1 penalty, unless the fit is to be precise.
+ROUGH_SLOPE = 2e-4
 #: A guard against cycling at the level of rounding errors, far above what any fit needs.
 MAX_ROUNDS = 1000
 
@@ -38,12 +45,14 @@ STATE = np.dtype([("count", np.intp), ("l1", np.float64), ("l2", np.float64), ("
 class Fit(NamedTuple):
     """The state of one fit. The first ``state["count"]`` members are active."""
 
+    precise: bool  #: False lets a fit that is only scored read penalised columns in single precision, and stop sooner
     weight: np.ndarray  #: of each row; sums to one
     target: np.ndarray
     fitted: np.ndarray  #: on all rows, so held-out ones too
     residual: np.ndarray  #: times the weight, in single precision and padded like ``Columns.unit``
     penalty: np.ndarray  #: the factor of each column
-    gain: np.ndarray  #: turns ``Columns.unit @ residual`` into a score: the l1 penalty at which a column would enter
+    gain: np.ndarray  #: turns ``Columns.unit @ residual`` into scores
+    due: np.ndarray  #: the l1 penalty below which each column needs another look
     active: np.ndarray  #: a flag for each column
     state: np.ndarray
     members: np.ndarray
@@ -52,6 +61,14 @@ class Fit(NamedTuple):
     gram: np.ndarray
     factor: np.ndarray
     work: np.ndarray  #: two scratch vectors, as long as the rows and as the capacity
+
+
+class Scratch(NamedTuple):
+    """Working space with an entry for each column, which fits can share."""
+
+    watched: np.ndarray
+    chosen: np.ndarray
+    scores: np.ndarray
 
 
 def storage(capacity: int, n_rows: int) -> tuple[np.ndarray, ...]:
@@ -71,9 +88,15 @@ def enlarged(fit: Fit) -> Fit:
 
 
 @kernel
-def threshold(l1: float) -> float:
+def _threshold(l1: float) -> float:
     """Return the score above which a column violates the optimality conditions."""
     return l1 * (1 + RELATIVE_MARGIN) + ABSOLUTE_MARGIN
+
+
+@kernel
+def _drift(fit: Fit) -> float:
+    """Return how many times as fast as the penalty falls a score may rise. It rises faster as the columns run out."""
+    return 0.8 + 15 * fit.state[0].count / (len(fit.due) + 1)
 
 
 @kernel
@@ -87,27 +110,40 @@ def start(fit: Fit, columns: Columns, free: np.ndarray) -> None:
 
 
 @kernel
+def reschedule(fit: Fit, products: np.ndarray) -> int:
+    """Take in every column's product with the residual, and return the number of violators."""
+    l1, violators = np.float32(fit.state[0].l1), 0
+    limit, drift = np.float32(_threshold(fit.state[0].l1)), np.float32(_drift(fit))
+    for column in range(len(products)):
+        score = abs(products[column]) * fit.gain[column]
+        fit.due[column] = (score + drift * l1) / (np.float32(1) + drift)
+        violators += (score > limit) & (not fit.active[column])
+    return violators
+
+
+@kernel
 def follow(
-    fit: Fit,
-    columns: Columns,
-    penalties: np.ndarray,
-    l1_ratio: float,
-    watched: np.ndarray,
-    scores: np.ndarray,
-    fitted: np.ndarray,
+    fit: Fit, columns: Columns, penalties: np.ndarray, l1_ratio: float, scratch: Scratch, fitted: np.ndarray
 ) -> int:
-    """Solve at each penalty, admitting only ``watched`` columns, and write the fitted values. ``scores`` is scratch.
+    """Solve at each of some falling penalties, and write the fitted values.
 
     Returns how many penalties were solved: fewer than all if the fit ran out of room.
     """
+    count, lowest = 0, penalties[-1] * l1_ratio
+    for column in range(len(fit.due)):
+        scratch.watched[count] = column
+        count += fit.due[column] >= lowest or fit.active[column]
     for step in range(len(penalties)):
-        _set_penalty(fit, penalties[step] * l1_ratio, penalties[step] * (1 - l1_ratio))
+        l1 = penalties[step] * l1_ratio
+        since = max(fit.state[0].l1, l1)
+        _set_penalty(fit, l1, penalties[step] - l1)
         for _ in range(MAX_ROUNDS):
             _descend(fit)
             _update_fitted(fit)
             if fit.state[0].count == len(fit.members):
                 return step
-            if not _admit_violators(fit, columns, watched, scores):
+            violators = _find_violators(fit, columns.unit, count, since, scratch)
+            if not _admit_worst(fit, columns, scratch.chosen[:violators], scratch.scores):
                 break
         for i in range(len(fit.fitted)):
             fitted[step, i] = fit.fitted[i]
@@ -135,6 +171,7 @@ def _descend(fit: Fit) -> None:
     """Minimise over the active columns without changing a sign; a column that reaches zero leaves."""
     state, members, step = fit.state[0], fit.members, fit.work[1]
     stale = state.factored_l2 - state.l2
+    tolerance = ABSOLUTE_MARGIN / 100 + (0 if fit.precise else ROUGH_SLOPE * state.l1)
     while True:
         size = state.count
         for i in range(size):
@@ -153,14 +190,15 @@ def _descend(fit: Fit) -> None:
             steepest = max(steepest, abs(member.slope))
         if leaving >= 0:
             _drop(fit, leaving)
-        elif steepest < ABSOLUTE_MARGIN:
+        elif not steepest > tolerance:
             return
 
 
 @kernel
 def _drop(fit: Fit, position: int) -> None:
     state, slot = fit.state[0], fit.slots[position]
-    fit.active[fit.members[position].column] = False
+    column = fit.members[position].column
+    fit.active[column], fit.due[column] = False, np.inf
     cholesky.delete(fit.factor, state.count, position)
     state.count -= 1
     for i in range(position, state.count):
@@ -179,28 +217,41 @@ def _update_fitted(fit: Fit) -> None:
 
 
 @kernel
-def _admit_violators(fit: Fit, columns: Columns, watched: np.ndarray, scores: np.ndarray) -> bool:
-    """Admit the worst violators among the watched columns, and say whether there were any."""
-    state = fit.state[0]
-    before, limit = state.count, threshold(state.l1)
-    dot_rows(columns.unit, watched, fit.residual, scores)
-    count = 0
-    for i in range(len(watched)):
-        column = watched[i]
+def _find_violators(fit: Fit, unit: np.ndarray, watched: int, since: float, scratch: Scratch) -> int:
+    """Look at the watched columns that are due. Put the violators first in the scratch space, and count them.
+
+    Others may yet enter at this penalty, so a look counts as made at the penalty before, ``since``.
+    """
+    l1, chosen, scores, due = fit.state[0].l1, scratch.chosen, scratch.scores, 0
+    for column in scratch.watched[:watched]:
+        chosen[due] = column
+        due += (fit.due[column] >= l1) & (not fit.active[column])
+    dot_rows(unit, chosen[:due], fit.residual, scores)
+    limit, drift, violators = _threshold(l1), _drift(fit), 0
+    for i in range(due):
+        column = chosen[i]
         score = abs(scores[i]) * fit.gain[column]
-        if score > limit and not fit.active[column]:
-            watched[i], watched[count], scores[count] = watched[count], column, score
-            count += 1
-    while count and state.count < min(len(fit.members), before + 8 + before // 2):
+        fit.due[column] = (score + drift * since) / (1 + drift)
+        chosen[violators], scores[violators] = column, score
+        violators += score > limit
+    return violators
+
+
+@kernel
+def _admit_worst(fit: Fit, columns: Columns, violators: np.ndarray, scores: np.ndarray) -> bool:
+    """Admit a batch of violators, the worst first, and say whether any entered."""
+    state = fit.state[0]
+    before = state.count
+    for _ in range(len(violators)):
+        if state.count == min(len(fit.members), before + 8 + before // 2):
+            break
         worst = 0
-        for i in range(count):
-            if scores[i] > scores[worst]:
+        for i in range(len(violators)):
+            if scores[i] > scores[worst] * TIE:
                 worst = i
-        column = watched[worst]
-        count -= 1
-        watched[worst], watched[count], scores[worst] = watched[count], column, scores[count]
-        if state.l2 > 0 or not _has_rival(columns.unit, column, fit.members[before : state.count]):
-            _admit(fit, columns, column)
+        scores[worst] = -1
+        if state.l2 > 0 or not _has_rival(columns.unit, violators[worst], fit.members[before : state.count]):
+            _admit(fit, columns, violators[worst])
     return state.count > before
 
 
@@ -219,12 +270,20 @@ def _admit(fit: Fit, columns: Columns, column: int) -> None:
     size, penalty = state.count, fit.penalty[column]
     member, slot = fit.members[size], fit.slots[size]
     values, weighted, products = fit.values[slot], fit.work[0][: len(fit.weight)], fit.work[1]
-    member.sd = _standardise(columns, column, fit.weight, values)
+    if fit.precise or penalty == 0:
+        source = np.uintp(columns.source[column])
+        for i in range(len(values)):
+            values[i] = columns.X[np.uintp(columns.rows[i]), source]
+    else:
+        unit, length = columns.unit[column], columns.length[column]
+        for i in range(len(values)):
+            values[i] = unit[i] * length
+    member.sd = _standardise(values, fit.weight)
     gradient = 0.0
     for i in range(len(values)):
         weighted[i] = fit.weight[i] * values[i]
         gradient += weighted[i] * (fit.target[i] - fit.fitted[i])
-    if penalty > 0 and abs(gradient) <= penalty * threshold(state.l1):
+    if penalty > 0 and abs(gradient) <= penalty * _threshold(state.l1):
         return
     member.column, member.coef = column, 0.0
     member.lasso, member.ridge = (penalty if gradient > 0 else -penalty), penalty / columns.copies[column]
@@ -238,11 +297,8 @@ def _admit(fit: Fit, columns: Columns, column: int) -> None:
 
 
 @kernel
-def _standardise(columns: Columns, column: int, weight: np.ndarray, out: np.ndarray) -> float:
-    """Write a column with weighted mean zero and variance one, and return its SD."""
-    source = np.uintp(columns.source[column])
-    for i in range(len(out)):
-        out[i] = columns.X[np.uintp(columns.rows[i]), source]
+def _standardise(out: np.ndarray, weight: np.ndarray) -> float:
+    """Give a column weighted mean zero and variance one, in place, and return its SD."""
     mean, variance = dot(out, weight), 0.0
     for i in range(len(out)):
         out[i] -= mean

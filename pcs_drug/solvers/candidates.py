@@ -6,10 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pcs_drug.solvers.design import Design
+from pcs_drug.solvers.estimates import estimate_errors
 from pcs_drug.solvers.path import Path, Problem, cross_validate, penalty_grid
 
 #: A candidate is skipped if the free columns would exceed this share of the rows of the smallest training fold.
 MAX_FREE_SHARE = 0.9
+#: At least this many candidates are solved. So is any whose estimate is within the margin of the least error found,
+#: after allowing for the most by which an estimate has proved too high.
+LEADERS, MARGIN = 4, 0.003
+#: Freeing a set can open a second dip in the error. So every path goes at least as far as it takes, without the
+#: candidate, to select this many columns: until then it is cheap.
+LEAST_DEPTH = 30
 
 
 class CandidateErrors(NamedTuple):
@@ -45,17 +52,65 @@ def candidate_errors(
         training fold's number of rows, where the fit would interpolate.
     screen
         Estimate every error cheaply, and solve only the leaders. The least error is always an exact one.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(100, 200))
+    >>> y = X[:, :10].sum(axis=1) + rng.normal(size=100)
+    >>> held_out = np.arange(100) % 5 == np.arange(5)[:, None]
+    >>> sets = [np.arange(10, 20), np.arange(10), np.arange(100)]
+    >>> errors, exact = candidate_errors(X, y, np.ones(100), ~held_out, held_out, np.array([], dtype=int), sets)
+    >>> int(np.nanargmin(errors)), exact.tolist()
+    (1, [True, True, False])
     """
     rows = np.flatnonzero(weight)
-    weight, train, held_out = weight[rows].astype(np.float64), train[:, rows], held_out[:, rows]
-    design = Design(X, rows)
-    problem = Problem(design, y[rows], np.vstack([train * weight, weight]))
-    errors = np.full(len(candidates), np.nan)
+    design, scored = Design(X, rows), (held_out * weight)[:, rows]
+    problem = Problem.with_folds(design, y, weight, train)
+    limit = MAX_FREE_SHARE * train[:, rows].sum(axis=1).min()
+    penalty, sets, set_of = _distinct_sets(design, free, candidates, limit)
+    alphas = _useful_alphas(Path(problem, penalty=penalty), scored)
+
+    # The extra entry stands for the skipped candidates.
+    errors, exact = np.append(np.zeros(len(sets)), np.nan), np.zeros(len(sets) + 1, dtype=bool)
+    if screen and len(sets) > LEADERS and alphas[0] > 0:
+        errors[:-1] = estimate_errors(problem, scored, penalty, alphas, sets)
+    least, overshoot = np.inf, 0.0
+    for rank, i in enumerate(np.argsort(errors[:-1], kind="stable")):
+        if rank >= LEADERS and errors[i] > least * (1 + MARGIN) + overshoot:
+            break
+        factors = penalty.copy()
+        factors[sets[i]] = 0
+        path = Path(problem, penalty=factors)
+        error = cross_validate(path, penalty_grid(path), scored, reach=alphas[-1]).errors.min()
+        least, overshoot = min(least, error), max(overshoot, errors[i] - error)
+        errors[i], exact[i] = error, True
+    return CandidateErrors(errors[set_of], exact[set_of])
+
+
+def _distinct_sets(
+    design: Design, free: np.ndarray, candidates: Sequence[np.ndarray], limit: float
+) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
+    """Return the penalty factors, the different sets of the design's columns to free, and each candidate's (or -1)."""
+    free_columns, distinct = set(np.asarray(free, dtype=np.intp).tolist()), design.distinct.tolist()
+    freed = {distinct[column] for column in free_columns} - {-1}
+    penalty = np.ones(len(design.penalty))
+    penalty[list(freed)] = 0
+    numbers: dict[frozenset[int], int] = {}
+    set_of = np.full(len(candidates), -1)
     for i, candidate in enumerate(candidates):
-        freed = np.union1d(free, candidate).astype(np.intp)
-        if len(np.unique(free)) < len(freed) <= MAX_FREE_SHARE * train.sum(axis=1).min():
-            penalty = np.ones(len(design.penalty) + 1)
-            penalty[design.distinct[freed]] = 0
-            path = Path(problem, penalty=penalty[:-1])
-            errors[i] = cross_validate(path, penalty_grid(path), held_out * weight).errors.min()
-    return CandidateErrors(errors, ~np.isnan(errors))
+        new = set(np.asarray(candidate, dtype=np.intp).tolist()) - free_columns
+        if new and len(new) + len(free_columns) <= limit:
+            set_of[i] = numbers.setdefault(frozenset({distinct[column] for column in new} - freed - {-1}), len(numbers))
+    return penalty, [np.array(sorted(columns), dtype=np.intp) for columns in numbers], set_of
+
+
+def _useful_alphas(path: Path, scored: np.ndarray) -> np.ndarray:
+    """Return a penalty that admits nothing, then a few down to just past the last that is nearly the best."""
+    grid, enough, depth = penalty_grid(path), len(path.members(-1)) + LEAST_DEPTH, 0
+    while len(path.members(-1)) < enough and depth < len(grid) - 1:
+        depth += 1
+        path.advance(-1, grid[depth : depth + 1])
+    errors = cross_validate(path, grid, scored, reach=grid[depth]).errors
+    depth = max(depth, np.flatnonzero(errors <= errors.min() * 1.01)[-1] + 6)
+    return np.append(grid[0] * 3, grid[depth::-4][::-1])

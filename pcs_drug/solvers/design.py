@@ -9,17 +9,20 @@ from pcs_drug.solvers.products import dot_all, kernel
 
 #: Rows of the single-precision copy are padded with zeros to a whole number of vector registers.
 PADDING = 16
+#: Columns are transposed this many at a time.
+TILE = 112
 TWIN_TOLERANCE = 1e-9
 
 
 class Columns(NamedTuple):
     """The distinct columns of a matrix, as the kernels read them."""
 
-    X: np.ndarray  #: the user's matrix, from which every column that enters a model is read exactly
+    X: np.ndarray  #: the user's matrix, from which the columns of a final model are read exactly
     rows: np.ndarray  #: the rows in use
     source: np.ndarray  #: where in ``X`` each distinct column is
     copies: np.ndarray  #: how many columns of ``X`` it stands for
-    unit: np.ndarray  #: (distinct, padded rows) in single precision, centred and of length one; for screening only
+    length: np.ndarray  #: its length once centred
+    unit: np.ndarray  #: (distinct, padded rows) in single precision, centred and of length one
 
 
 class Design:
@@ -46,14 +49,11 @@ class Design:
 
         sums = np.zeros((4, p))
         _sum_columns(X, rows, _probes(n), sums)
-        self._mean = X[rows[0]] + sums[0] / n
         length = np.sqrt(np.maximum(sums[1] - sums[0] ** 2 / n, 0))
         varying = np.flatnonzero(length)
         self._signed_length = np.copysign(length, sums[2])
         keys = sums[2:, varying] / self._signed_length[varying] + np.log1p(penalty[varying])
-        order = np.argsort(keys[0])
-        first = np.ones(len(order), dtype=bool)
-        first[1:] = np.abs(np.diff(keys.take(order, axis=1))).max(axis=0) > TWIN_TOLERANCE
+        order, first = _sort_twins(keys)
         order = varying[order]
 
         source = order[first]
@@ -61,8 +61,10 @@ class Design:
         self.distinct[order] = np.cumsum(first) - 1
         self.penalty = penalty[source]
         unit = np.empty((len(source), n + -n % PADDING), dtype=np.float32)
-        _copy_columns(X, rows, source, self.distinct, self._mean, length, unit)
-        self.columns = Columns(X, rows, source, np.bincount(self.distinct[order]).astype(np.float64), unit)
+        tile, scale = np.zeros((unit.shape[1], TILE), dtype=np.float32), 1 / np.where(length > 0, length, 1)
+        _copy_columns(X, rows, source, self.distinct, X[rows[0]] + sums[0] / n, scale, tile, unit)
+        copies = np.bincount(self.distinct[order]).astype(np.float64)
+        self.columns = Columns(X, rows, source, copies, length[source], unit)
 
     def inverse_sd(self, weights: np.ndarray) -> np.ndarray:
         """Return 1 / SD of each ``unit`` column under each row of ``weights``, which sum to one; 0 for a constant."""
@@ -83,6 +85,14 @@ class Design:
         """Turn coefficients of the distinct columns into coefficients of ``X``, shared equally among twins."""
         share = np.append(coef * self._signed_length[self.columns.source] / self.columns.copies, 0.0)[self.distinct]
         return np.divide(share, self._signed_length, out=np.zeros(len(share)), where=share != 0)
+
+
+def _sort_twins(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Order columns by their two keys, and flag in that order each that is not the twin of the one before."""
+    order = np.argsort(keys[0])
+    first = np.ones(len(order), dtype=bool)
+    first[1:] = np.abs(np.diff(keys.take(order, axis=1))).max(axis=0) > TWIN_TOLERANCE
+    return order, first
 
 
 @lru_cache(maxsize=64)
@@ -113,16 +123,24 @@ def _copy_columns(
     source: np.ndarray,
     distinct: np.ndarray,
     mean: np.ndarray,
-    length: np.ndarray,
+    scale: np.ndarray,
+    tile: np.ndarray,
     unit: np.ndarray,
 ) -> None:
-    for j in range(X.shape[1]):
-        if distinct[j] >= 0 and source[distinct[j]] == j:
-            out, centre, scale = unit[distinct[j]], mean[j], 1 / length[j]
-            for i in range(len(rows)):
-                out[i] = (X[np.uintp(rows[i]), j] - centre) * scale
-            for i in range(len(rows), len(out)):
-                out[i] = 0
+    """Transpose and scale, in tiles that stay in the cache."""
+    n = len(rows)
+    for start in range(0, X.shape[1], TILE):
+        stop = min(start + TILE, X.shape[1])
+        centre, factor = mean[start:stop], scale[start:stop]
+        for i in range(n):
+            row, out = X[rows[i], start:stop], tile[i]
+            for j in range(len(row)):
+                out[j] = (row[j] - centre[j]) * factor[j]
+        for j in range(start, stop):
+            if distinct[j] >= 0 and source[distinct[j]] == j:
+                out, offset = unit[distinct[j]], np.uintp(j - start)
+                for i in range(len(out)):
+                    out[i] = tile[i, offset]
 
 
 @kernel

@@ -1,20 +1,17 @@
 """The elastic-net path, in glmnet's conventions, for several weightings of the same rows at once."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from pcs_drug.solvers import active_set
 from pcs_drug.solvers.design import Design
-from pcs_drug.solvers.products import dot_all, kernel
+from pcs_drug.solvers.products import dot_all
 
-#: All columns are checked each time that the penalty has fallen by this ratio; in between, only the likely ones.
-STRIDE = 0.82
-#: A column is watched if its score would reach the penalty by rising this many times as fast as the penalty falls.
-DRIFT = 0.8
+#: Between two comparisons of the folds' errors, the penalty falls by this ratio at most.
+STRIDE = 0.68
 #: Cross-validation stops when the penalty is below this share of the best one, and the error that many times the least.
-PATIENCE, RISE = 0.575, 1.03
+PATIENCE, RISE = 0.575, 1.06
 
 
 class Problem:
@@ -24,8 +21,10 @@ class Problem:
     """
 
     def __init__(self, design: Design, y: np.ndarray, weights: np.ndarray) -> None:
-        self.design, self.y = design, y
-        self.weights = weights / weights.sum(axis=1, keepdims=True)
+        self.design = design
+        self.y = y = np.asarray(y, dtype=np.float64)
+        self.weights = np.array(weights, dtype=np.float64, order="C")
+        self.weights /= self.weights.sum(axis=1, keepdims=True)
         origin = y[self.weights.argmax(axis=1), None]  # so that a constant response centres to exactly zero
         shift = ((y - origin) * self.weights).sum(axis=1, keepdims=True)
         centred = y - origin - shift
@@ -34,109 +33,96 @@ class Problem:
         self.targets = centred / self.sd[:, None]
         self.inverse_sd = design.inverse_sd(self.weights)
 
+    @classmethod
+    def with_folds(cls, design: Design, y: np.ndarray, weight: np.ndarray, train: np.ndarray) -> Self:
+        """Weight by each training mask, then by all the data. Here the arguments cover every row of the matrix."""
+        rows = design.columns.rows
+        return cls(design, y[rows], np.vstack([train * weight, weight])[:, rows])
+
 
 class Path:
     """One fit for each weighting of a problem. They start with the free columns alone, and move on request.
 
-    ``penalty`` replaces the design's penalty factors, one for each distinct column.
+    The last weighting is that of the final model, and is solved to double precision. ``penalty`` replaces the design's
+    penalty factors, one for each distinct column.
     """
 
     def __init__(self, problem: Problem, l1_ratio: float = 1.0, penalty: np.ndarray | None = None) -> None:
         self.problem, self.l1_ratio = problem, float(l1_ratio)
         self._columns = columns = problem.design.columns
-        penalty = problem.design.penalty if penalty is None else penalty
+        self._penalty = penalty = problem.design.penalty if penalty is None else penalty
         (count, n), (p, padded) = problem.weights.shape, columns.unit.shape
         self._gains = problem.inverse_sd * np.divide(1, penalty, out=np.zeros(p), where=penalty > 0).astype(np.float32)
         self._residuals = np.zeros((count, padded), dtype=np.float32)
-        self._products = np.empty((count, p), dtype=np.float32)
-        self._watched = np.empty((count, p), dtype=np.intp)
-        self._scratch = np.empty(p, dtype=np.float32)
+        self._products, due = np.zeros((2, count, p), dtype=np.float32)
+        self._scratch = active_set.Scratch(np.empty(p, np.intp), np.empty(p, np.intp), np.empty(p, np.float32))
         fitted, active = np.empty((count, n)), np.zeros((count, p), dtype=bool)
         states = np.zeros((count, 1), dtype=active_set.STATE)
         free = np.flatnonzero(penalty == 0)
         self._fits = []
         for k in range(count):
-            rows = problem.weights[k], problem.targets[k], fitted[k], self._residuals[k]
+            by_row = problem.weights[k], problem.targets[k], fitted[k], self._residuals[k]
+            by_column = penalty, self._gains[k], due[k], active[k]
             room = active_set.storage(len(free) + 71, n)
-            self._fits.append(active_set.Fit(*rows, penalty, self._gains[k], active[k], states[k], *room))
+            self._fits.append(active_set.Fit(k == count - 1, *by_row, *by_column, states[k], *room))
             active_set.start(self._fits[k], columns, free[problem.inverse_sd[k, free] > 0])
         dot_all(columns.unit, self._residuals, self._products)
-        #: For each fit, the least penalty at which it has only the free columns.
-        self.alpha_max = self.scores().max(axis=1, initial=0.0) * problem.sd / l1_ratio
-        self._alphas = self.alpha_max.copy()
+        scores = self.scores()
+        states["l1"][:, 0] = scores.max(axis=1, initial=0.0)
+        for fit, products in zip(self._fits, self._products, strict=True):
+            active_set.reschedule(fit, products)
+        #: The least penalty at which the last fit has only the free columns.
+        self.alpha_max = self._exact_score(scores[-1].argmax()) * problem.sd[-1] / l1_ratio if scores[-1].any() else 0.0
+
+    def _exact_score(self, column: int) -> float:
+        fit, values = self._fits[-1], self._columns.X[self._columns.rows, self._columns.source[column]]
+        values = values - values @ fit.weight
+        weighted = values * fit.weight
+        return abs(weighted @ (fit.target - fit.fitted)) / np.sqrt(weighted @ values) / self._penalty[column]
 
     def scores(self) -> np.ndarray:
-        """Return each penalised column's absolute covariance with each residual, standardised and over its factor."""
+        """Return the (fits, columns) l1 penalties, in SDs of y, at which columns would enter, at the last refresh."""
         return np.abs(self._products) * self._gains
 
-    def advance(self, alphas: np.ndarray, fits: range) -> np.ndarray:
-        """Solve the given fits at a few falling penalties. Returns (fits, penalties, rows) fitted values less the mean."""
-        fitted = np.empty((len(fits), len(alphas), len(self.problem.y)))
-        sd, last = self.problem.sd, alphas[-1]
-        counts = dict.fromkeys(fits, 0)
-        pending = list(fits)
-        for k in fits:
-            cut = (last - DRIFT * max(self._alphas[k] - last, 0.0)) * self.l1_ratio / sd[k]
-            counts[k] = _watch(self._products[k], self._gains[k], cut, self._watched[k], 0)
-        while pending:
-            for k in pending:
-                self._follow(k, alphas / sd[k], self._watched[k, : counts[k]], fitted[k - fits.start])
-            low, high = pending[0], pending[-1] + 1
-            dot_all(self._columns.unit, self._residuals[low:high], self._products[low:high])
-            checked, pending = pending, []
-            for k in checked:
-                cut = active_set.threshold(last * self.l1_ratio / sd[k])
-                count = _watch(self._products[k], self._gains[k], cut, self._watched[k], counts[k])
-                if count > counts[k]:
-                    counts[k] = count
-                    pending.append(k)
-        self._alphas[fits.start : fits.stop] = np.minimum(last, self.alpha_max[fits.start : fits.stop])
-        return fitted * sd[fits.start : fits.stop, None, None]
+    def refresh(self, fits: range) -> int:
+        """Look at every column for those fits in one pass, and return the number of violators."""
+        dot_all(self._columns.unit, self._residuals[fits.start : fits.stop], self._products[fits.start : fits.stop])
+        return sum(active_set.reschedule(self._fits[k], self._products[k]) for k in fits)
 
-    def _follow(self, k: int, penalties: np.ndarray, watched: np.ndarray, fitted: np.ndarray) -> None:
-        done = 0
+    def advance(self, k: int, alphas: np.ndarray) -> np.ndarray:
+        """Solve one fit at falling penalties. Returns the (penalties, rows) fitted values, less the mean of y."""
+        sd = self.problem.sd[k]
+        penalties, fitted, done = alphas / sd, np.empty((len(alphas), len(self.problem.y))), 0
         while True:
-            arguments = penalties[done:], self.l1_ratio, watched, self._scratch, fitted[done:]
-            done += active_set.follow(self._fits[k], self._columns, *arguments)
-            if done == len(penalties):
-                return
-            self._fits[k] = active_set.enlarged(self._fits[k])
-
-    def move(self, k: int, alpha: float) -> None:
-        """Solve one fit at one penalty, however far away."""
-        for _ in range(25):
-            if alpha >= self._alphas[k] * STRIDE**2:
-                break
-            self.advance(np.array([self._alphas[k] * STRIDE**1.5]), range(k, k + 1))
-        self.advance(np.array([alpha]), range(k, k + 1))
+            fit = self._fits[k]
+            done += active_set.follow(fit, self._columns, penalties[done:], self.l1_ratio, self._scratch, fitted[done:])
+            if done == len(alphas):
+                return fitted * sd
+            self._fits[k] = active_set.enlarged(fit)
 
     def members(self, k: int) -> np.ndarray:
         """Return a fit's active columns as ``active_set.MEMBER`` records, oldest first."""
         return self._fits[k].members[: self._fits[k].state["count"][0]]
 
+    def move(self, k: int, alpha: float) -> None:
+        """Solve one fit at a penalty, however far away, and check every column, whether or not it was due."""
+        k, present = k % len(self._fits), self._fits[k].state["l1"][0] * self.problem.sd[k] / self.l1_ratio
+        steps = present * 0.85 ** np.arange(1, 50)
+        self.advance(k, np.append(steps[steps > alpha], alpha))
+        while self.refresh(range(k, k + 1)):
+            before = set(self.members(k)["column"])
+            self.advance(k, np.array([alpha]))
+            if before == set(self.members(k)["column"]):
+                break  # the violations were rounding errors
+
     def solution(self, k: int) -> tuple[np.ndarray, float]:
         """Return a fit's coefficients and intercept, for the columns of the user's matrix and in its units."""
-        members, coef = self.members(k), np.zeros(len(self._scratch))
-        coef[members["column"]] = members["coef"] / members["sd"] * self.problem.sd[k]
-        spread = self.problem.design.spread(coef)
-        chosen = np.flatnonzero(spread)
-        means = self.problem.weights[k] @ self._columns.X[np.ix_(self._columns.rows, chosen)]
-        return spread, float(self.problem.mean[k] - means @ spread[chosen])
-
-
-@kernel
-def _watch(products: np.ndarray, gain: np.ndarray, cut: float, watched: np.ndarray, count: int) -> int:
-    """Add to the first ``count`` watched columns all others with a score above ``cut``, and return the new count."""
-    for column in watched[:count]:
-        gain[column] = -gain[column]  # a negative score marks them for the scan
-    known, floor = count, max(cut, 0.0)
-    for column in range(len(gain)):
-        if abs(products[column]) * gain[column] > floor:
-            watched[count] = column
-            count += 1
-    for column in watched[:known]:
-        gain[column] = -gain[column]
-    return count
+        problem, members, distinct = self.problem, self.members(k), np.zeros(len(self._penalty))
+        distinct[members["column"]] = members["coef"] / members["sd"] * problem.sd[k]
+        coef = problem.design.spread(distinct)
+        chosen = np.flatnonzero(coef)
+        means = problem.weights[k] @ self._columns.X[self._columns.rows[:, None], chosen]
+        return coef, float(problem.mean[k] - means @ coef[chosen])
 
 
 def penalty_grid(path: Path, count: int = 100, eps: float | None = None) -> np.ndarray:
@@ -144,7 +130,7 @@ def penalty_grid(path: Path, count: int = 100, eps: float | None = None) -> np.n
     if eps is None:
         columns = path.problem.design.columns
         eps = 0.01 if len(columns.rows) < columns.X.shape[1] else 1e-4
-    return path.alpha_max[-1] * eps ** (np.arange(count) / max(count - 1, 1))
+    return path.alpha_max * eps ** np.linspace(0, 1, count if path.alpha_max else 1)
 
 
 class Validation(NamedTuple):
@@ -156,45 +142,50 @@ class Validation(NamedTuple):
     fitted: np.ndarray  #: (folds, penalties, rows), less each fold's mean response
 
 
-def cross_validate(path: Path, alphas: np.ndarray, held_out: np.ndarray, early_stopping: bool = True) -> Validation:
-    """Take the first fits of a path down the penalties, and score each on its row of ``held_out`` weights."""
+def cross_validate(
+    path: Path, alphas: np.ndarray, held_out: np.ndarray, early_stopping: bool = True, reach: float = np.inf
+) -> Validation:
+    """Take the first fits of a path down the penalties, and score each on its row of ``held_out`` weights.
+
+    An early stop does not come before the penalty ``reach``.
+    """
     folds = range(len(held_out))
     centred = path.problem.y - path.problem.mean[: len(folds), None, None]
-    totals = held_out.sum(axis=1)
     squares, blocks = np.empty((len(folds), len(alphas))), []
-    for start, stop in _strides(alphas):
-        blocks.append(path.advance(alphas[start:stop], folds))
+    stop, goal, refreshed = 0, alphas[0] * STRIDE, alphas[0]
+    while True:
+        start, stop = stop, min(max(int(np.count_nonzero(alphas > goal)) + 1, stop + 1), len(alphas))
+        blocks.append(np.array([path.advance(k, alphas[start:stop]) for k in folds]))
         squares[:, start:stop] = (np.square(blocks[-1] - centred) @ held_out[:, :, None])[:, :, 0]
-        errors = squares[:, :stop].sum(axis=0)
+        errors, alpha = squares[:, :stop].sum(axis=0), alphas[stop - 1]
         best = errors.argmin()
-        if early_stopping and alphas[stop - 1] <= PATIENCE * alphas[best] and errors[-1] >= RISE * errors[best]:
+        far_enough = min(PATIENCE * alphas[best], reach) if early_stopping else -1.0
+        if stop == len(alphas) or (alpha <= far_enough and errors[-1] >= RISE * errors[best]):
             break
+        goal = max(alpha * STRIDE, min(far_enough, alpha * 0.9))
+        if goal < refreshed * STRIDE**1.5:  # so many columns are due that one pass for all folds is cheaper
+            path.refresh(folds)
+            refreshed = alpha
+    totals = held_out.sum(axis=1)
     return Validation(alphas[:stop], squares[:, :stop].T / totals, errors / totals.sum(), np.hstack(blocks))
-
-
-def _strides(alphas: np.ndarray) -> Iterator[tuple[int, int]]:
-    values, start = alphas.tolist(), 0
-    for stop in range(1, len(values) + 1):
-        if stop == len(values) or values[stop] < STRIDE * values[max(start - 1, 0)]:
-            yield start, stop
-            start = stop
 
 
 def entry_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Rank all columns: by their entry on the lasso path, then by their correlation with its last residual.
 
-    Identical columns are neighbours, and constant ones come last.
+    Entry is resolved to about 1% of the penalty. Identical columns are neighbours, and constant ones come last.
 
     >>> X = np.random.default_rng(0).normal(size=(30, 50))
     >>> entry_order(X, 3 * X[:, 7] - X[:, 2])[:2]
     array([7, 2])
     """
     design = Design(X, np.arange(len(X)))
-    path = Path(Problem(design, np.asarray(y, dtype=np.float64), np.ones((1, len(X)))))
+    path = Path(Problem(design, y, np.ones((1, len(X)))))
     entered: dict[int, None] = {}
-    for alpha in penalty_grid(path):
-        path.move(0, alpha)
+    for alphas in penalty_grid(path, 400)[:, None]:
+        path.advance(0, alphas)
         entered.update(dict.fromkeys(path.members(0)["column"].tolist()))
+    path.refresh(range(1))
     rank = np.append(-path.scores()[0].astype(np.float64), np.inf)
-    rank[list(entered)] = np.arange(-len(entered), 0) - 1
+    rank[list(entered)] = np.arange(-len(entered), 0) - 1  # ahead of any correlation
     return np.argsort(rank[design.distinct], kind="stable")
