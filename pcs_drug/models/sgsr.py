@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pcs_drug.data.features import symbols_of
-from pcs_drug.data.gene_sets import GeneSets, MatchedSets, check_gene_sets, match_sets
+from pcs_drug.data.gene_sets import GeneSets, MatchedSets, match_sets
 from pcs_drug.errors import InputError
 from pcs_drug.models.base import Regressor, as_generator, shared
 from pcs_drug.models.rows import label_codes
@@ -22,11 +22,11 @@ _LEAST_GAIN = 1e-6
 
 
 class SGSR(Regressor):
-    """Stepwise group sparse regression: a lasso that takes in the gene sets that help it to predict.
+    """Stepwise group sparse regression: a sparse model that takes in the gene sets that help it to predict.
 
-    It starts as `LassoCV`. Each round tests all sets against what the strong single genes and the earlier sets leave
-    unexplained. The likeliest set that passes enters as a ridge on its genes, and stays if the cross-validated error
-    falls. Without a set, the result is the lasso's. `as_published` gives the paper's algorithm.
+    It starts as the lasso or an elastic net, whichever cross-validates better. Each round tests all sets against what
+    the strong single genes and the earlier sets leave unexplained. The likeliest set that passes enters as a ridge on
+    its genes, and stays if the cross-validated error falls. `as_published` gives the paper's algorithm.
 
     Parameters
     ----------
@@ -39,7 +39,7 @@ class SGSR(Regressor):
         The level of the permutation test that a set must pass: at most this share of responses that depend on nothing
         but the tissue get any set. None makes every set a candidate.
     set_penalty
-        What shrinks the genes of an accepted set.
+        ``"ridge"`` is as above. ``"none"`` starts from the lasso, and frees the genes of a set from its penalty.
     min_size, max_size
         Sets that match fewer or more columns are left out.
     cv
@@ -52,10 +52,11 @@ class SGSR(Regressor):
     selected_sets_ : list of str
         The accepted sets, in order.
     errors_ : ndarray
-        The cross-validated mean squared error of the starting lasso, and after each accepted set. The sets were
+        The cross-validated mean squared error of the starting model, and after each accepted set. The sets were
         chosen on these rows, so all but the first are optimistic.
     candidate_errors_ : DataFrame
-        That error with each set (column) added in each round (row); NaN where it was not computed.
+        That error with each set (column) added in each round (row); NaN where it was not computed. With
+        ``set_penalty="none"``, the errors of sets that are far behind the best are estimates.
     p_values_ : DataFrame
         Each set's p-value in each round, adjusted for the number of sets; NaN if ``alpha`` is None.
     coef_, intercept_
@@ -127,7 +128,9 @@ class SGSR(Regressor):
         rng = as_generator(0 if self.random_state is None else self.random_state)
         data = Training.with_folds(X, y, weight, groups, tissue, self.cv, rng)
         rounds = ROUNDS[self.set_penalty](data)
-        self._search(rounds, sets, None if self.alpha is None else _scan(data, strata, sets, rng))
+        self._search(
+            rounds, sets, None if self.alpha is None or self.max_rounds == 0 else _scan(data, strata, sets, rng)
+        )
         self.coef_ = rounds.coef(len(sets.names))
         self.intercept_ = data.intercept(self.coef_)
         return self
@@ -170,7 +173,6 @@ class SGSR(Regressor):
 
     def _match(self, X: np.ndarray, keys: pd.Index | None, symbols: Sequence[Collection[str]] | None) -> MatchedSets:
         def match() -> tuple[Any, MatchedSets]:
-            check_gene_sets(self.gene_sets)
             matched = match_sets(self.gene_sets, _column_symbols(X, keys, symbols), self.min_size, self.max_size)
             return (self.gene_sets, symbols), matched  # held, so that no other object takes their ids
 

@@ -20,14 +20,16 @@ from pcs_drug.solvers.set_tests import SetRidge, averaging, fit_set
 
 #: The ridge is fitted to no more than this many of a round's candidates.
 SHORTLIST = 20
+#: The elastic net that competes with the lasso, for responses that depend a little on many genes.
+DENSE_L1_RATIO = 0.1
 
 
 class Fit(NamedTuple):
-    """A cross-validated lasso."""
+    """A cross-validated linear model."""
 
     error: float
     coef: np.ndarray
-    markers: np.ndarray  #: the coefficients at a penalty that only free columns and strong single genes survive
+    markers: np.ndarray  #: the lasso's coefficients at a penalty that only free columns and strong single genes survive
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,23 +67,28 @@ class Training:
         return averaging(self.units, self.weight[self.rows])
 
     def residual(self, coef: np.ndarray) -> np.ndarray:
-        return (self.y - self.X @ coef)[self.rows]
+        used = np.flatnonzero(coef)
+        return self.y[self.rows] - self.X[np.ix_(self.rows, used)] @ coef[used]
 
     def intercept(self, coef: np.ndarray) -> float:
         return float(np.average(self.residual(coef), weights=self.weight[self.rows]))
 
-    def lasso(self, design: Design | None = None) -> Fit:
-        """Fit as `LassoCV` does, by default with the same penalty on all columns."""
-        weight, rows = self.weight[self.rows], self.rows
-        weights = np.vstack([self.train[:, rows] * weight, weight])
-        path = Path(Problem(design or shared_design(self.X, rows), self.y[rows], weights))
-        validation = cross_validate(path, penalty_grid(path), self.held_out[:, rows] * weight)
-        error, best = validation.errors.min(), validation.alphas[validation.errors.argmin()]
-        universal = np.sqrt(error * 2 * np.log(self.X.shape[1]) / self.unit_means.shape[0])
-        path.move(len(self.train), max(best, universal))
-        markers = path.solution(-1)[0]
-        path.move(len(self.train), best)
-        return Fit(float(error), path.solution(-1)[0], markers)
+    def fit(self, design: Design | None = None, l1_ratio: float = 1.0, early_stopping: bool = True) -> Fit:
+        """Fit as `LassoCV` does, or as `ElasticNetCV` if that has the lower error. By default, all columns alike."""
+        scored = (self.held_out * self.weight)[:, self.rows]
+        problem = Problem.with_folds(design or shared_design(self.X, self.rows), self.y, self.weight, self.train)
+        paths = [Path(problem, ratio) for ratio in dict.fromkeys([1.0, l1_ratio])]
+        validations = [cross_validate(path, penalty_grid(path), scored, early_stopping) for path in paths]
+        errors = [float(validation.errors.min()) for validation in validations]
+        alphas = [validation.alphas[validation.errors.argmin()] for validation in validations]
+
+        universal = np.sqrt(errors[0] * 2 * np.log(self.X.shape[1]) / self.unit_means.shape[0])
+        paths[0].move(-1, max(alphas[0], universal))
+        markers = paths[0].solution(-1)[0]
+
+        best = np.argmin(errors)
+        paths[best].move(-1, alphas[best])
+        return Fit(errors[best], paths[best].solution(-1)[0], markers)
 
 
 class FreeSets:
@@ -89,8 +96,18 @@ class FreeSets:
 
     def __init__(self, data: Training) -> None:
         self.data = data
-        self.fit = data.lasso()
+        self._fit: Fit | None = data.fit()
         self._free = np.empty(0, dtype=np.intp)
+
+    @property
+    def fit(self) -> Fit:
+        """The current model. The rounds themselves do not need it, so it is fitted on demand."""
+        if self._fit is None:
+            penalty = np.ones(self.data.X.shape[1])
+            penalty[self._free] = 0
+            # Free genes can put the least error in a second dip, far down the path.
+            self._fit = self.data.fit(Design(self.data.X, self.data.rows, penalty), early_stopping=False)
+        return self._fit
 
     def errors(self, candidates: Sequence[np.ndarray]) -> np.ndarray:
         """Return the cross-validated error with each candidate added; NaN for one that cannot be."""
@@ -98,11 +115,8 @@ class FreeSets:
         return candidate_errors(data.X, data.y, data.weight, data.train, data.held_out, self._free, candidates).errors
 
     def accept(self, columns: np.ndarray) -> None:
-        """Add the round's best candidate."""
-        self._free = np.union1d(self._free, columns)
-        penalty = np.ones(self.data.X.shape[1])
-        penalty[self._free] = 0
-        self.fit = self.data.lasso(Design(self.data.X, self.data.rows, penalty))
+        """Add a set to the model."""
+        self._free, self._fit = np.union1d(self._free, columns), None
 
     def coef(self, n_sets: int) -> np.ndarray:
         """Return the final coefficients."""
@@ -114,7 +128,7 @@ class ShrunkenSets:
 
     def __init__(self, data: Training) -> None:
         self.data = data
-        self.fit = self._start = data.lasso()
+        self.fit = self._start = data.fit(l1_ratio=DENSE_L1_RATIO)
         self._ridges: list[tuple[np.ndarray, SetRidge]] = []
 
     def errors(self, candidates: Sequence[np.ndarray]) -> np.ndarray:
@@ -122,24 +136,18 @@ class ShrunkenSets:
 
         The marginal likelihood tells overlapping sets apart better than five folds do.
         """
-        data, target = self.data, self.data.residual(self.fit.markers)
-        ridges = [
-            fit_set(data.X[np.ix_(data.rows, columns)], target, data.units, data.unit_means)
-            for columns in candidates[:SHORTLIST]
-        ]
-        best = int(np.argmax([ridge.evidence for ridge in ridges]))
-        extended = [*self._ridges, (candidates[best], ridges[best])]
-        self._proposal = extended, self._lasso_with(extended)
+        best = np.argmax([self._ridge(columns).evidence for columns in candidates[:SHORTLIST]])
         errors = np.full(len(candidates), np.nan)
-        errors[best] = self._proposal[1].error
+        errors[best] = self._fit_with([*self._ridges, (candidates[best], self._ridge(candidates[best]))]).error
         return errors
 
     def accept(self, columns: np.ndarray) -> None:
-        """Add the round's best candidate."""
-        self._ridges, self.fit = self._proposal
+        """Add a set to the model."""
+        self._ridges.append((columns, self._ridge(columns)))
+        self.fit = self._fit_with(self._ridges)
 
     def coef(self, n_sets: int) -> np.ndarray:
-        """Average the fit with the starting lasso, by its gain in log likelihood against the price of the search.
+        """Average the fit with the starting one, by its gain in log likelihood against the price of the search.
 
         The sets were picked on the rows that cross-validate them, so a small gain is mostly luck.
         """
@@ -149,11 +157,16 @@ class ShrunkenSets:
         price = np.log(n_sets)
         return self.fit.coef + price / (gain + price) * (self._start.coef - self.fit.coef)
 
-    def _lasso_with(self, ridges: list[tuple[np.ndarray, SetRidge]]) -> Fit:
+    def _ridge(self, columns: np.ndarray) -> SetRidge:
+        data = self.data
+        return fit_set(data.X[np.ix_(data.rows, columns)], data.residual(self.fit.markers), data.units, data.unit_means)
+
+    def _fit_with(self, ridges: list[tuple[np.ndarray, SetRidge]]) -> Fit:
         X, rows = self.data.X, self.data.rows
-        extended = np.column_stack([X[rows], *(ridge.score for _, ridge in ridges)])
+        scores = np.zeros((len(X), len(ridges)))
+        scores[rows] = np.column_stack([ridge.score for _, ridge in ridges])
         penalty = np.append(np.ones(X.shape[1]), np.zeros(len(ridges)))
-        fit = self.data.lasso(Design(extended, np.arange(len(rows)), penalty))
+        fit = self.data.fit(Design(np.hstack([X, scores]), rows, penalty), DENSE_L1_RATIO)
 
         def per_gene(coef: np.ndarray) -> np.ndarray:
             genes = coef[: X.shape[1]].copy()
