@@ -140,7 +140,7 @@ class Study:
         return comparison.comparison(self.grid, held_out.validation(self.grid), across_views)
 
     def view_worth(self, shuffles: int = 5) -> pd.DataFrame:
-        """Return the validation R² that is lost when one table's rows are shuffled within tissues and models refitted."""
+        """Return the validation R² that is lost by refitting with one table's rows shuffled within tissues."""
         return scores.view_worth(self.grid, shuffles)
 
     def screen(self, *, margin: float = MARGIN, tolerance: float = TOLERANCE) -> Self:

@@ -42,13 +42,16 @@ def failures(grid: Grid) -> pd.DataFrame:
 
 
 def skipped(grid: Grid) -> pd.DataFrame:
-    """Return the drugs that are not modelled, everywhere or in one view and split, and why."""
+    """Return what is not modelled, and why. A missing label stands for all drugs, views or splits."""
     rows: list[tuple[str | None, ...]] = [(drug, None, None, why) for drug, why in grid.data.skipped_drugs.items()]
     reason = f"fewer than {MIN_TRAINING_LINES} training lines have a response"
     for view in grid.axes.view.choices:
         for split in grid.axes.split.choices:
             drugs = [grid.arrays.drugs[n] for n in np.flatnonzero(~grid.trainable(view, split))]
             rows += [(drug, view, split, reason) for drug in drugs if drug in grid.drugs]
+    for (view, model), why in grid.unsuited.items():
+        if view in grid.axes.view.choices and model in grid.axes.model.choices:
+            rows.append((None, view, None, why))
     return pd.DataFrame(rows, columns=["drug", "view", "split", "reason"])
 
 

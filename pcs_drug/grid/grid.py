@@ -1,13 +1,14 @@
 """A dataset with its axes and its store: what every analysis asks for tasks and results."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
+from pcs_drug.data.gene_sets import MatchedSets, match_sets
 from pcs_drug.data.splitting import UNUSED, assign_roles
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.arrays import Arrays
@@ -19,6 +20,7 @@ from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import View
 from pcs_drug.grid.product import Axes, Axis
 from pcs_drug.metrics import dream_pair_score
+from pcs_drug.models import SGSR
 
 #: A drug is skipped where a split and a view leave it fewer training lines.
 MIN_TRAINING_LINES = 8
@@ -68,6 +70,7 @@ class Grid:
     conventions: Conventions
     screen: Screen | None = None
     only: frozenset[tuple[str, str, str]] | None = None  #: the (drug, view, model) triples in play; None for all
+    unsuited: Mapping[tuple[str, str], str] = field(default_factory=dict)  #: by (view, model), why it is not fitted
 
     @classmethod
     def build(cls, data: Dataset, axes: Axes, seed: int, **settings: Any) -> "Grid":
@@ -87,7 +90,29 @@ class Grid:
                 raise InputError(f"No cell line has all the tables that view {view!r} needs.")
             for preprocessing in axes.preprocessing.choices:
                 grid.steps(view, preprocessing)
-        return grid
+        return replace(grid, unsuited=grid._without_gene_sets())
+
+    def _without_gene_sets(self) -> dict[tuple[str, str], str]:
+        """Gene sets may well miss a view, such as microRNAs. If they miss every view, the ids are wrong."""
+        unsuited: dict[tuple[str, str], str] = {}
+        for model in self.gene_set_models():
+            for view in self.axes.view.choices:
+                try:
+                    self.gene_sets(view, model)
+                except InputError as problem:
+                    unsuited[view, model] = f"Model {model!r} cannot use view {view!r}. {problem}"
+            if all((view, model) in unsuited for view in self.axes.view.choices):
+                raise InputError(unsuited[view, model])
+        return unsuited
+
+    def gene_set_models(self) -> list[str]:
+        return [label for label in self.axes.model.choices if isinstance(self.model(label).final.estimator, SGSR)]
+
+    def gene_sets(self, view: str, model: str) -> MatchedSets:
+        """Return a model's gene sets as positions among a view's features."""
+        estimator = self.model(model).final.estimator
+        symbols = [genes.split("\t") for table in self.view(view).tables for genes in self.arrays.tables[table].symbols]
+        return match_sets(estimator.gene_sets, symbols, estimator.min_size)
 
     @property
     def development(self) -> np.ndarray:
@@ -147,7 +172,7 @@ class Grid:
         return Shuffle(number, self.seed, table, self.lines(view, "train") if table is None else None)
 
     def includes(self, drug: str, view: str, model: str) -> bool:
-        return self.only is None or (drug, view, model) in self.only
+        return (view, model) not in self.unsuited and (self.only is None or (drug, view, model) in self.only)
 
     def narrowed(self, drugs: Collection[str] | None = None, **labels: Collection[str]) -> "Grid":
         """Keep some drugs, and some choices of the named axes."""
