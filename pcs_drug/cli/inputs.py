@@ -1,0 +1,121 @@
+"""The options that name a user's files, and how they become a Dataset."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+import pcs_drug as pcs
+from pcs_drug.errors import InputError
+
+PUBLIC_DATA = ("stadrip", "ccle")
+_SWITCHES = {"true": True, "false": False}
+
+
+def named_files(context: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, Path]:
+    """Parse ``NAME=FILE`` arguments. A bare ``FILE`` is named after its stem."""
+    files: dict[str, Path] = {}
+    for value in values:
+        name, separator, file = value.partition("=")
+        if not separator or Path(value).is_file():
+            name, file = Path(value).name.partition(".")[0], value
+        if not name or not file:
+            raise click.BadParameter(f"{value!r} is not of the form NAME=FILE.")
+        if name in files:
+            raise click.BadParameter(f"Two files are called {name!r}. Give each its own NAME=.")
+        files[name] = Path(file).expanduser()
+    return files
+
+
+def _reader_options(context: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, Any]:
+    options: dict[str, dict[str, Any]] = {}
+    for value in values:
+        target, separator, setting = value.partition("=")
+        table, _, name = target.rpartition(".")
+        if not separator or not table:
+            raise click.BadParameter(f"{value!r} is not of the form TABLE.OPTION=VALUE, such as rna.lines=columns.")
+        if name == "higher_is_sensitive" and setting.lower() not in _SWITCHES:
+            raise click.BadParameter(f"{target} is true or false, not {setting!r}.")
+        options.setdefault(table, {})[name] = _SWITCHES[setting.lower()] if name == "higher_is_sensitive" else setting
+    return options
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The values of the options below."""
+
+    omics: Mapping[str, Path]
+    response: Path | None
+    samples: Path | None
+    data: str | None
+    measure: str | None
+    encoding: str
+    read: Mapping[str, Mapping[str, Any]]
+
+    def dataset(self, other_tables: Iterable[str] = ()) -> "pcs.Dataset":
+        """Read and match the files. ``other_tables`` may have reader options too."""
+        tables = [*self.omics, "response", "samples", *other_tables]
+        if unknown := sorted(set(self.read) - set(tables)):
+            raise click.UsageError(f"--read names {unknown}, but the tables are {tables}.")
+        if self.data is not None:
+            if self.omics or self.response or self.samples or self.measure:
+                raise click.UsageError("--data brings its own files. Give either it, or --omics and --response.")
+            return getattr(pcs.datasets, f"load_{self.data}")()
+        if not self.omics or self.response is None:
+            raise click.UsageError("Give --omics NAME=FILE and --response FILE, or --data for a public dataset.")
+        return pcs.Dataset(
+            {name: self.table(pcs.read_omics, name, file) for name, file in self.omics.items()},
+            self.table(pcs.read_response, "response", self.response, measure=self.measure),
+            self.samples and self.table(pcs.read_samples, "samples", self.samples),
+        )
+
+    def table(self, reader: Any, name: str, file: Path, **options: Any) -> Any:
+        """Read one file with the options given for it."""
+        options = {"encoding": self.encoding, **options, **self.read.get(name, {})}
+        if unknown := sorted(set(options) - set(reader.__kwdefaults__)):
+            raise InputError(f"--read {name}: there is no option {unknown}. Choose from {list(reader.__kwdefaults__)}.")
+        try:
+            return reader(file, **options)
+        except InputError as problem:
+            if not any(f"{option}=" in str(problem) for option in reader.__kwdefaults__):
+                raise
+            raise InputError(f"{problem} On the command line, write --read {name}.OPTION=VALUE.") from problem
+
+
+_OPTIONS = (
+    click.option(
+        "--omics", metavar="NAME=FILE", multiple=True, callback=named_files, help="An omics table. Repeatable."
+    ),
+    click.option("--response", metavar="FILE", type=Path, help="The drug responses, as a matrix or a long table."),
+    click.option(
+        "--samples", metavar="FILE", type=Path, help="Cell lines' other ids, tissue, patient group and split."
+    ),
+    click.option(
+        "--data", type=click.Choice(PUBLIC_DATA), help="Download this public dataset instead of reading files."
+    ),
+    click.option("--measure", help="The response's column or name, such as ActArea, AUC or LN_IC50."),
+    click.option("--encoding", default="utf-8", show_default=True, help="The encoding of text files."),
+    click.option(
+        "--read",
+        metavar="TABLE.OPTION=VALUE",
+        multiple=True,
+        callback=_reader_options,
+        help="A reader's option, such as rna.lines=columns or response.repeats=mean. Repeatable.",
+    ),
+)
+
+
+def takes_inputs(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the file options to a command, which gets them as its first argument."""
+
+    @wraps(command)
+    def gathered(**options: Any) -> None:
+        command(Inputs(**{field.name: options.pop(field.name) for field in fields(Inputs)}), **options)
+
+    decorated: Callable[..., None] = gathered
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
