@@ -1,6 +1,7 @@
 """Read a store as tables, without the data or the code that filled it."""
 
 import json
+from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcs_drug.engine.store import RESULT_COLUMNS, Store, decode
-from pcs_drug.errors import StoreError
+from pcs_drug.engine.schema import ContextRow, Row, decode
+from pcs_drug.engine.store import Store
+from pcs_drug.engine.task import Result
+from pcs_drug.errors import InputError, StoreError
 
 _LABELS = ["purpose", "drug", "view", "split", "preprocessing", "perturbation", "shuffle", "shuffled_table", "model"]
 
@@ -26,12 +29,15 @@ class StoredResults:
 
     def tasks(self, **labels: Any) -> pd.DataFrame:
         """Return a row for each finished task and drug, with its time and the model's summary."""
-        tasks = self._select("results", ["seconds", "summary"], labels)
-        return tasks.assign(summary=[json.loads(text) for text in tasks["summary"]])
+        rows = [
+            (*fit, row[4] / 1e6, json.loads(decode(row).summary)) for fit, _, row in self._select("results", labels)
+        ]
+        return pd.DataFrame(rows, columns=["task", *_LABELS, "seconds", "summary"])
 
     def failures(self, **labels: Any) -> pd.DataFrame:
         """Return a row for each failed task and drug, with its error."""
-        return self._select("failures", ["error"], labels)
+        rows = [(*fit, row[4]) for fit, _, row in self._select("failures", labels)]
+        return pd.DataFrame(rows, columns=["task", *_LABELS, "error"])
 
     def predictions(self, **labels: Any) -> pd.DataFrame:
         """Return a row for each fit and held-out cell line."""
@@ -48,29 +54,33 @@ class StoredResults:
 
     def openings(self) -> pd.DataFrame:
         """Return a row for each time that a test set was read."""
-        rows = self._store.query("SELECT time, lines, drugs, models FROM openings ORDER BY rowid")
-        return pd.DataFrame(
-            [(time, *map(json.loads, lists)) for time, *lists in rows], columns=["time", "lines", "drugs", "models"]
-        )
+        rows = [(time, *map(json.loads, lists)) for time, *lists, _ in self._store.rows("openings")]
+        return pd.DataFrame(rows, columns=["time", "lines", "drugs", "models"])
 
-    def _fits(self, axis: str, labels: dict[str, Any]) -> tuple[pd.DataFrame, list[Any], list[np.ndarray]]:
-        stored = [f"r.{column}" for column in RESULT_COLUMNS.split(", ")]
-        fits = self._select("results", [f"c.{axis}", *stored], labels)
-        lists = {
-            key: np.array(json.loads(text), dtype=object) for key, text in self._store.query("SELECT * FROM names")
-        }
-        results = [decode(*row) for row in fits[stored].itertuples(index=False)]
-        return fits[["task", *_LABELS]].copy(), results, [lists[key] for key in fits[f"c.{axis}"]]
+    def _fits(self, axis: str, labels: dict[str, Any]) -> tuple[pd.DataFrame, list[Result], list[np.ndarray]]:
+        """Return each fit's labels and result, and the names of its ``lines`` or ``features``."""
+        found = [(fit, getattr(context, axis), decode(row)) for fit, context, row in self._select("results", labels)]
+        lists = {key: np.array(json.loads(text), dtype=object) for key, text, _ in self._store.rows("names")}
+        if not all(key in lists for _, key, _ in found):
+            raise self._store.damaged("a list of names is missing")
+        fits = pd.DataFrame([fit for fit, _, _ in found], columns=["task", *_LABELS])
+        return fits, [result for _, _, result in found], [lists[key] for _, key, _ in found]
 
-    def _select(self, table: str, columns: list[str], labels: dict[str, Any]) -> pd.DataFrame:
+    def _select(self, table: str, labels: dict[str, Any]) -> Iterator[tuple[Row, ContextRow, Row]]:
+        """Yield the task and labels, the context and the whole row of each fit that has these labels."""
         if unknown := set(labels) - set(_LABELS):
-            raise TypeError(f"Cannot filter by {sorted(unknown)}; the labels are {_LABELS}.")
-        rows = self._store.query(
-            f"SELECT lower(hex(task)), {', '.join(_LABELS + columns)} FROM {table} r JOIN contexts c ON c.id = r.context "
-            f"WHERE {' AND '.join(['1', *(f'{name} IS ?' for name in labels)])} ORDER BY r.rowid",
-            list(labels.values()),
-        )
-        return pd.DataFrame(rows, columns=["task", *_LABELS, *columns])
+            raise InputError(f"Cannot filter by {sorted(unknown)}; the labels are {_LABELS}.")
+        own = {name: value for name, value in labels.items() if name in ("drug", "model")}
+        shared = [(name, value) for name, value in labels.items() if name not in own]
+        contexts: dict[bytes, ContextRow] = {}
+        for row in self._store.rows(table, **own):
+            task, drug, key, model = row[:4]
+            if key not in contexts:  # a study that is running adds more
+                contexts |= {new[0]: ContextRow(*new) for new in self._store.rows("contexts")}
+            if (context := contexts.get(key)) is None:
+                raise self._store.damaged("a result has lost its labels")
+            if all(getattr(context, name) == value for name, value in shared):
+                yield (task.hex(), context.purpose, drug, *context[2:8], model), context, row
 
 
 def read_store(path: str | PathLike[str]) -> StoredResults:

@@ -15,6 +15,7 @@ from pcs_drug.engine import worker
 from pcs_drug.engine.arrays import Arrays
 from pcs_drug.engine.store import Store
 from pcs_drug.engine.task import Outcome, Task
+from pcs_drug.engine.writer import Writer
 
 #: Long enough to hide the cost of sending a batch, short enough that an interruption loses little.
 _BATCH_SECONDS = 0.4
@@ -30,17 +31,18 @@ def execute(tasks: Sequence[Task], arrays: Arrays, store: Store, *, n_jobs: int 
     if not pending:
         return
     errors: list[tuple[Task, str]] = []
-    with (
-        store.writer(arrays) as writer,
-        _progress_bar(pending, progress) as bar,
-        closing(_outcomes(pending, arrays, n_jobs)) as stream,
-    ):
-        for batch, outcomes in stream:
-            writer.add(batch, outcomes)
-            errors += [(task, out.error) for task, out in zip(batch, outcomes, strict=True) if out.error is not None]
-            if errors:
-                bar.set_postfix(failed=len(errors), refresh=False)
-            bar.update(len(batch))
+    writer = Writer(store, arrays)
+
+    def work() -> None:
+        with _progress_bar(pending, progress) as bar, closing(_outcomes(pending, arrays, n_jobs)) as stream:
+            for batch, outcomes in stream:
+                for task, outcome in zip(batch, outcomes, strict=True):
+                    writer.add(task, outcome)
+                    if outcome.error is not None:
+                        errors.append((task, outcome.error))
+                bar.update(len(batch))
+
+    writer.during(work)
     if errors:
         task, error = errors[0]
         warnings.warn(

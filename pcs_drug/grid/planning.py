@@ -61,7 +61,8 @@ class _Planner:
         digest = _hash(digest + self._perturbation_digest(perturbation) + labels.perturbation.encode())
         seed = self._grid.seed
         context = Context(self._purpose, labels, tables, train, target, steps, perturbation, shuffle, seed, digest)
-        return [Task(_hash(digest + identity), context, model, drugs) for model, drugs, identity in fits]
+        # The keys of a context sort together, so that the store's index is read and written a few pages at a time.
+        return [Task(digest + identity, context, model, drugs) for model, drugs, identity in fits]
 
     def _make_setting(self, view: str, split: str, preprocessing: str) -> tuple[Any, ...]:
         grid, (number, table) = self._grid, self._shuffled
@@ -95,7 +96,7 @@ class _Planner:
                         label, tuple(sorted(trainable, key=names.__getitem__)) if self._model(label).joint else alone
                     ] = None
         return [
-            (model := self._model(label), drugs, model.digest + b"".join(digests[drug] for drug in drugs))
+            (model := self._model(label), drugs, _hash(model.digest + b"".join(digests[drug] for drug in drugs)))
             for label, drugs in fits
         ]
 

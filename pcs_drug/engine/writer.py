@@ -1,0 +1,109 @@
+"""Put outcomes in the store while the tasks are still running."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Callable
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+from pcs_drug.engine.arrays import Arrays
+from pcs_drug.engine.schema import Row, encode
+from pcs_drug.engine.store import Store, commit, insert
+from pcs_drug.engine.task import Context, Outcome, Task
+
+_COMMIT_SECONDS = 0.5
+
+
+class Writer:
+    """Commits what was added twice a second, each time in one transaction.
+
+    It does so in a thread of its own. Ctrl-C reaches only the main thread, so it cannot cut a transaction short, and
+    finished work does not wait for a long task to end.
+    """
+
+    def __init__(self, store: Store, arrays: Arrays) -> None:
+        self._store, self._arrays = store, arrays
+        self._waiting: list[tuple[Task, Outcome]] = []
+        self._name_ids: dict[Any, bytes] = {}
+        self._failed: set[str] = set()
+        self._error: Exception | None = None
+        self._turn, self._ready, self._stop = threading.Lock(), threading.Event(), threading.Event()
+
+    def during(self, work: Callable[[], None]) -> None:
+        """Hold the store while ``work`` runs. Whatever it adds is kept, however it ends."""
+        thread = threading.Thread(target=self._serve, name="pcs_drug writer")
+        try:
+            thread.start()
+            self._ready.wait()
+            self._raise_error()
+            work()
+        finally:
+            self._stop.set()
+            if thread.is_alive():
+                thread.join()
+        self._raise_error()
+
+    def add(self, task: Task, outcome: Outcome) -> None:
+        with self._turn:  # waiting out a commit keeps the backlog short
+            self._waiting.append((task, outcome))
+        self._raise_error()
+
+    def _raise_error(self) -> None:
+        if self._error is not None:
+            raise self._error
+
+    def _serve(self) -> None:
+        try:
+            with self._store.writing() as connection:
+                self._failed = {labels for (labels,) in connection.execute("SELECT labels FROM failures")}
+                self._ready.set()
+                while not self._stop.wait(_COMMIT_SECONDS):
+                    with self._turn:
+                        if self._waiting:
+                            self._write(connection)
+                            commit(connection)
+                self._write(connection)
+        except Exception as error:
+            self._error = error
+        finally:
+            self._ready.set()
+
+    def _write(self, connection: sqlite3.Connection) -> None:
+        done, self._waiting = self._waiting, []
+        results, failures = [], []
+        for task, outcome in done:
+            for position, drug in enumerate(task.drugs):
+                fit = task.key, self._arrays.drugs[drug], task.context.digest, task.model.label
+                if outcome.error is None:
+                    microseconds = round(1e6 * outcome.seconds / len(task.drugs))
+                    results.append((*fit, microseconds, *encode(outcome.results[position])))
+                else:
+                    failures.append((*fit, outcome.error, self._place(task, drug)))
+        if self._failed:
+            retried = self._failed.intersection(self._place(task, drug) for task, _ in done for drug in task.drugs)
+            connection.executemany("DELETE FROM failures WHERE labels = ?", zip(retried))
+        contexts = dict.fromkeys(task.context for task, _ in done)
+        insert(connection, "contexts", [self._describe(connection, context) for context in contexts])
+        insert(connection, "results", results)
+        insert(connection, "failures", failures)
+
+    def _place(self, task: Task, drug: int) -> str:
+        return json.dumps([*task.context.place, task.model.label, self._arrays.drugs[drug]])
+
+    def _describe(self, connection: sqlite3.Connection, context: Context) -> Row:
+        target, tables = context.target.tobytes(), context.tables
+        if target not in self._name_ids:
+            self._name_ids[target] = _add_names(connection, self._arrays.lines[context.target])
+        if tables not in self._name_ids:
+            self._name_ids[tables] = _add_names(connection, self._arrays.features(tables))
+        return context.digest, *context.place, str(context.seed), self._name_ids[target], self._name_ids[tables]
+
+
+def _add_names(connection: sqlite3.Connection, names: np.ndarray) -> bytes:
+    text = json.dumps(names.tolist())
+    key = blake2b(text.encode(), digest_size=16).digest()
+    insert(connection, "names", [(key, text)])
+    return key
