@@ -105,7 +105,7 @@ class JointRegressor(Regressor):
         mean = np.ma.average(observed, axis=0, weights=weight)
         variance = np.ma.average((observed - mean) ** 2, axis=0, weights=weight)
         varies = np.ma.filled(observed.ptp(axis=0) > 0, False)
-        self._mean, self._sd = mean.filled(mean.mean()), np.sqrt(variance.filled(0)) * varies
+        self._mean, self._sd = np.ma.filled(mean, mean.mean()), np.sqrt(np.ma.filled(variance, 0)) * varies
         return (Y - self._mean)[:, varies] / self._sd[varies]
 
 
