@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -237,6 +238,38 @@ class Study:
         return second.replicate(self.signature() if findings is None else findings)
 
     # Bookkeeping and output
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        *,
+        title: str = "Stable predictors of drug response",
+        narrative: Mapping[str, str] | None = None,
+        top: int = 10,
+        alpha: float | None = 0.1,
+        tables: str | PathLike[str] | None = None,
+    ) -> Path:
+        """Write the PCS document, and return its path. It runs the tasks that it lacks, but never opens the test set.
+
+        Parameters
+        ----------
+        path
+            ``.html`` gives one self-contained page, and ``.md`` Markdown with a folder of figures beside it.
+        title
+            The document's title.
+        narrative
+            Your own text, by section: ``findings``, ``question``, ``collection``, ``cleaning``, ``exploration``,
+            ``modelling``, ``interpretation``, ``drugs`` or ``record``. A blank line starts a paragraph.
+        top, alpha
+            As in `signature`.
+        tables
+            A folder for the tables, as CSV.
+        """
+        from pcs_drug.report import write_report  # it loads matplotlib
+
+        return write_report(
+            self.grid, path, title=title, narrative=narrative or {}, top=top, alpha=alpha, tables=tables
+        )
 
     def status(self) -> pd.DataFrame:
         """Count each model's tasks, and those that are stored or failed. Nothing runs."""

@@ -1,0 +1,110 @@
+"""An index of the drugs, and a section for each."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pcs_drug.report.document import Block, Paragraph, Section, Table, Text, flag, strong
+from pcs_drug.report.evidence import Evidence
+from pcs_drug.report.interpretation import findings_table
+from pcs_drug.report.summary import feature_name, finding_sentence
+from pcs_drug.report.wording import listed, number, p_value, percent, with_error
+
+
+class DrugSections:
+    """Splits each table by drug once, however many drugs there are."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        candidates = evidence.signature.candidate_table()
+        self._screening, self._findings, self._rejected, self._pathways = (
+            dict(list(table.groupby("drug")))
+            for table in (evidence.screening, evidence.findings, candidates[~candidates["passed"]], evidence.pathways)
+        )
+        self._analysed = {drug for drug, _ in evidence.signature.tallies}
+
+    def blocks(self) -> Iterator[Block]:
+        drugs = sorted(self._evidence.grid.drugs, key=str.casefold)
+        headers = ["Drug", "Prediction", "Best model", "R²>", "Findings"]
+        yield Table("Index of the drugs.", headers, [self._index_row(drug) for drug in drugs], searchable=True)
+        yield Paragraph(
+            "In each drug's table of models, a gain is the R² beyond a baseline's, with its standard error. The "
+            "columns of its findings are those of the table of all findings."
+        )
+        for drug in drugs:
+            yield Section(self._evidence.link(drug).target, drug, list(self._section(drug)), listed=False)
+
+    def _index_row(self, drug: str) -> list[Text]:
+        evidence = self._evidence
+        found = self._findings[drug].itertuples() if drug in self._findings else ()
+        names = ", ".join(feature_name(evidence, row) for row in found) or "no finding"
+        if drug not in self._screening:
+            return [evidence.link(drug), "could not be fitted", "–", "–", names]
+        best = evidence.best.loc[drug]
+        model = f"{best['model']} ({best['view']})" if len(evidence.views) > 1 else best["model"]
+        return [evidence.link(drug), self._status(best), model, number(best["r2"]), names]
+
+    def _status(self, best: pd.Series) -> str:
+        if not best["passed"]:
+            return "cannot be scored" if best["verdict"] == "cannot be scored" else "nothing predicts it"
+        if not self._evidence.has_tissues:
+            return "beats the mean"
+        return "beats the tissue mean" if best["beats_tissue"] else "no better than the tissue mean"
+
+    def _section(self, drug: str) -> Iterator[Block]:
+        if drug not in self._screening:
+            yield Paragraph("No model could be fitted for this drug. The record of failed and skipped tasks says why.")
+            return
+        yield Paragraph(self._prediction(self._evidence.best.loc[drug]))
+        yield Paragraph(self._signature(drug))
+        if drug in self._findings:
+            yield findings_table(self._evidence, self._findings[drug])
+        if drug in self._rejected:
+            rows = self._rejected[drug].sort_values("p_value", kind="stable").itertuples()
+            names = (f"{feature_name(self._evidence, row)}, p = {p_value(row.p_value)}" for row in rows)
+            yield Paragraph(f"Stable, but not beyond chance: {'; '.join(names)}.")
+        if drug in self._pathways:
+            shares = self._pathways[drug].groupby("gene_set")["score"].max().nlargest(3)
+            sets = listed(f"{name} ({percent(share)})" for name, share in shares.items())
+            yield Paragraph(f"The gene sets chosen most often, each in its best setting: {sets}.")
+        yield self._models(self._screening[drug])
+
+    def _prediction(self, best: pd.Series) -> Text:
+        if best["verdict"] == "cannot be scored":
+            return [strong("This drug cannot be scored:"), " its validation responses are too few, or all the same."]
+        text = f"The best model is {best['model']} on {best['view']}, with a validation R² of {number(best['r2'])}."
+        if not best["passed"]:
+            return [strong("Nothing predicts this drug:"), f" no model clearly beats the mean response. {text}"]
+        if not self._evidence.has_tissues:
+            return text
+        gain = f"its gain in R² is {with_error(best['tissue_gain'], best['tissue_gain_se'])}."
+        if best["beats_tissue"]:
+            return f"{text} It beats the tissue mean: {gain}"
+        return [f"{text} ", flag("It is no better than the tissue mean,"), f" within a standard error: {gain}"]
+
+    def _signature(self, drug: str) -> Text:
+        if drug in self._findings:
+            return finding_sentence(self._evidence, self._findings[drug])
+        if drug in self._rejected:
+            why = "no stable feature passes the null check"
+        elif drug in self._analysed:
+            why = f"no feature is among the {self._evidence.signature.top} most stable of every model"
+        else:
+            why = "no model that ranks features reached the stability analysis"
+        return [strong("No finding:"), f" {why}."]
+
+    def _models(self, screening: pd.DataFrame) -> Table:
+        evidence = self._evidence
+        tissue = ["Gain over tissue mean>"] if evidence.has_tissues else []
+        rows: list[list[Text]] = [
+            [
+                row.view,
+                row.model + " (prediction only)" * (row.model in evidence.prediction_only),
+                number(row.r2),
+                with_error(row.gain, row.gain_se),
+                *(with_error(row.tissue_gain, row.tissue_gain_se) for _ in tissue),
+                strong(row.verdict) if row.passed else row.verdict,
+            ]
+            for row in screening.itertuples()
+        ]
+        return Table("", ["View", "Model", "R²>", "Gain over mean>", *tissue, "Prediction check"], rows)

@@ -1,0 +1,68 @@
+"""The part on interpretation: the findings across drugs, and their limits."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pcs_drug.analysis.findings import STAND_IN_CORRELATION
+from pcs_drug.data.provenance import count
+from pcs_drug.report.document import Block, Bullets, Paragraph, Section, Span, Table, Text, flag
+from pcs_drug.report.evidence import Evidence
+from pcs_drug.report.wording import number, p_value, percent, significant
+
+
+def interpretation(evidence: Evidence) -> Iterator[Block]:
+    findings = evidence.findings
+    if findings.empty:
+        yield Paragraph("There is no finding to interpret. That does not show that no marker exists.")
+    else:
+        within = " within tissues" if evidence.has_tissues else ""
+        reach = " “Holds in” is the share of splits and preprocessing choices whose own candidates include it."
+        caption = (
+            f"All findings. The effect is the change in {evidence.grid.data.measure.name} for one SD of the feature"
+            f"{within}, and r is the matching correlation; both come from the training lines, on which the feature was "
+            f"chosen, and so are optimistic.{reach * _has_settings(evidence)} Stand-ins correlate with the feature at "
+            f"{STAND_IN_CORRELATION} or more."
+        )
+        yield findings_table(evidence, findings, caption)
+    yield Section("limits", "Limits", [Bullets(list(_limits(evidence)))])
+
+
+def findings_table(evidence: Evidence, findings: pd.DataFrame, caption: str = "") -> Table:
+    """Tabulate findings, without the columns that would say nothing. A drug's own table has no caption."""
+    columns: dict[str, list[Text]] = {
+        "Drug": [evidence.link(drug) for drug in findings["drug"]] if caption else [],
+        "View": findings["view"].tolist() if len(evidence.views) > 1 else [],
+        "Feature": [
+            row.feature if row.predicted else [row.feature, " ", flag("(view not predictive)")]
+            for row in findings.itertuples()
+        ],
+        "High means": findings["direction"].tolist(),
+        "Effect>": list(map(significant, findings["effect"])),
+        "r>": list(map(number, findings["correlation"])),
+        "p>": [] if evidence.signature.alpha is None else list(map(p_value, findings["p_value"])),
+        "Holds in>": list(map(percent, findings["holds_in"])) if _has_settings(evidence) else [],
+        "Stand-ins": [text or "none" for text in findings["stand_ins"]],
+    }
+    columns = {header: cells for header, cells in columns.items() if cells}
+    return Table(caption, list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _has_settings(evidence: Evidence) -> bool:
+    return len(evidence.grid.axes.split.choices) * len(evidence.grid.axes.preprocessing.choices) > 1
+
+
+def _limits(evidence: Evidence) -> Iterator[Text]:
+    if len(evidence.findings):
+        yield (
+            "A finding is an association in these cell lines. It may stand in for a correlated feature or an "
+            "unmeasured one, and it has not been shown to hold in another screen or in patients."
+        )
+    yield "A drug with no finding may still have markers: weak, rare, or not among the features measured."
+    if len(evidence.scores):
+        lines = count(int(evidence.scores["n_lines"].median()), "validation line")
+        yield f"A typical score rests on {lines}, so small differences in R² may be noise."
+    if not _has_settings(evidence):
+        yield "One split and one preprocessing were tried, so it is not known whether the results survive others."
+    if evidence.test_scores.empty:
+        yield ["No score here comes from a ", Span("test set", target="test"), "; all are from the validation lines."]

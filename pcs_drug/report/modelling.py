@@ -1,0 +1,191 @@
+"""The part on modelling: the grid, its judgment calls, the prediction check and the stability analysis."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pcs_drug.analysis.comparison import RESAMPLES
+from pcs_drug.data.provenance import count
+from pcs_drug.report.calls import Call, study_calls
+from pcs_drug.report.data_parts import reason
+from pcs_drug.report.document import Block, Paragraph, Section, Span, Table, Text, flag, strong
+from pcs_drug.report.evidence import Evidence
+from pcs_drug.report.settings import describe
+from pcs_drug.report.wording import listed, number, p_value, percent, with_error, with_interval
+
+
+def modelling(evidence: Evidence) -> Iterator[Block]:
+    yield Section("grid", "The grid", list(_grid(evidence)))
+    yield Section("calls", "Judgment calls", list(_calls(evidence)))
+    yield Section("prediction", "Prediction check", list(_prediction(evidence)))
+    if len(evidence.comparison):
+        yield Section("comparison", "Model comparison", list(_comparison(evidence)))
+    yield Section("stability", "Stability analysis", list(_stability(evidence)))
+    if evidence.grid.gene_set_models():
+        yield Section("pathways", "Pathways", list(_pathways(evidence)))
+
+
+def _grid(evidence: Evidence) -> Iterator[Block]:
+    grid = evidence.grid
+    perturbed = sum(total.fits for runs in evidence.signature.tallies.values() for total in runs.values())
+    yield Paragraph(
+        "Each drug is modelled under every combination of view, split, preprocessing and model. The prediction check "
+        f"rests on {count(len(evidence.scores), 'unperturbed fit')}, and the stability analysis on "
+        f"{count(perturbed, 'fit')} to perturbed training lines."
+    )
+    ranking = {run.model for runs in evidence.signature.tallies.values() for run in runs}
+    rows = []
+    for label in grid.axes.model.choices:
+        scored, resampled = (
+            ", then ".join(describe(part.estimator) for part in (*model.steps, model.final))
+            for model in (grid.model(label, perturbed=False), grid.model(label))
+        )
+        use = "Ranks features" if label in ranking else "Not in any signature"
+        settings = scored if scored == resampled else f"{scored}; on perturbed lines, {resampled}"
+        rows.append([label, "Prediction only" if label in evidence.prediction_only else use, settings])
+    caption = "The models. One that is prediction-only is scored, but says nothing about single features."
+    yield Table(caption, ["Model", "Use", "Settings"], rows)
+
+
+def _calls(evidence: Evidence) -> Iterator[Block]:
+    calls = study_calls(evidence)
+    yield Paragraph(
+        [
+            f"The grid perturbs {sum(call.perturbed for call in calls)} of these {len(calls)} calls. The others were "
+            "made once, and the results may depend on them in ways that were not measured. So may the calls made in ",
+            Span("cleaning", target="cleaning"),
+            ".",
+        ]
+    )
+    yield Table(
+        "Each call, who made it, and its effect. The overlap of two signatures, before the null check, is the number "
+        "of features in both as a share of those in either, averaged over drugs and views.",
+        ["Call", "Choice and alternatives", "Reason", "Effect"],
+        [_call_row(call) for call in calls],
+    )
+
+
+def _call_row(call: Call) -> list[Text]:
+    decision = call.decision
+    instead = "; ".join(text.rstrip(".") for text in decision.alternatives)
+    return [
+        [strong(decision.topic[:1].upper() + decision.topic[1:]), f" ({decision.by})"],
+        decision.choice if call.perturbed or not instead else f"{decision.choice} Instead: {instead}.",
+        reason(decision),
+        call.effect if call.perturbed else [flag("Not perturbed."), f" {call.effect}"],
+    ]
+
+
+def _prediction(evidence: Evidence) -> Iterator[Block]:
+    if evidence.scores.empty:
+        yield Paragraph("No model could be fitted, so there is nothing to check.")
+        return
+    tissue = ", and with the training mean of each line's tissue" if evidence.has_tissues else ""
+    kept = (
+        "This study was not screened: the stability analysis includes models that fail."
+        if evidence.grid.screen is None
+        else "All models are shown here; only those that pass go on to the stability analysis."
+    )
+    yield Paragraph(
+        f"Each model is fitted on the training lines and scored on the validation lines. It is compared, line by "
+        f"line, with the training mean{tissue}. An R² of 1 is perfect, and one below 0 is worse than the validation "
+        f"lines' own mean. {kept} A drug's best R² is the highest of several, and so is optimistic."
+    )
+    lines = {view: frozenset(evidence.grid.lines(view, "validation")) for view in evidence.views}
+    if len(set(lines.values())) > 1:
+        sizes = listed(f"{len(each):,} for {view}" for view, each in lines.items())
+        text = f"The views are scored on different validation lines ({sizes}), so their scores cannot be compared."
+        yield Paragraph(text, "caution")
+
+
+def _comparison(evidence: Evidence) -> Iterator[Block]:
+    passed = evidence.screening.groupby(["view", "model"])["passed"].sum()
+    for view, table in evidence.comparison.groupby("view", sort=False):
+        yield Paragraph(_ranking(str(view), table))
+        rows = [
+            [
+                row.model,
+                with_interval(row.r2, row.r2_low, row.r2_high),
+                with_interval(row.wpc_index, row.wpc_low, row.wpc_high),
+                with_error(row.tissue_gain, row.tissue_gain_se, 3),
+                "best" if pd.isna(row.p_value) else with_error(row.behind_best, row.behind_best_se, 3),
+                p_value(row.p_value),
+                f"{passed[view, row.model]} of {row.n_drugs}",
+            ]
+            for row in table.itertuples()
+        ]
+        baseline = "tissue mean" if evidence.has_tissues else "mean"
+        yield Table(
+            f"Models on {view}, averaged over drugs. The 95% intervals and standard errors (±) come from {RESAMPLES} "
+            "resamples of the validation lines. The WPC-index scores the ranking of lines, and 0.5 is chance. p is "
+            "from a signed-rank test against the best across drugs, with Holm's correction.",
+            ["Model", "R²>", "WPC-index>", f"Gain over {baseline}>", "Behind best>", "p>", "Drugs passed>"],
+            rows,
+        )
+
+
+def _ranking(view: str, table: pd.DataFrame) -> str:
+    best, others = table[table["p_value"].isna()].iloc[0], table.dropna(subset="p_value")
+    if others.empty:
+        return f"On {view}, only {best['model']} was scored: its mean R² is {number(best['r2'], 3)}."
+    worse = others.loc[(others["p_value"] <= 0.05) & (others["behind_best"] > 0), "model"]
+    verdict = f"it beats {listed(worse)}" if len(worse) else "no other model is shown to be worse"
+    return (
+        f"On {view}, {best['model']} does best, with a mean R² of {number(best['r2'], 3)}. By a rank test across "
+        f"{count(best['n_drugs'], 'drug')} at p ≤ 0.05, {verdict}."
+    )
+
+
+def _stability(evidence: Evidence) -> Iterator[Block]:
+    signature = evidence.signature
+    if not signature.tallies:
+        yield Paragraph("No model that ranks features was fitted to perturbed lines, so there is no signature.")
+        return
+    candidates = sum(map(len, signature.candidates.values()))
+    yield Paragraph(
+        f"The models were refitted on {count(len(evidence.grid.axes.perturbation.choices), 'perturbation')} of the "
+        "training lines. A feature's stability is how often a sparse linear model selects it, or its mean share of the "
+        f"importance in any other model. Features among the {signature.top} most stable of every model are candidates: "
+        f"{candidates:,} in all, from {count(len(signature.tallies), 'pair')} of drug and view."
+    )
+    if alone := sum(len({run.model for run in runs}) == 1 for runs in signature.tallies.values()):
+        yield Paragraph(f"In {alone:,} of these pairs only one model ranks features, so no second model confirms them.")
+    if runs := max((len(check.maxima) for check in signature.checks.values()), default=0):
+        shuffled, null = ("within tissue", "the tissue alone") if evidence.has_tissues else ("freely", "nothing")
+        yield Paragraph(
+            f"The null check repeats the analysis on up to {runs} sets of responses shuffled {shuffled}, and stops "
+            "early where no candidate can pass. A candidate's p-value is the share of runs, the real one included, in "
+            f"which any feature does as well, so none can be below {p_value(1 / (1 + runs))}. It tests whether the "
+            f"response depends on {null}; it is not the chance that the finding is false. At p ≤ {signature.alpha:g}, "
+            f"{len(evidence.findings):,} of the {count(candidates, 'candidate')} passed."
+        )
+
+
+def _pathways(evidence: Evidence) -> Iterator[Block]:
+    if evidence.pathways.empty:
+        kept = "" if evidence.grid.screen is None else " that passed the prediction check"
+        yield Paragraph(f"No perturbed fit of a pathway model{kept} chose a gene set.")
+        return
+    yield Paragraph(
+        "SGSR takes in whole gene sets where they help it to predict. A set that is chosen on most perturbations is "
+        "stable. These shares have no null check of their own, and overlapping sets may stand in for each other."
+    )
+    yield pathway_table(evidence, evidence.pathways)
+
+
+def pathway_table(evidence: Evidence, pathways: pd.DataFrame) -> Table:
+    """Tabulate the most often chosen sets of each drug and run."""
+    runs = list(pathways.columns[1 : pathways.columns.get_loc("gene_set")])
+    shown = pathways.groupby(["drug", *runs], sort=False).head(3).sort_values("score", ascending=False, kind="stable")
+    rows: list[list[Text]] = [
+        [
+            evidence.link(row["drug"]),
+            ", ".join(row[run] for run in runs),
+            *(row["gene_set"], percent(row["score"]), f"{row['n_genes']:,}", row["top_genes"]),
+        ]
+        for row in shown.to_dict("records")
+    ]
+    headers = ["Drug", ", ".join(runs).capitalize(), "Gene set", "Chosen>", "Genes>", "Most stable genes"]
+    return Table(
+        "The three sets that were chosen most often in each setting, with their genes' stability.", headers, rows
+    )

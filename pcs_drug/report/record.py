@@ -1,0 +1,102 @@
+"""The record: failed and skipped tasks, openings of the test set, and what is needed to repeat the study."""
+
+import platform
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from pcs_drug import __version__
+from pcs_drug.data.provenance import count
+from pcs_drug.report.document import Block, Paragraph, Section, Span, Table, Text
+from pcs_drug.report.evidence import Evidence
+from pcs_drug.report.settings import describe
+from pcs_drug.report.wording import listed, number
+
+_LIBRARIES = ("vflow", "numpy", "scipy", "pandas", "scikit-learn", "numba")
+_LONGEST_ERROR = 400
+
+
+def record(evidence: Evidence) -> Iterator[Block]:
+    yield Section("failures", "Failed and skipped tasks", [*_failures(evidence), *_skipped(evidence)])
+    yield Section("test", "Test set", list(_test_set(evidence)))
+    yield Section("repeat", "Repeating the study", list(_repeating(evidence)))
+
+
+def _failures(evidence: Evidence) -> Iterator[Block]:
+    if evidence.failures.empty:
+        yield Paragraph("No task failed.")
+        return
+    groups = evidence.failures.groupby(["model", "view", "purpose", "error"], sort=False)["drug"]
+    yield Table(
+        "Failed fits, by cause. They are tried again when the study is next run. A null run that failed counts against "
+        "the finding.",
+        ["Model", "View", "Purpose", "Fits>", "Drugs", "Error"],
+        [[*key[:3], f"{len(drugs):,}", listed(drugs.unique(), 4), key[3][:_LONGEST_ERROR]] for key, drugs in groups],
+    )
+
+
+def _skipped(evidence: Evidence) -> Iterator[Block]:
+    if left_out := [drug for drug in evidence.grid.data.drugs if drug not in evidence.grid.drugs]:
+        yield Paragraph(f"The study was narrowed, and leaves out {count(len(left_out), 'drug')}: {listed(left_out)}.")
+    if evidence.skipped.empty:
+        yield Paragraph("Nothing was skipped for lack of data.")
+    else:
+        rows = evidence.skipped.fillna("all").to_numpy().tolist()
+        yield Table("What could not be modelled.", ["Drug", "View", "Split", "Reason"], rows)
+
+
+def _test_set(evidence: Evidence) -> Iterator[Block]:
+    size, openings = (next(iter(evidence.grid.roles.values())) == "test").sum(), evidence.openings
+    held = f"The test set has {count(size, 'cell line')}." if size else "This study has no test set."
+    if openings.empty:
+        memory = "The store is in memory, so it knows only of openings in this run. " * (not evidence.grid.store.path)
+        closed = f" No opening is recorded. {memory}Writing a report does not open it."
+        yield Paragraph(held + closed * bool(size))
+        return
+    yield Paragraph(
+        f"{held} The store records {count(len(openings), 'opening')}. A choice made after an opening may have been "
+        "guided by it. Writing a report is not an opening."
+    )
+    yield Table(
+        "Each opening of a test set, by any study on this store.",
+        ["Time", "Lines>", "Drugs", "Models"],
+        [[row.time, f"{len(row.lines):,}", listed(row.drugs), listed(row.models)] for row in openings.itertuples()],
+    )
+    if len(evidence.test_scores):
+        yield _test_scores(evidence)
+
+
+def _test_scores(evidence: Evidence) -> Table:
+    labels = ["drug", "view", "split", "preprocessing", "model"]
+    both = evidence.test_scores.merge(evidence.scores[[*labels, "r2"]], "left", on=labels, suffixes=("", "_validation"))
+    baseline = "tissue" if evidence.has_tissues else "mean"
+    means = both.groupby(["drug", "view", "model"], sort=False)[
+        ["r2_validation", "r2", f"{baseline}_baseline_r2"]
+    ].mean()
+    return Table(
+        "The test scores that those openings showed, for the fits of this study, averaged over its splits and "
+        "preprocessing choices.",
+        ["Drug", "View", "Model", "Validation R²>", "Test R²>", f"Test R² of the {baseline} baseline>"],
+        [[evidence.link(key[0]), *key[1:], *map(number, values)] for key, *values in means.itertuples()],
+    )
+
+
+def _repeating(evidence: Evidence) -> Iterator[Block]:
+    grid, signature = evidence.grid, evidence.signature
+    yield Paragraph(
+        "Each task's seed derives from the study's seed and the task's labels. With the same data, settings and "
+        "versions, the results do not depend on the order of the tasks or the number of workers."
+    )
+    rows: list[list[Text]] = [
+        ["Seed", str(grid.seed)],
+        ["Signature", f"top={signature.top}, alpha={signature.alpha}"],
+        *(
+            [label, listed(dict.fromkeys(map(describe, axis.choices.values())), 3)]
+            for label, axis in (("Splits", grid.axes.split), ("Perturbations", grid.axes.perturbation))
+        ),
+        ["Store", grid.store.path.name if grid.store.path else "in memory"],
+        ["Software", f"pcs_drug {__version__} on Python {platform.python_version()}"],
+        ["Libraries", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)],
+        *([f"Hash of {name}", Span(digest, "code")] for name, digest in grid.data.fingerprints.items()),
+    ]
+    caption = "Seeds, versions and data. A hash is the SHA-256 of a table's ids and values after matching."
+    yield Table(caption, ["Item", "Value"], rows)

@@ -1,0 +1,71 @@
+"""Numbers and lists as a reader expects them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+_FOLDERS = re.compile(r"""(?<![\w/.:)\]<])(?:[A-Za-z]:\\+|~?/)(?:[^\s/\\'"][^/\\'"\n,;:]*[/\\]+)+""")
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+def number(value: float, digits: int = 2) -> str:
+    """Round a number. What rounds to zero has no sign.
+
+    >>> number(-0.126), number(-0.001), number(float("nan"))
+    ('−0.13', '0.00', '–')
+    """
+    return f"{value:z.{digits}f}".replace("-", "−") if np.isfinite(value) else "–"
+
+
+def significant(value: float) -> str:
+    """Give two significant digits of a number whose scale is not known.
+
+    >>> significant(-0.000123), significant(1234.5), significant(0.5)
+    ('−0.00012', '1234', '0.50')
+    """
+    return number(value, max(0, 1 - int(np.floor(np.log10(abs(value))))) if value and np.isfinite(value) else 0)
+
+
+def with_error(value: float, error: float, digits: int = 2) -> str:
+    return f"{number(value, digits)} ± {number(error, digits)}" if np.isfinite(error) else number(value, digits)
+
+
+def with_interval(value: float, low: float, high: float) -> str:
+    return f"{number(value, 3)} ({number(low, 3)} to {number(high, 3)})"
+
+
+def percent(share: float) -> str:
+    """Give a share, with a decimal where it would otherwise look like none.
+
+    >>> percent(0.25), percent(0.004), percent(0.00001), percent(0)
+    ('25%', '0.4%', 'under 0.1%', '0%')
+    """
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    return f"{share:.{1 if 0 < share < 0.095 else 0}%}" if np.isfinite(share) else "–"
+
+
+def p_value(value: float) -> str:
+    return "< 0.001" if value < 0.001 else number(value, 3 if value < 0.01 else 2)
+
+
+def listed(names: Iterable[object], limit: int = 8) -> str:
+    """Join names as in a sentence.
+
+    >>> listed("abc"), listed("abcde", 2)
+    ('a, b and c', 'a, b and 3 more')
+    """
+    texts = [str(name) for name in names]
+    if len(texts) > limit + 1:
+        texts = [*texts[:limit], f"{len(texts) - limit:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def portable(text: str) -> str:
+    """Remove what speaks of the machine: the folders of absolute paths, and memory addresses.
+
+    >>> portable("No file '/home/a b/x.csv' for <function f at 0x7f00>; 1/2 or a/b/c")
+    "No file 'x.csv' for <function f>; 1/2 or a/b/c"
+    """
+    return _ADDRESS.sub("", _FOLDERS.sub("", text))
