@@ -1,26 +1,30 @@
-"""Run the tasks that the store lacks, on joblib, and store their outcomes as they arrive."""
+"""Run the tasks that the store lacks, where joblib's settings say, and store their outcomes as they arrive."""
 
+import os
+import signal
 import sys
+import threading
 import warnings
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import closing
+from contextlib import contextmanager
+from functools import partial
+from pickle import PicklingError
 from uuid import uuid4
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 from tqdm import tqdm
 
 from pcs_drug.engine import worker
 from pcs_drug.engine.arrays import Arrays
+from pcs_drug.engine.batches import Batches, Keep
 from pcs_drug.engine.store import Store
 from pcs_drug.engine.task import Outcome, Task
 from pcs_drug.engine.writer import Writer
+from pcs_drug.errors import PcsError
 
-#: Long enough to hide the cost of sending a batch, short enough that an interruption loses little.
-_BATCH_SECONDS = 0.4
-_BATCH_TASKS = 2000
-_CRASHED = "The worker process died while fitting this task: it crashed, or ran out of memory."
+_CRASHED = Outcome([], 0.0, "The worker process died while fitting this task: it crashed, or ran out of memory.")
 
 
 def execute(tasks: Sequence[Task], arrays: Arrays, store: Store, *, n_jobs: int | None, progress: bool) -> None:
@@ -30,19 +34,18 @@ def execute(tasks: Sequence[Task], arrays: Arrays, store: Store, *, n_jobs: int 
     del finished
     if not pending:
         return
-    errors: list[tuple[Task, str]] = []
     writer = Writer(store, arrays)
+    errors: list[tuple[Task, str]] = []
 
-    def work() -> None:
-        with _progress_bar(pending, progress) as bar, closing(_outcomes(pending, arrays, n_jobs)) as stream:
-            for batch, outcomes in stream:
-                for task, outcome in zip(batch, outcomes, strict=True):
-                    writer.add(task, outcome)
-                    if outcome.error is not None:
-                        errors.append((task, outcome.error))
-                bar.update(len(batch))
+    def keep(task: Task, outcome: Outcome) -> None:
+        writer.add(task, outcome)
+        if outcome.error is not None:
+            errors.append((task, outcome.error))
+            bar.set_postfix(failed=len(errors), refresh=False)
+        bar.update()
 
-    writer.during(work)
+    with _progress_bar(pending, progress) as bar:
+        writer.during(partial(_run, pending, arrays, n_jobs, keep))
     if errors:
         task, error = errors[0]
         warnings.warn(
@@ -52,65 +55,95 @@ def execute(tasks: Sequence[Task], arrays: Arrays, store: Store, *, n_jobs: int 
         )
 
 
-class _Batches:
-    """Cuts the queue into batches of even duration, judged by the tasks that have come back."""
+def _run(tasks: Sequence[Task], arrays: Arrays, n_jobs: int | None, keep: Keep) -> None:
+    backend, _ = get_active_backend()
+    try:
+        if hasattr(backend, "client"):
+            from pcs_drug.engine.cluster import run_on_cluster  # Dask is optional
 
-    def __init__(self, tasks: Sequence[Task], n_workers: int) -> None:
-        self.queue = deque(tasks)
-        self.in_flight: dict[int, list[Task]] = {}
-        self._seconds: dict[tuple[str, ...], float] = {}
-        self._n_workers = n_workers
-
-    def __iter__(self) -> Iterator[tuple[int, list[Task]]]:
-        while self.queue:
-            batch: list[Task] = []
-            seconds = 0.0
-            # Batches shrink towards the end, so that the workers finish together.
-            most = min(_BATCH_TASKS, -(-len(self.queue) // (2 * self._n_workers)))
-            while seconds < _BATCH_SECONDS and len(batch) < most:
-                batch.append(task := self.queue.popleft())
-                seconds += self._seconds.get(self._kind(task), _BATCH_SECONDS)
-            self.in_flight[id(batch)] = batch
-            yield id(batch), batch
-
-    def returned(self, number: int, outcomes: list[Outcome]) -> list[Task]:
-        batch = self.in_flight.pop(number)
-        for task, outcome in zip(batch, outcomes, strict=True):
-            if outcome.error is None or len(batch) == 1:
-                kind = self._kind(task)
-                self._seconds[kind] = (self._seconds.get(kind, outcome.seconds) + outcome.seconds) / 2
-        return batch
-
-    @staticmethod
-    def _kind(task: Task) -> tuple[str, ...]:
-        return task.model.label, task.context.labels.view, task.context.labels.preprocessing
+            _outlast_crashes(partial(run_on_cluster, backend, arrays), Batches(tasks, keep))
+        elif (n_workers := effective_n_jobs(n_jobs)) > 1:
+            _outlast_crashes(partial(_run_in_processes, n_workers, arrays), Batches(tasks, keep))
+        else:
+            _run_here(tasks, arrays, keep)
+    finally:
+        worker.forget()
 
 
-def _outcomes(
-    tasks: Sequence[Task], arrays: Arrays, n_jobs: int | None, suspects: bool = False
-) -> Iterator[tuple[list[Task], list[Outcome]]]:
-    """Yield batches with their outcomes. After a crash, the tasks under way run one at a time to find its cause."""
-    batches, run = _Batches(tasks, effective_n_jobs(n_jobs)), uuid4().hex
+def _run_here(tasks: Sequence[Task], arrays: Arrays, keep: Keep) -> None:
+    run = uuid4().hex
+    with worker.isolated(), _noting_interrupts() as interrupts:
+        for task in tasks:
+            outcome = worker.attempt(arrays, run, task)
+            if interrupts:
+                raise KeyboardInterrupt
+            keep(task, outcome)
+
+
+@contextmanager
+def _noting_interrupts() -> Iterator[list[int]]:
+    """A fit may swallow Ctrl-C: scikit-learn's MLP returns half trained, and numba raises another error."""
+    interrupts: list[int] = []
+
+    def note(number: int, frame: object) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not (in_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler):
+        yield interrupts
+        return
+    try:
+        signal.signal(signal.SIGINT, note)
+        yield interrupts
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _outlast_crashes(run: Callable[[Batches], None], batches: Batches) -> None:
+    """After a crash, the tasks that were under way run one at a time, until one crashes by itself."""
     while batches.queue:
-        parallel = Parallel(n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes="32K")
         try:
-            for number, outcomes in parallel(delayed(_numbered)(n, arrays, run, batch) for n, batch in batches):
-                yield batches.returned(number, outcomes), outcomes
+            run(batches)
         except BrokenExecutor:
-            under_way = [task for batch in batches.in_flight.values() for task in batch]
-            batches.in_flight.clear()
-            if len(tasks) == 1 and suspects:
-                yield under_way, [Outcome([], 0.0, _CRASHED)]
-            else:
-                half = len(under_way) // 2
-                for part in (under_way[:half], under_way[half:]):
-                    yield from _outcomes(part, arrays, n_jobs, suspects=True)
-        finally:
-            worker.forget()
+            suspects = batches.recall()
+            while suspects:
+                task = suspects.popleft()
+                try:
+                    run(Batches([task], batches.keep))
+                except BrokenExecutor:
+                    batches.keep(task, _CRASHED)
+                    break
+            batches.queue.extendleft(reversed(suspects))
 
 
-def _numbered(number: int, arrays: Arrays, run: str, batch: list[Task]) -> tuple[int, list[Outcome]]:
-    return number, worker.run_batch(arrays, run, batch)
+def _run_in_processes(n_workers: int, arrays: Arrays, batches: Batches) -> None:
+    """joblib writes each large array to a temporary file once, and every worker maps that file."""
+    batches.n_workers, run = n_workers, uuid4().hex
+    parallel = Parallel(
+        n_workers,
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes="32K",
+        initializer=worker.serve,
+        initargs=(os.getpid(),),
+    )
+    try:
+        stream = parallel(delayed(_numbered)(number, arrays, run, packed) for number, packed in batches)
+        try:
+            for number, outcomes in stream:
+                batches.returned(number, outcomes)
+        except BaseException as error:
+            stream.throw(error)  # joblib stops the workers, and raises it again
+    except PicklingError as error:  # the tasks are pickled already, so it is the data that could not be written
+        raise PcsError(
+            "Cannot write the data to the temporary folder from which the workers read it. Is the disk full? "
+            "Stored results are kept: free some space, or name another folder in JOBLIB_TEMP_FOLDER."
+        ) from error
+
+
+def _numbered(number: int, arrays: Arrays, run: str, packed: bytes) -> tuple[int, list[Outcome]]:
+    return number, worker.run_batch(arrays, run, packed)
 
 
 def _progress_bar(tasks: Sequence[Task], shown: bool) -> tqdm:

@@ -1,5 +1,8 @@
-"""What runs in a worker: a batch of tasks, each of which may fail without harm to the others."""
+"""What runs in a worker: tasks, each of which may fail without harm to the others."""
 
+import os
+import pickle
+import signal
 import threading
 import time
 import traceback
@@ -14,23 +17,36 @@ from pcs_drug.engine.arrays import Arrays
 from pcs_drug.engine.fit import fit
 from pcs_drug.engine.task import Context, Outcome, Task
 from pcs_drug.engine.training import TrainingSet
-from pcs_drug.errors import PcsError
+from pcs_drug.errors import InputError, PcsError
 
-_latest = threading.local()
+#: A batch that takes longer than this was misjudged. Its other tasks go back, so that finished work gets stored.
+_LONGEST_BATCH_SECONDS = 1.5
 
-
-def run_batch(arrays: Arrays, run: str, tasks: list[Task]) -> list[Outcome]:
-    """Fit the tasks in turn."""
-    with _isolated():
-        return [_attempt(arrays, run, task) for task in tasks]
+_turn = threading.RLock()
+_latest: dict[tuple[str, bytes], TrainingSet] = {}
 
 
-def forget() -> None:
-    """Free the training data that the last batch left for the next."""
-    vars(_latest).clear()
+def run_batch(arrays: Arrays, run: str, packed: bytes) -> list[Outcome]:
+    """Return the outcomes of as many of the pickled tasks as there is time for, and at least the first."""
+    try:
+        tasks = pickle.loads(packed)
+    except Exception as error:
+        raise InputError(
+            f"A worker cannot load a model, preprocessing step or perturbation ({type(error).__name__}: {error}). "
+            "Install its code where the workers run, or run without workers (n_jobs=1)."
+        ) from error
+    outcomes = []
+    with isolated():
+        deadline = time.monotonic() + _LONGEST_BATCH_SECONDS
+        for task in tasks:
+            outcomes.append(attempt(arrays, run, task))
+            if time.monotonic() > deadline:
+                break
+    return outcomes
 
 
-def _attempt(arrays: Arrays, run: str, task: Task) -> Outcome:
+def attempt(arrays: Arrays, run: str, task: Task) -> Outcome:
+    """Fit one task, inside `isolated`. Tasks that name the same ``run`` must have the same ``arrays``."""
     start = time.perf_counter()
     try:
         results = fit(_training_set(arrays, run, task.context), task.model, task.drugs)
@@ -39,31 +55,52 @@ def _attempt(arrays: Arrays, run: str, task: Task) -> Outcome:
     return Outcome(results, time.perf_counter() - start)
 
 
-def _training_set(arrays: Arrays, run: str, context: Context) -> TrainingSet:
-    """Tasks arrive context by context, so the last one's preprocessing is all that is worth keeping."""
-    if getattr(_latest, "key", None) != (run, context.digest):
-        forget()
-        _latest.training = TrainingSet(arrays, context)
-        _latest.key = run, context.digest
-    return _latest.training
-
-
-def _describe(error: BaseException) -> str:
-    if isinstance(error, PcsError):
-        return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__}: {error} (in {place.name}, line {place.lineno})"
+def forget() -> None:
+    """Free the training data that the last task left for the next."""
+    _latest.clear()
 
 
 @contextmanager
-def _isolated() -> Iterator[None]:
-    """One BLAS thread gives the same sums for any ``n_jobs``; the caller's global generator is left as it was."""
-    state = np.random.get_state()  # noqa: NPY002
-    try:
-        with _thread_pools().limit(limits=1):
+def isolated() -> Iterator[None]:
+    """One BLAS thread gives the same sums for any ``n_jobs``; the caller's global generator is left as it was.
+
+    Both belong to the whole process, so its threads take turns.
+    """
+    with _turn, _thread_pools().limit(limits=1):
+        state = np.random.get_state()  # noqa: NPY002
+        try:
             yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
+        finally:
+            np.random.set_state(state)  # noqa: NPY002
+
+
+def serve(parent: int) -> None:
+    """Prepare a local worker process: leave Ctrl-C to the parent, and end with it even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _training_set(arrays: Arrays, run: str, context: Context) -> TrainingSet:
+    """Tasks arrive context by context, so the last one's preprocessing is all that is worth keeping."""
+    if (training := _latest.get((run, context.digest))) is None:
+        forget()
+        training = _latest[run, context.digest] = TrainingSet(arrays, context)
+    return training
+
+
+def _describe(error: BaseException) -> str:
+    text = str(error).encode(errors="backslashreplace").decode()  # the store takes only valid UTF-8
+    if isinstance(error, PcsError):
+        return text
+    *_, (frame, line) = traceback.walk_tb(error.__traceback__)
+    return f"{type(error).__name__}: {text} (in {frame.f_code.co_name}, line {line})"
 
 
 @cache
