@@ -8,7 +8,8 @@ gdsc/copy_number.tsv.gz, gdsc/gdsc2_ln_ic50.csv.gz and gene_sets/biocarta.gmt.
 
 Each program runs in a fresh process on one thread, after a warm-up. Start-up, compilation and reading are not timed;
 peak memory is the whole process's. A Python peer is stopped once it has used more time than R and than --patience,
-since it cannot then be the fastest. The exit status is 1 if any answers disagree.
+since it cannot then be the fastest. At the large size, scikit-learn's linear models and the vflow study, which uses
+them, run only with --all-peers. The exit status is 1 if any answers disagree.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from typing import NamedTuple
 
 from agreement import Check
 from cases import SIZES, Case, Effort, load_case
-from jobs import JOBS, Job
+from jobs import JOBS, SLOW, Job
 from processes import OURS, Run, run_python, run_r, write_inputs
 
 
@@ -33,16 +34,16 @@ class Outcome(NamedTuple):
     checks: dict[str, list[Check]]
 
 
-def compare(job: Job, case: Case, effort: Effort, folder: Path, patience: float) -> Outcome:
+def compare(job: Job, case: Case, effort: Effort, folder: Path, python_peers: list[str]) -> Outcome:
     inputs = job.inputs(case, effort)
     write_inputs(folder, inputs)
     ours = run_python(OURS, job.kind, folder)
-    extra = job.inputs_of_r(ours.answers, effort)
+    extra = job.inputs_of_r(inputs, ours.answers, effort)
     write_inputs(folder, extra)
     inputs |= extra
     peers = {job.r_peer: run_r(job.kind, folder)}
-    limit = max(peers[job.r_peer].seconds, patience)
-    peers |= {name: run_python(name, job.kind, folder, limit) for name in job.python_peers}
+    limit = max(peers[job.r_peer].seconds, effort.patience)
+    peers |= {name: run_python(name, job.kind, folder, limit) for name in python_peers}
     answers = {name: run.answers for name, run in peers.items() if run.answers}
     shape = "{:,} x {:,}".format(*case.X.shape)
     return Outcome(job, shape, job.describe(inputs), ours, peers, job.check(inputs, ours.answers, answers))
@@ -65,6 +66,9 @@ def costs(outcome: Outcome) -> Iterable[tuple[str, ...]]:
         over, memory = ("", f"{run.peak_mb:.0f}") if run.answers else ("over ", "stopped")
         ratio = run.seconds / outcome.ours.seconds
         yield outcome.job.title, outcome.shape, name, f"{over}{run.seconds:.3f}", f"{over}{ratio:.1f}x", memory
+    for name in outcome.job.python_peers:
+        if name not in outcome.peers:
+            yield outcome.job.title, outcome.shape, name, "not run", "", ""
 
 
 def verdicts(outcome: Outcome) -> Iterable[tuple[str, ...]]:
@@ -90,7 +94,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, required=True, help="a folder for benchmark.md and temporary files")
     parser.add_argument("--job", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--size", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--patience", type=float, default=5.0, help="CPU seconds that any peer is allowed")
+    parser.add_argument("--all-peers", action="store_true", help="leave out no peer at the large size")
     for name in Effort._fields:
         parser.add_argument(f"--{name}", type=int, help="replaces the number that each job sets for each size")
     return parser.parse_args()
@@ -104,8 +108,9 @@ def main() -> None:
     for size in options.size:
         case = load_case(options.data, size)
         for job in map(JOBS.get, options.job):
+            peers = [name for name in job.python_peers if options.all_peers or (job.kind, size, name) not in SLOW]
             with tempfile.TemporaryDirectory(dir=options.out) as folder:
-                outcomes.append(compare(job, case, job.effort[size]._replace(**given), Path(folder), options.patience))
+                outcomes.append(compare(job, case, job.effort[size]._replace(**given), Path(folder), peers))
             print(*headline(outcomes[-1]), sep="; ", file=sys.stderr)
             (options.out / "benchmark.md").write_text(report(outcomes))
     print(report(outcomes))

@@ -16,6 +16,11 @@ class Check(NamedTuple):
         return bool(self.value <= self.limit)  # NaN fails
 
 
+def penalty_choice(excess: np.ndarray, limit: float) -> Check:
+    """Compare penalties by their errors: on a flat curve, glmnet's tolerance alone moves its choice several steps."""
+    return Check("CV error at our penalty against that at its own, mean %", 100 * abs(excess.mean()), limit)
+
+
 def paths(ours: Arrays, theirs: Arrays, slack: float) -> list[Check]:
     """Look up both programs' penalties on the peer's CV curve, which covers the whole path."""
 
@@ -25,11 +30,9 @@ def paths(ours: Arrays, theirs: Arrays, slack: float) -> list[Check]:
 
     at_ours = errors_at(ours["chosen"])
     excess, gap = at_ours / errors_at(theirs["chosen"]) - 1, abs(ours["error"] / at_ours - 1)
-    penalties = abs(np.log(ours["chosen"] / theirs["chosen"]))
     return [
-        Check("CV error at our penalty over that at its own, mean %", 100 * excess.mean(), 0.5 * slack),
+        penalty_choice(excess, 0.5 * slack),
         Check("CV errors at our penalty differ, mean %", 100 * gap.mean(), slack),
-        Check("penalties differ, median log ratio", np.median(penalties), 0.1 * slack),
     ]
 
 

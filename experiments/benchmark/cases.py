@@ -34,6 +34,7 @@ class Effort(NamedTuple):
     bootstraps: int = 1
     sets: int | None = None  # the candidates of an SGSR round; None is all
     sample: int = 1  # how many of them R runs, besides our winner
+    patience: int = 7  # the CPU seconds that a Python peer is allowed, if R takes fewer
 
 
 class Case(NamedTuple):

@@ -15,6 +15,7 @@ import with_pcs
 from agreement import Check
 from cases import SIZES, Case, Effort
 from processes import Arrays
+from sklearn.model_selection import PredefinedSplit
 
 from pcs_drug.models import ElasticNetCV, LassoESCV, RandomForest
 from pcs_drug.models.base import as_generator, held_out_masks
@@ -23,6 +24,7 @@ from pcs_drug.models.base import as_generator, held_out_masks
 NODE_SIZE = {"node_size": 5, "min_split": 4}
 #: The Python peers standardise once and not within each fold, so their problem is slightly different.
 PYTHON_SLACK = 3
+_LINEAR_MODELS = LassoESCV, ElasticNetCV  # of the study, in the order of with_pcs.STUDY_MODELS
 
 
 @dataclass
@@ -38,7 +40,7 @@ class Job(ABC):
     def inputs(self, case: Case, effort: Effort) -> Arrays:
         return {"X": case.X, "Y": case.Y[:, : effort.drugs], "fold": np.arange(len(case.X)) % 5}
 
-    def inputs_of_r(self, ours: Arrays, effort: Effort) -> Arrays:
+    def inputs_of_r(self, inputs: Arrays, ours: Arrays, effort: Effort) -> Arrays:
         """What R is also given, once our answers are known."""
         return {}
 
@@ -96,10 +98,10 @@ def resamples_and_folds(n: int, n_drugs: int, bootstraps: int) -> Arrays:
         self.coef_, self.intercept_ = np.ones(1), 0.0
         return self
 
-    rows, drugs, linear = np.arange(n, dtype=float)[:, None], range(n_drugs), (LassoESCV, ElasticNetCV)
+    rows, drugs = np.arange(n, dtype=float)[:, None], range(n_drugs)
     with patch.object(LassoESCV, "fit", note_rows), patch.object(ElasticNetCV, "fit", note_rows):
         with_pcs.new_study(rows, rows / n + drugs, RandomForest(1), bootstraps).stability()
-    table = np.array([[[notes[model, d][key] for key in notes[LassoESCV, 0]] for d in drugs] for model in linear])
+    table = np.array([[[notes[m, d][key] for key in notes[LassoESCV, 0]] for d in drugs] for m in _LINEAR_MODELS])
     return {"counts": table[0, 0, :, 0], "folds": table[:, :, :, 1]}
 
 
@@ -110,6 +112,15 @@ class Stability(Job):
         inputs = super().inputs(case, effort) | NODE_SIZE
         inputs |= {"trees": effort.trees, "draws": math.isqrt(case.X.shape[1]), "bootstraps": effort.bootstraps}
         return inputs | resamples_and_folds(*inputs["Y"].shape, effort.bootstraps)
+
+    def inputs_of_r(self, inputs, ours, effort):
+        """A Study does not keep each fit's penalty, so the linear fits are made again."""
+        penalties = np.empty(inputs["folds"].shape[:3])
+        for model, drug, bootstrap in np.ndindex(penalties.shape):
+            estimator = _LINEAR_MODELS[model](cv=PredefinedSplit(inputs["folds"][model, drug, bootstrap]))
+            estimator.fit(inputs["X"], inputs["Y"][:, drug], inputs["counts"][bootstrap])
+            penalties[model, drug, bootstrap] = estimator.alpha_
+        return {"our_penalties": penalties}
 
     def check(self, inputs, ours, peers):
         X, counts = inputs["X"], inputs["counts"]
@@ -125,6 +136,7 @@ class Stability(Job):
             ]
             if name == self.r_peer:
                 checks[name].append(agreement.selections("ESCV", *escv, column_class, self.slack(name)))
+                checks[name].append(agreement.penalty_choice(theirs["excess"], 1))
         return checks
 
 
@@ -135,7 +147,7 @@ class Round(Job):
         sets = case.sets[_evenly(np.arange(len(case.sets)), effort.sets or len(case.sets))]
         return super().inputs(case, effort._replace(drugs=1)) | {"sets": sets}
 
-    def inputs_of_r(self, ours, effort):
+    def inputs_of_r(self, inputs, ours, effort):
         """R runs our winner and a sample of the rest. Its time is scaled to all of them and the starting lasso."""
         usable, winner = np.flatnonzero(~np.isnan(ours["errors"])), np.nanargmin(ours["errors"])
         tried = np.append(winner, _evenly(usable[usable != winner], effort.sample))
@@ -160,10 +172,13 @@ def _by_size(*efforts: Effort) -> dict[str, Effort]:
 
 _LINEAR = _by_size(Effort(drugs=8), Effort(drugs=6), Effort())
 _SQRT = _by_size(Effort(drugs=8), Effort(drugs=4), Effort())
-_THIRD = _by_size(Effort(drugs=4), Effort(trees=50), Effort(trees=5))
-_STUDY = _by_size(Effort(drugs=4, bootstraps=10), Effort(drugs=4, bootstraps=3), Effort())
-_ROUND = _by_size(Effort(sample=10), Effort(sample=8), Effort(sets=40))
+_THIRD = _by_size(Effort(drugs=4), Effort(trees=50), Effort(trees=4))
+_STUDY = _by_size(Effort(drugs=4, bootstraps=5, patience=35), Effort(drugs=4, bootstraps=2), Effort())
+_ROUND = _by_size(Effort(sample=10), Effort(sample=8), Effort(sets=30))
 _NETS = ["scikit-learn", *(["adelie"] if find_spec("adelie") else [])]
+
+#: (kind of job, size, peer) left out by default: costly here, and several times slower than R at the other sizes.
+SLOW = {("linear", "large", "scikit-learn"), ("study", "large", "vflow")}
 
 JOBS = {
     "lasso": Linear("CV lasso", 20, _LINEAR, "glmnet", _NETS),

@@ -81,10 +81,11 @@ forest <- function(inputs) {
   )
 }
 
-# glmnet gets a resample as weights on its distinct rows, which is faster for it than copies.
+# glmnet gets a resample as weights on its distinct rows, which is faster for it than copies. Each linear fit chooses
+# its penalty, but reports its selection at ours: on a flat CV curve two good penalties select quite different sets.
 study <- function(inputs) {
   scores <- array(0, c(3, ncol(inputs$Y), ncol(inputs$X)))
-  selected <- function(fit) fit$path$beta[, match(fit$chosen, fit$path$lambda)] != 0
+  excess <- array(0, dim(inputs$our_penalties))
   for (b in seq_len(inputs$bootstraps)) {
     rows <- which(inputs$counts[b, ] > 0)
     counts <- inputs$counts[b, rows]
@@ -93,14 +94,17 @@ study <- function(inputs) {
     copied <- inputs$X[copies, ]
     for (drug in seq_len(ncol(inputs$Y))) {
       y <- inputs$Y[rows, drug]
-      scores[, drug, ] <- scores[, drug, ] + rbind(
-        selected(fit_escv(X, y, counts, inputs$folds[1, drug, b, rows])),
-        selected(fit_cv(X, y, counts, inputs$folds[2, drug, b, rows], 0.5)),
-        shares(fit_forest(copied, inputs$Y[copies, drug], inputs))
-      )
+      for (model in 1:2) {
+        fold <- inputs$folds[model, drug, b, rows]
+        fit <- if (model == 1) fit_escv(X, y, counts, fold) else fit_cv(X, y, counts, fold, 0.5)
+        ours <- which.min(abs(fit$penalties - inputs$our_penalties[model, drug, b]))
+        excess[model, drug, b] <- fit$errors[ours] / fit$errors[match(fit$chosen, fit$penalties)] - 1
+        scores[model, drug, ] <- scores[model, drug, ] + (fit$path$beta[, ours] != 0)
+      }
+      scores[3, drug, ] <- scores[3, drug, ] + shares(fit_forest(copied, inputs$Y[copies, drug], inputs))
     }
   }
-  function() list(scores = scores / inputs$bootstraps)
+  function() list(scores = scores / inputs$bootstraps, excess = excess)
 }
 
 sgsr <- function(inputs) {
