@@ -61,5 +61,5 @@ def test_real_copy_number(real_data, tmp_path):
     response = pcs.read_response(real_data / "ccle/CCLE_NP24.2009_Drug_data_2015.02.24.csv")["Lapatinib"].dropna()
     X = pcs.read_omics(real_data / "ccle/copy_number_697.csv.gz")
     lines = X.index.intersection(response.index)
-    sets = dict(list(pcs.read_gmt(real_data / "gene_sets/biocarta.gmt").items())[::45])
+    sets = dict(list(pcs.read_gmt(real_data / "gene_sets/biocarta.gmt").items())[::30])
     check_against_r(X.loc[lines], response[lines], sets, tmp_path)
