@@ -26,7 +26,7 @@ class RandomForest(Regressor):
         How many features each node draws: a number, a share of them (rounded down), or all for None.
     min_samples_split : int, or a tuple of candidates
         The fewest in-bag rows that a node needs to be split. As in scikit-learn, a row that the tree drew twice counts
-        once. ranger counts it twice, so its node sizes 3 and 5 give trees as large as 3 and 4 do here.
+        once. ranger counts it twice, so its node sizes 3 and 5 come nearest to 3 and 4 here.
     splitter : "best" or "random"
         "random" tries one uniform threshold for each drawn feature: extremely randomised trees (Geurts et al. 2006),
         which are usually grown with ``bootstrap=False``.
