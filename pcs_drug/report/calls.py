@@ -135,7 +135,8 @@ def _top(evidence: Evidence) -> Call:
     ]
     named = evidence.grid.conventions.signature_models
     models = f"each of {listed(named)} that is in play" if named else "every model that ranks features"
-    choice = f"A candidate is among the {top} most stable features of {models}."
+    others = " Where none of them is, the other models stand in." if named else ""
+    choice = f"A candidate is among the {top} most stable features of {models}.{others}"
     why = "staDRIP's cut-off: a list short enough to follow up." if top == TOP else ""
     decision = Decision("interpretation", "signature size", choice, ("Another cut-off",), why, _author(top == TOP))
     return Call(

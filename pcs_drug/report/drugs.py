@@ -7,8 +7,17 @@ import pandas as pd
 from pcs_drug.report.document import Block, Paragraph, Section, Table, Text, flag, strong
 from pcs_drug.report.evidence import Evidence
 from pcs_drug.report.interpretation import findings_table
+from pcs_drug.report.portraits import MOST_PORTRAITS, portraits
 from pcs_drug.report.summary import feature_name, finding_sentence
 from pcs_drug.report.wording import listed, number, p_value, percent, with_error
+
+_READING_THE_FIGURES = (
+    "A drug that is predicted, or has a finding, has a figure of one view. Its bars show each model's most stable "
+    "features, with findings in bold. A grey line is the best that any feature did in one null run; those runs use "
+    "fewer perturbations, so a model's lines are coarse, and the p-value rests on the last panel alone. Around a "
+    "prediction, a bar spans the middle 90% of the perturbed fits: it shows their spread, and is no prediction "
+    "interval. A finding is plotted on the development lines, with a slope for each large tissue."
+)
 
 
 class DrugSections:
@@ -22,6 +31,7 @@ class DrugSections:
             for table in (evidence.screening, evidence.findings, candidates[~candidates["passed"]], evidence.pathways)
         )
         self._analysed = {drug for drug, _ in evidence.signature.tallies}
+        self._portraits = portraits(evidence)
 
     def blocks(self) -> Iterator[Block]:
         drugs = sorted(self._evidence.grid.drugs, key=str.casefold)
@@ -31,6 +41,9 @@ class DrugSections:
             "In each drug's table of models, a gain is the R² beyond a baseline's, with its standard error. The "
             "columns of its findings are those of the table of all findings."
         )
+        if self._portraits:
+            most = f" Only the {MOST_PORTRAITS} best predicted are drawn, those with findings first."
+            yield Paragraph(_READING_THE_FIGURES + most * (len(self._portraits) == MOST_PORTRAITS))
         for drug in drugs:
             yield Section(self._evidence.link(drug).target, drug, list(self._section(drug)), listed=False)
 
@@ -67,6 +80,8 @@ class DrugSections:
             shares = self._pathways[drug].groupby("gene_set")["score"].max().nlargest(3)
             sets = listed(f"{name} ({percent(share)})" for name, share in shares.items())
             yield Paragraph(f"The gene sets chosen most often, each in its best setting: {sets}.")
+        if drug in self._portraits:
+            yield self._portraits[drug]
         yield self._models(self._screening[drug])
 
     def _prediction(self, best: pd.Series) -> Text:

@@ -1,13 +1,17 @@
 """The part on interpretation: the findings across drugs, and their limits."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 
+from pcs_drug import plot
 from pcs_drug.analysis.findings import STAND_IN_CORRELATION
 from pcs_drug.data.provenance import count
+from pcs_drug.plot.features import signature_height
 from pcs_drug.report.document import Block, Bullets, Paragraph, Section, Span, Table, Text, flag
 from pcs_drug.report.evidence import Evidence
+from pcs_drug.report.pictures import picture
 from pcs_drug.report.wording import number, p_value, percent, significant
 
 
@@ -16,6 +20,10 @@ def interpretation(evidence: Evidence) -> Iterator[Block]:
     if findings.empty:
         yield Paragraph("There is no finding to interpret. That does not show that no marker exists.")
     else:
+        if findings["drug"].nunique() > 1:
+            caption = "A feature that several drugs share may point to a common mechanism, or to general sensitivity."
+            drawing = partial(plot.signature, findings)
+            yield picture("The signature across drugs", caption, [(signature_height(findings), [drawing])])
         within = " within tissues" if evidence.has_tissues else ""
         reach = " “Holds in” is the share of splits and preprocessing choices whose own candidates include it."
         caption = (

@@ -1,15 +1,23 @@
 """The part on modelling: the grid, its judgment calls, the prediction check and the stability analysis."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 
+from pcs_drug import plot
 from pcs_drug.analysis.comparison import RESAMPLES
+from pcs_drug.analysis.fits import summary_table
 from pcs_drug.data.provenance import count
+from pcs_drug.plot.accuracy import specification_height
+from pcs_drug.plot.graph import graph_height
+from pcs_drug.plot.sgsr_rounds import path_height
+from pcs_drug.plot.style import height_for
 from pcs_drug.report.calls import Call, study_calls
 from pcs_drug.report.data_parts import reason
 from pcs_drug.report.document import Block, Paragraph, Section, Span, Table, Text, flag, strong
 from pcs_drug.report.evidence import Evidence
+from pcs_drug.report.pictures import picture
 from pcs_drug.report.settings import describe
 from pcs_drug.report.wording import listed, number, p_value, percent, with_error, with_interval
 
@@ -33,6 +41,8 @@ def _grid(evidence: Evidence) -> Iterator[Block]:
         f"rests on {count(len(evidence.scores), 'unperturbed fit')}, and the stability analysis on "
         f"{count(perturbed, 'fit')} to perturbed training lines."
     )
+    caption = "Each path from left to right is one task. A white box is a choice that was made only one way."
+    yield picture("The grid", caption, [(graph_height(grid), [partial(plot.grid, evidence)])])
     ranking = {run.model for runs in evidence.signature.tallies.values() for run in runs}
     rows = []
     for label in grid.axes.model.choices:
@@ -63,6 +73,11 @@ def _calls(evidence: Evidence) -> Iterator[Block]:
         ["Call", "Choice and alternatives", "Reason", "Effect"],
         [_call_row(call) for call in calls],
     )
+    scores = evidence.scores.dropna(subset="r2")
+    if len(scores) > scores["drug"].nunique():
+        caption = "Validation R² under each combination of choices. The squares below a point show its choices."
+        curve = partial(plot.specification_curve, scores)
+        yield picture("Specification curve", caption, [(specification_height(scores), [curve])])
 
 
 def _call_row(call: Call) -> list[Text]:
@@ -96,6 +111,10 @@ def _prediction(evidence: Evidence) -> Iterator[Block]:
         sizes = listed(f"{len(each):,} for {view}" for view, each in lines.items())
         text = f"The views are scored on different validation lines ({sizes}), so their scores cannot be compared."
         yield Paragraph(text, "caution")
+    for view, scores in evidence.scores.dropna(subset="r2").groupby("view", sort=False):
+        caption = "Each drug's R² on the validation lines. Upright bars are the baselines, which use no omics."
+        height = height_for(max(scores["drug"].nunique(), scores["model"].nunique() + 2), 0.7)
+        yield picture(f"Prediction from {view}", caption, [(height, [partial(plot.scores, scores)])])
 
 
 def _comparison(evidence: Evidence) -> Iterator[Block]:
@@ -170,10 +189,14 @@ def _pathways(evidence: Evidence) -> Iterator[Block]:
         "SGSR takes in whole gene sets where they help it to predict. A set that is chosen on most perturbations is "
         "stable. These shares have no null check of their own, and overlapping sets may stand in for each other."
     )
-    yield pathway_table(evidence, evidence.pathways)
+    yield _pathway_table(evidence, evidence.pathways)
+    fits = summary_table(evidence.grid.narrowed(model=evidence.grid.gene_set_models()))
+    if any(summary.get("sets") for summary in fits["summary"]):
+        caption = "The sets that each unperturbed fit accepted, in order. These errors chose them, and are optimistic."
+        yield picture("SGSR's path", caption, [(path_height(fits), [partial(plot.sgsr_path, fits)])])
 
 
-def pathway_table(evidence: Evidence, pathways: pd.DataFrame) -> Table:
+def _pathway_table(evidence: Evidence, pathways: pd.DataFrame) -> Table:
     """Tabulate the most often chosen sets of each drug and run."""
     runs = list(pathways.columns[1 : pathways.columns.get_loc("gene_set")])
     shown = pathways.groupby(["drug", *runs], sort=False).head(3).sort_values("score", ascending=False, kind="stable")

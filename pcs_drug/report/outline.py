@@ -9,6 +9,7 @@ from pcs_drug.report.data_parts import cleaning, collection, question
 from pcs_drug.report.document import Block, Document, Paragraph, Section
 from pcs_drug.report.drugs import DrugSections
 from pcs_drug.report.evidence import Evidence
+from pcs_drug.report.exploration import exploration
 from pcs_drug.report.interpretation import interpretation
 from pcs_drug.report.modelling import modelling
 from pcs_drug.report.record import record
@@ -21,6 +22,7 @@ _SECTIONS: dict[str, tuple[str, Callable[[Evidence], Iterable[Block]]]] = {
     "question": ("1. Domain question", question),
     "collection": ("2. Data collection", collection),
     "cleaning": ("3. Cleaning and preprocessing", cleaning),
+    "exploration": ("4. Exploration", exploration),
     "modelling": ("5. Modelling", modelling),
     "interpretation": ("6. Interpretation", interpretation),
     "drugs": ("Drug by drug", lambda evidence: DrugSections(evidence).blocks()),

@@ -1,0 +1,81 @@
+"""The structure of the data before any model. Only development lines are read: those that train or validate."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import fcluster, ward
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.extmath import randomized_svd
+
+from pcs_drug.errors import InputError
+from pcs_drug.grid.grid import Grid
+from pcs_drug.preprocessing import Impute, Log
+
+MOST_FEATURES = 2000
+_COMPONENTS = 20
+
+
+class Levels(NamedTuple):
+    """An omics table on the development lines, logged if it holds raw counts."""
+
+    values: np.ndarray
+    lines: np.ndarray
+    logged: bool
+
+    @classmethod
+    def of(cls, grid: Grid, table: str) -> "Levels":
+        lines = np.flatnonzero(grid.development & grid.arrays.measured([table]))
+        measured = grid.arrays.tables[table].rows(lines)
+        values = Log("counts").learn(measured).apply(measured) if len(lines) else measured
+        return cls(values, lines, values is not measured)
+
+
+class Structure(NamedTuple):
+    """The principal components of a table's most variable features."""
+
+    components: np.ndarray  #: (lines, components)
+    explained: np.ndarray  #: each component's share of the variance
+    tissue: np.ndarray
+
+    @classmethod
+    def of(cls, grid: Grid, levels: Levels) -> "Structure | None":
+        """Return None where the lines do not span a plane."""
+        X = levels.values[:, ~np.isnan(levels.values).all(axis=0)]
+        if min(X.shape) < 3:
+            return None
+        X = Impute().learn(X).apply(X)
+        X = X[:, np.argsort(-X.var(axis=0), kind="stable")[:MOST_FEATURES]]
+        X -= X.mean(axis=0)
+        if not X.any():
+            return None
+        left, sizes, _ = randomized_svd(X, min(_COMPONENTS, *X.shape), random_state=0)
+        return cls(left * sizes, sizes**2 / (X**2).sum(), tissue_names(grid)[levels.lines])
+
+    def clusters(self) -> tuple[pd.DataFrame, float]:
+        """Cut Ward's tree into a cluster per tissue. Return the counts by tissue, and the adjusted Rand index."""
+        cluster = fcluster(ward(self.components), len(set(self.tissue)), "maxclust")
+        return pd.crosstab(self.tissue, cluster), float(adjusted_rand_score(self.tissue, cluster))
+
+
+def tissue_names(grid: Grid) -> np.ndarray:
+    """Return each line's tissue, which is empty where no tissues are known."""
+    return grid.data.samples.get("tissue", pd.Series("", grid.data.lines)).to_numpy(dtype=object)
+
+
+def responses(grid: Grid) -> pd.DataFrame:
+    """Return the responses of the development lines to the grid's drugs."""
+    return grid.data.response.loc[grid.development, list(grid.drugs)]
+
+
+def marker_table(grid: Grid, drug: str, feature: str, view: str) -> tuple[pd.DataFrame, bool]:
+    """Return each development line's ``level``, ``response`` and ``tissue``, and whether the level was logged."""
+    tables = grid.view(view).tables
+    for table in tables:
+        names = grid.arrays.tables[table].features
+        if len(columns := np.flatnonzero((names if len(tables) == 1 else np.char.add(f"{table}:", names)) == feature)):
+            values, lines, logged = Levels.of(grid, table)
+            response = grid.arrays.response[lines, grid.arrays.drugs.index(drug)]
+            points = {"level": values[:, columns[0]], "response": response, "tissue": tissue_names(grid)[lines]}
+            return pd.DataFrame(points).dropna(), logged
+    raise InputError(f"View {view!r} has no feature {feature!r}. Its features include {grid.features(view)[:5]}.")

@@ -1,0 +1,60 @@
+"""The grid as a graph."""
+
+from collections.abc import Collection
+from itertools import pairwise, product
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+
+from pcs_drug.grid.grid import Grid
+from pcs_drug.plot import style
+from pcs_drug.plot.style import BLUE, FONT, GREY, WIDTH, HasGrid
+
+_MOST_NODES = 7
+_HALF_NODE = 0.36
+
+
+def grid(study: HasGrid, *, ax: Axes | None = None) -> Axes:
+    """Draw a study's drugs and axes from left to right. Each path through the graph is one task; nothing is run.
+
+    Examples
+    --------
+    >>> import pcs_drug as pcs
+    >>> grid(pcs.Study(pcs.datasets.simulate())).get_xticklabels()[0].get_text()
+    'drug (6)'
+    """
+    layers = _layers(study.grid)
+    nodes = [_nodes(labels) for labels in layers.values()]
+    ax = style.axes(ax, (WIDTH, graph_height(study.grid)))
+    heights = [np.arange(len(layer)) - (len(layer) - 1) / 2 for layer in nodes]
+    edges = [
+        [(x + _HALF_NODE, start), (x + 1 - _HALF_NODE, end)]
+        for x, layer_pair in enumerate(pairwise(heights))
+        for start, end in product(*layer_pair)
+    ]
+    ax.add_collection(LineCollection(edges, colors=GREY, linewidths=0.4, alpha=0.6))
+    for x, (layer, places) in enumerate(zip(nodes, heights, strict=True)):
+        face, edge = ("#E3F0F8", BLUE) if len(layer) > 1 else ("white", GREY)
+        ax.barh(places, 2 * _HALF_NODE, 0.7, x - _HALF_NODE, color=face, edgecolor=edge, linewidth=0.7)
+        for label, y in zip(layer, places, strict=True):
+            ax.text(x, y, style.short(label, 15), ha="center", va="center", fontsize=FONT - 1.5)
+    ax.set_xticks(range(len(layers)), [f"{name} ({len(labels):,})" for name, labels in layers.items()])
+    half = max(map(len, nodes)) / 2
+    ax.set(xlim=(-0.4, len(layers) - 0.6), ylim=(half, -half), yticks=[], frame_on=False)
+    style.finish(ax).tick_params(length=0, labeltop=True, labelbottom=False)
+    return ax
+
+
+def graph_height(grid: Grid) -> float:
+    return 0.5 + 0.32 * max(len(_nodes(labels)) for labels in _layers(grid).values())
+
+
+def _layers(grid: Grid) -> dict[str, Collection[str]]:
+    return {"drug": grid.drugs, **{axis.name: axis.choices for axis in grid.axes}}
+
+
+def _nodes(labels: Collection[str]) -> list[str]:
+    if len(labels) <= _MOST_NODES:
+        return list(labels)
+    return [*list(labels)[:3], f"{len(labels) - 3:,} more"]

@@ -1,0 +1,128 @@
+"""What the plots share: colours, sizes, and labels that fit and stay text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import cycle
+from math import ceil
+from typing import Any, Protocol
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+
+from pcs_drug.errors import InputError
+from pcs_drug.grid.grid import Grid
+
+BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"
+GREY, FAINT = "#808080", "#E4E6E8"
+COLOURS = (BLUE, ORANGE, GREEN, RED, PINK, SKY, BLACK)
+#: In points, and in inches.
+FONT, ROW, WIDTH, TALLEST = 8.5, 0.19, 8.0, 9.5
+_MARKERS = "os^DvPX<>"
+_METRICS = {
+    "r2": "R²",
+    "mse": "MSE",
+    "pearson": "Pearson's r",
+    "spearman": "Spearman's correlation",
+    "pc_index": "PC-index",
+    "wrmse": "WRMSE",
+}
+
+
+class HasGrid(Protocol):
+    """A Study, which lies in a layer above the plots."""
+
+    @property
+    def grid(self) -> Grid: ...
+
+
+def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
+    """Return ``ax``, or that of a new figure."""
+    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
+
+
+def height_for(rows: int, margin: float = 1.0) -> float:
+    """Return the height of a figure with a line of text for each row, as far as a page allows."""
+    return min(margin + ROW * max(rows, 3), TALLEST)
+
+
+def looks() -> Iterator[dict[str, Any]]:
+    """Yield pairs of a colour and a marker. Their numbers share no factor, so 63 series look different."""
+    return ({"color": colour, "marker": marker} for colour, marker in zip(cycle(COLOURS), cycle(_MARKERS)))
+
+
+def by_tissue(tissue: Sequence[str] | np.ndarray) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+    """Yield a mask and a look for each of the largest tissues, and one in grey for the rest."""
+    names = pd.Series(tissue)
+    largest = names.value_counts().sort_index().nlargest(len(COLOURS)).index
+    points = {"linestyle": "", "markersize": 3.5, "markeredgewidth": 0, "alpha": 0.8}
+    for name, look in zip(largest, looks(), strict=False):
+        yield (names == name).to_numpy(), points | look | {"label": name}
+    if (rest := ~names.isin(largest).to_numpy()).any():
+        yield rest, points | {"color": "#B5B5B5", "marker": "o", "label": "other tissues", "zorder": 1}
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, metric)
+
+
+def short(name: object, most: int = 30) -> str:
+    """Cut the middle out of a long name, since such names often differ only at their ends."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
+
+
+def name_rows(ax: Axes, names: Sequence[object], longest: int = 36) -> None:
+    """Label rows from the top down. Where the labels would collide, only every few rows get one."""
+    inches = ax.bbox.height / ax.figure.dpi
+    step = max(1, ceil(len(names) * FONT * 1.15 / 72 / inches))
+    ax.set_yticks(range(0, len(names), step), [short(name, longest) for name in names[::step]])
+    ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    if step > 1:
+        ax.set_ylabel(f"One in {step} of the {len(names):,} rows is named")
+
+
+def legend(ax: Axes, title: str | None = None) -> None:
+    """Put a legend to the right. Its labels are set afterwards, since matplotlib hides any that starts with _."""
+    lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child") and line.get_label()]
+    if lines:
+        options = {"fontsize": FONT, "title_fontsize": FONT, "handletextpad": 0.3, "alignment": "left"}
+        box = ax.legend(lines, [" "] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), title=title, **options)
+        box.set_frame_on(False)
+        for text, line in zip(box.get_texts(), lines, strict=True):
+            text.set(text=short(line.get_label(), 24), parse_math=False)
+
+
+def finish(ax: Axes, **labels: str) -> Axes:
+    """Set ``xlabel``, ``ylabel`` or ``title``, and keep matplotlib from reading a $ in any name as mathematics."""
+    ax.set(**labels)
+    ax.tick_params(labelsize=FONT, length=2.5)
+    sns.despine(ax=ax)
+    for text in (ax.xaxis.label, ax.yaxis.label, ax.title):
+        text.set(fontsize=FONT + 0.5, parse_math=False)
+    for text in (*ax.get_xticklabels(), *ax.get_yticklabels(), *ax.texts):
+        text.set_parse_math(False)
+    return ax
+
+
+def nothing(ax: Axes | None, message: str) -> Axes:
+    """Say that there is nothing to draw. That is a result, not an error."""
+    ax = axes(ax, (WIDTH, 1))
+    ax.text(0.5, 0.5, message, ha="center", va="center", color=GREY, transform=ax.transAxes, parse_math=False)
+    ax.set_axis_off()
+    return ax
+
+
+def rows_of(table: pd.DataFrame, columns: Iterable[str], source: str, **labels: str | None) -> pd.DataFrame:
+    """Check that a table has these columns, and return its rows with the labels that are not None."""
+    wanted = {column: label for column, label in labels.items() if label is not None}
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"This plot takes a table like that of {source}, not a {type(table).__name__}.")
+    if missing := [column for column in (*columns, *wanted) if column not in table]:
+        raise InputError(f"This plot takes a table like that of {source}, but this one lacks the columns {missing}.")
+    for column, label in wanted.items():
+        if label not in set(table[column]):
+            raise InputError(f"{column} must be one of {table[column].unique().tolist()[:20]}, not {label!r}.")
+        table = table[table[column] == label]
+    return table

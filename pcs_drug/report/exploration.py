@@ -1,0 +1,48 @@
+"""The part on exploration."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from pcs_drug.analysis.exploration import MOST_FEATURES, Levels, Structure, responses
+from pcs_drug.data.provenance import count
+from pcs_drug.plot import exploration as draw
+from pcs_drug.plot.style import height_for
+from pcs_drug.report.document import Block, Figure, Paragraph
+from pcs_drug.report.evidence import Evidence
+from pcs_drug.report.pictures import picture
+from pcs_drug.report.wording import number
+
+
+def exploration(evidence: Evidence) -> Iterator[Block]:
+    grid = evidence.grid
+    lines = count(int(grid.development.sum()), "development line")
+    yield Paragraph(f"This part uses only the {lines}, which train or validate. No test line is shown.")
+    for table in dict.fromkeys(table for view in evidence.views for table in grid.view(view).tables):
+        if not np.isnan((levels := Levels.of(grid, table)).values).all():
+            yield _table_figure(table, levels, Structure.of(grid, levels))
+    observed = responses(grid)
+    drawing = partial(draw.responses, observed, str(grid.data.measure))
+    caption = "For each drug: the range, the middle half of the lines, and the median."
+    yield picture("The responses", caption, [(height_for(observed.shape[1], 0.7), [drawing])])
+
+
+def _table_figure(table: str, levels: Levels, structure: Structure | None) -> Figure:
+    title, histogram = f"The table {table}", partial(draw.distribution, levels)
+    if structure is None:
+        return picture(title, "Its values. It is too small for principal components.", [(2.5, [histogram])])
+    features = (
+        f"the {MOST_FEATURES:,} most variable features" if levels.values.shape[1] > MOST_FEATURES else "all features"
+    )
+    caption = f"Left: its values. Right: the principal components of {features}, centred but not scaled."
+    rows = [(2.8, [histogram, partial(draw.components, structure)])]
+    if len(set(structure.tissue)) > 1:
+        counts, agreement = structure.clusters()
+        rows.append((height_for(len(counts), 0.5) * (0.6 if len(counts) > 30 else 1), [partial(draw.clusters, counts)]))
+        caption += (
+            f" Below: each tissue's lines in {count(counts.shape[1], 'cluster')}, by Ward's method on "
+            f"{count(len(structure.explained), 'component')}. Clusters and tissues agree with an adjusted Rand index "
+            f"of {number(agreement)}, where 0 is chance and 1 is identity."
+        )
+    return picture(title, caption, rows)
