@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcs_drug.grid.grid import Grid
+from pcs_drug.preprocessing import Log
+
 
 class Association(NamedTuple):
     """For each feature, within tissues."""
@@ -14,7 +17,7 @@ class Association(NamedTuple):
 
 
 class WithinTissues:
-    """A feature matrix, prepared once for any number of responses with the same missing values."""
+    """A feature matrix, prepared once for any number of responses, which may have no missing values."""
 
     def __init__(self, X: np.ndarray, tissue: np.ndarray) -> None:
         self._member = (tissue == np.unique(tissue)[:, None]).astype(float)
@@ -37,3 +40,28 @@ class WithinTissues:
         centred = (X - self._member.T @ means) * present
         # What rounding leaves of a feature that is constant within tissues is not variation.
         return centred * (np.abs(centred) > 1e-12 * np.abs(X))
+
+
+def associate_one(x: np.ndarray, y: np.ndarray, tissue: np.ndarray) -> tuple[float, float, float]:
+    """Return one feature's correlation, effect and z, on the lines that have both values."""
+    both = ~np.isnan(x) & ~np.isnan(y)
+    correlation, effect, z = WithinTissues(x[both, None], tissue[both]).associate(y[both])
+    return correlation[0], effect[0], z[0]
+
+
+def levels(table: np.ndarray) -> np.ndarray:
+    """Log a table of raw counts, whose few largest values would otherwise decide every association."""
+    return Log("counts").learn(table).apply(table)
+
+
+def training_levels(grid: Grid, view: str) -> np.ndarray:
+    """Return a view's `levels` for the lines that train in any split."""
+    lines = grid.lines(view, "train")
+    return np.hstack([levels(grid.arrays.tables[name].rows(lines)) for name in grid.view(view).tables])
+
+
+def training_associations(grid: Grid, drug: str, view: str, X: np.ndarray) -> list[tuple[float, float, float]]:
+    """Return `associate_one` for each of some columns of `training_levels`."""
+    lines = grid.lines(view, "train")
+    y = grid.arrays.response[lines, grid.arrays.drugs.index(drug)]
+    return [associate_one(x, y, grid.arrays.tissue[lines]) for x in X.T]

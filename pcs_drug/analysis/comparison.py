@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -30,13 +30,14 @@ def comparison(grid: Grid, found: Sequence[Block], across_views: bool) -> pd.Dat
         found = [block.on(common) for block in found]
         if found and not any(len(block.lines) for block in found):
             raise InputError("The views have no held-out line in common, so they cannot be compared.")
-    totals = _totals(grid, [block for block in found if len(block.lines) > 1 and np.ptp(block.observed) > 0])
-    entries = [(view, model) for view in grid.axes.view.choices for model in grid.axes.model.choices]
-    entries = [entry for entry in entries if entry in totals]
-    families = [entries] if across_views else [[e for e in entries if e[0] == view] for view in grid.axes.view.choices]
     with warnings.catch_warnings():  # a resample may hold no line of some drug
         warnings.simplefilter("ignore", RuntimeWarning)
-        rows = [row for family in families if family for row in _rows({entry: totals[entry] for entry in family})]
+        totals = _totals(grid, [block for block in found if len(block.lines) > 1 and np.ptp(block.observed) > 0])
+        families: dict[str | None, dict[_Entry, dict[str, np.ndarray]]] = {}
+        for view, model in product(grid.axes.view.choices, grid.axes.model.choices):
+            if (view, model) in totals:
+                families.setdefault(None if across_views else view, {})[view, model] = totals[view, model]
+        rows = [row for family in families.values() for row in _rows(family)]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -62,7 +63,7 @@ def _totals(grid: Grid, found: Sequence[Block]) -> dict[_Entry, dict[str, np.nda
             block.models, _resampled(block, counts[:, block.lines], grid.conventions), strict=True
         ):
             parts.setdefault((block.view, model), {}).setdefault(block.drug, []).append(values)
-    return {entry: {drug: np.mean(v, axis=0) for drug, v in by_drug.items()} for entry, by_drug in parts.items()}
+    return {entry: {drug: np.nanmean(v, axis=0) for drug, v in by_drug.items()} for entry, by_drug in parts.items()}
 
 
 def _resampled(block: Block, counts: np.ndarray, conventions: Conventions) -> np.ndarray:
@@ -86,8 +87,8 @@ def _rows(family: dict[_Entry, dict[str, np.ndarray]]) -> list[tuple[object, ...
     ).transpose(2, 0, 1, 3)
     mean_r2, mean_gain = np.nanmean(r2, axis=1), np.nanmean(gain, axis=1)
     wpc = np.nansum(weighted, axis=1) / np.nansum(weights, axis=1)
+    by_drug = r2[..., 0].round(9)  # rounding error must not win a drug, or count in a rank test
     # A model that lacks some drugs is judged by its distance from the best of each drug that it has.
-    by_drug = r2[..., 0]
     best = int(np.nanmean(by_drug - np.nanmax(by_drug, axis=0), axis=1).argmax())
     behind = np.nanmean(r2[best] - r2, axis=1)
     wins = (by_drug == np.nanmax(by_drug, axis=0)).sum(axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pcs_drug.analysis.association import Association, WithinTissues
+from pcs_drug.analysis.association import WithinTissues, training_associations, training_levels
 from pcs_drug.analysis.null import NullCheck, null_checks, shuffle_count
 from pcs_drug.analysis.signature import consensus, intersection, signature_grid
 from pcs_drug.analysis.stability import Tallies, pool, stability
@@ -14,7 +14,14 @@ from pcs_drug.grid.grid import Grid
 
 STAND_IN_CORRELATION = 0.7
 _STAND_INS_SHOWN = 5
-_DETAILS = ["direction", "effect", "correlation", "stability", "holds_in", "stand_ins"]
+_DETAILS = {
+    "direction": str,
+    "effect": float,
+    "correlation": float,
+    "stability": float,
+    "holds_in": float,
+    "stand_ins": str,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +63,8 @@ class Signature:
         table = self.candidate_table()
         table = table[table.pop("passed")].reset_index(drop=True)
         table["rank"] = table.groupby(["drug", "view"]).cumcount() + 1
-        unshuffled = "within tissue" if "tissue" in self.grid.data.samples else "freely, since no tissues are known"
-        table.attrs["null"] = "None: not checked." if self.alpha is None else f"Responses shuffled {unshuffled}."
+        how = "within tissue" if "tissue" in self.grid.data.samples else "freely, since no tissues are known"
+        table.attrs["null"] = "None: not checked." if self.alpha is None else f"Responses shuffled {how}."
         return table
 
     def findings(self) -> pd.DataFrame:
@@ -65,36 +72,28 @@ class Signature:
         table = self.table()
         groups = table.groupby(["drug", "view"], sort=False)["feature"]
         rows = [row for (drug, view), features in groups for row in self._details(drug, view, features)]
-        return table.assign(**pd.DataFrame(rows, columns=_DETAILS))
+        return table.assign(**pd.DataFrame(rows, columns=list(_DETAILS)).astype(_DETAILS))
 
     def _details(self, drug: str, view: str, features: pd.Series) -> list[tuple[object, ...]]:
         grid, runs, names = self.grid, self.tallies[drug, view], self.grid.features(view)
         columns = pd.Index(names).get_indexer(features)
-        association = training_association(grid, drug, view, columns)
+        X = training_levels(grid, view)
+        correlations, effects, _ = zip(*training_associations(grid, drug, view, X[:, columns]), strict=True)
         settings = [
             intersection({run: total for run, total in runs.items() if run[:2] == setting}, names, self.top)
             for setting in {run[:2] for run in runs}
         ]
         return list(
             zip(
-                [direction(effect, grid.data.measure.higher_is_sensitive) for effect in association.effect],
-                association.effect,
-                association.correlation,
+                [direction(effect, grid.data.measure.higher_is_sensitive) for effect in effects],
+                effects,
+                correlations,
                 consensus(pool(runs))[columns],
                 [np.mean([j in signature for signature in settings]) for j in columns],
-                _stand_ins(grid.arrays.values(grid.view(view).tables, grid.lines(view, "train")), names, columns),
+                _stand_ins(X, names, columns),
                 strict=True,
             )
         )
-
-
-def training_association(grid: Grid, drug: str, view: str, columns: np.ndarray) -> Association:
-    """Return how these features go with a drug's response, within the tissues of the training lines."""
-    y = grid.arrays.response[:, grid.arrays.drugs.index(drug)]
-    lines = grid.lines(view, "train")
-    lines = lines[~np.isnan(y[lines])]
-    X = grid.arrays.values(grid.view(view).tables, lines)[:, columns]
-    return WithinTissues(X, grid.arrays.tissue[lines]).associate(y[lines])
 
 
 def direction(effect: float, higher_is_sensitive: bool | None) -> str:

@@ -5,21 +5,24 @@ the real one included, whose largest statistic over all features reaches the fea
 any finding for a drug and view whose response depends on nothing but the tissue.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import ceil, floor
+from numbers import Integral, Real
 
 import numpy as np
 
-from pcs_drug.analysis.association import WithinTissues
+from pcs_drug.analysis.association import WithinTissues, training_levels
+from pcs_drug.analysis.caution import caution
 from pcs_drug.analysis.signature import consensus
-from pcs_drug.analysis.stability import Run, Tallies, Tally, pool, tally
+from pcs_drug.analysis.stability import Pooled, Run, Tallies, pool, tally
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import plan
 
 _SHUFFLES = 19
-#: All null runs together fit at most this many times the tasks of the stability analysis.
+#: The default null runs together fit at most this many times the tasks of the stability analysis.
 _BUDGET = 3.9
 
 
@@ -43,8 +46,10 @@ class NullCheck:
 
 def shuffle_count(alpha: float, shuffles: int | None) -> int:
     """Return the number of null runs, which must be enough for a p-value to reach ``alpha``."""
-    if not 0 < alpha < 1:
-        raise InputError(f"alpha must be between 0 and 1, or None for no check; got {alpha}.")
+    if not (isinstance(alpha, Real) and 0 < alpha < 1):
+        raise InputError(f"alpha must be between 0 and 1, or None for no check; got {alpha!r}.")
+    if not isinstance(shuffles, Integral | None):
+        raise InputError(f"shuffles must be a whole number, not {shuffles!r}.")
     needed = ceil(1 / alpha - 1e-9) - 1
     if shuffles is not None and shuffles < needed:
         raise InputError(f"No p-value from {shuffles} shuffles can reach alpha={alpha}; use at least {needed}.")
@@ -62,27 +67,34 @@ def null_checks(
     grid: Grid, tallies: Tallies, candidates: Mapping[tuple[str, str], list[int]], alpha: float, shuffles: int
 ) -> dict[tuple[str, str], NullCheck]:
     """Check the candidates of each drug and view. One whose candidates can no longer pass stops early."""
+    if tallies and "tissue" not in grid.data.samples:
+        caution(
+            "No tissues are known, so the null check shuffled the responses freely, and a finding may only mark a "
+            "sensitive tissue. Give the samples a 'tissue' column to rule that out."
+        )
     # The real run is judged on the same perturbations as the null runs, which makes it exchangeable with them.
     grid = grid.narrowed(perturbation=null_perturbations(grid, shuffles))
+    judges = {view: _Judge(grid, view) for view in grid.axes.view.choices}
     runs = {key: frozenset(tallies[key]) for key, columns in candidates.items() if columns}
-    checks = {}
-    for key, totals in _tallies(grid, runs, None).items():
-        (statistic,) = _statistics(grid, key, {None: totals})
-        checks[key] = NullCheck(frozenset(totals), statistic[candidates[key]])
+    checks = {
+        (drug, view): NullCheck(frozenset(totals), judges[view].statistic(drug, pool(totals))[candidates[drug, view]])
+        for (drug, view), totals in _tallies(grid, runs, None).items()
+    }
     allowed = floor(alpha * (shuffles + 1) + 1e-9) - 1
-    for numbers in _waves(shuffles, allowed + 1):
+    for number in range(1, shuffles + 1):
         runs = {key: check.runs for key, check in checks.items() if check.exceeded.min() <= allowed}
         if not runs:
             break
-        nulls = {number: _tallies(grid, runs, number) for number in numbers}
-        for key in runs:
-            _add_null_runs(grid, key, checks[key], {number: nulls[number].get(key, {}) for number in numbers})
+        nulls = _tallies(grid, runs, number)
+        for drug, view in runs:
+            check, totals = checks[drug, view], nulls.get((drug, view), {})
+            if frozenset(totals) != check.runs:
+                check.maxima.append(np.inf)  # a null run that failed counts against the findings
+                continue
+            models = pool(totals)
+            check.maxima.append(float(judges[view].statistic(drug, models, number).max()))
+            check.top_scores.append({label: float(model.score.max()) for label, model in models.items()})
     return checks
-
-
-def _waves(shuffles: int, size: int) -> Iterator[range]:
-    for start in range(1, shuffles + 1, size):
-        yield range(start, min(start + size, shuffles + 1))
 
 
 def _tallies(grid: Grid, runs: Mapping[tuple[str, str], frozenset[Run]], shuffle: int | None) -> Tallies:
@@ -90,27 +102,35 @@ def _tallies(grid: Grid, runs: Mapping[tuple[str, str], frozenset[Run]], shuffle
     return tally(grid, plan(grid, "stability" if shuffle is None else "null", shuffle))
 
 
-def _add_null_runs(
-    grid: Grid, key: tuple[str, str], check: NullCheck, nulls: Mapping[int | None, dict[Run, Tally]]
-) -> None:
-    complete = {number: totals for number, totals in nulls.items() if frozenset(totals) == check.runs}
-    # A null run that failed counts against the finding.
-    check.maxima += [np.inf] * (len(nulls) - len(complete))
-    check.maxima += [float(statistic.max()) for statistic in _statistics(grid, key, complete)]
-    check.top_scores += [{m: float(p.score.max()) for m, p in pool(totals).items()} for totals in complete.values()]
+@dataclass(frozen=True)
+class _Judge:
+    """Computes the statistic of a view's features, alike for the real run and for each shuffle."""
 
+    grid: Grid
+    view: str
 
-def _statistics(grid: Grid, key: tuple[str, str], runs: Mapping[int | None, dict[Run, Tally]]) -> Iterator[np.ndarray]:
-    """Yield, for the real run (None) or each shuffle, every feature's stability times its association within tissues.
+    @cached_property
+    def _levels(self) -> np.ndarray:
+        return training_levels(self.grid, self.view)
 
-    Stability alone is as high for a marker of the tissue in a null run as in the real one, and such markers would set
-    the bar for all others. Within tissues they have no association, so the product lowers the bar and not the signal.
-    """
-    (drug, view), arrays = key, grid.arrays
-    column = arrays.drugs.index(drug)
-    lines = grid.lines(view, "train")
-    lines = lines[~np.isnan(arrays.response[lines, column])]
-    features = WithinTissues(arrays.values(grid.view(view).tables, lines), arrays.tissue[lines])
-    for number, totals in runs.items():
-        y = arrays.response[:, column] if number is None else grid.shuffle(view, number).response(arrays, column)
-        yield consensus(pool(totals)) * np.abs(features.associate(y[lines]).z)
+    def statistic(self, drug: str, models: Mapping[str, Pooled], shuffle: int | None = None) -> np.ndarray:
+        """Return each feature's association within tissues, weighted by its stability.
+
+        Stability alone is as high for a marker of the tissue in a null run as in the real one, and such markers would
+        set the bar for all others. Within tissues they have no association.
+
+        A true marker lowers a tuned model's penalty, which makes every other feature more stable than in a null run.
+        So stability counts twice, as it is and as a share of the run's highest, and both times by its fourth root.
+        """
+        arrays, lines, stable = self.grid.arrays, self.grid.lines(self.view, "train"), consensus(models)
+        column = arrays.drugs.index(drug)
+        y = (
+            arrays.response[:, column]
+            if shuffle is None
+            else self.grid.shuffle(self.view, shuffle).response(arrays, column)
+        )
+        known, used = ~np.isnan(y[lines]), stable > 0
+        features = WithinTissues(self._levels[np.ix_(known, used)], arrays.tissue[lines[known]])
+        statistic = np.zeros(len(stable))
+        statistic[used] = np.abs(features.associate(y[lines[known]]).z) * (stable[used] ** 2 / stable.max()) ** 0.25
+        return statistic

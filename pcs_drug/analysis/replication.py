@@ -1,5 +1,6 @@
 """Do the models and the findings hold in a second dataset, on lines that were not trained on?"""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,13 @@ import pandas as pd
 from scipy.special import ndtr
 
 from pcs_drug import metrics
-from pcs_drug.analysis.association import WithinTissues
-from pcs_drug.analysis.findings import direction, training_association
+from pcs_drug.analysis.association import associate_one, levels, training_associations, training_levels
+from pcs_drug.analysis.caution import caution
+from pcs_drug.analysis.findings import direction
 from pcs_drug.analysis.prediction import under_our_names
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.ids import match_names
+from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import NEW, Grid
@@ -19,6 +22,8 @@ from pcs_drug.grid.planning import UNPERTURBED, plan
 
 HOLDS_BELOW = 0.05
 _MIN_LINES = 10
+_FINDING = ["drug", "view", "feature"]
+_CHECKS = {"direction": str, "n_lines": int, "correlation": float, "p_value": float}
 
 
 class Replication(NamedTuple):
@@ -48,6 +53,8 @@ class SecondDataset:
     """Another dataset's unseen lines, under our names for features and drugs, with its response running like ours."""
 
     def __init__(self, grid: Grid, other: Dataset) -> None:
+        if not isinstance(other, Dataset):
+            raise InputError(f"replicate takes a pcs_drug.Dataset, not {type(other).__name__}.")
         self.grid = grid
         self.drugs = match_names(list(grid.drugs), list(other.drugs))
         if not self.drugs:
@@ -58,7 +65,9 @@ class SecondDataset:
             raise InputError(f"Only {len(lines)} of the other dataset's {len(other.lines)} lines were not trained on.")
         self.response = _sign(grid.data, other) * other.response.loc[lines, list(self.drugs.values())]
         self.response.columns = pd.Index(list(self.drugs))
-        self.tissue = other.samples.get("tissue", pd.Series("", other.lines))[lines]
+        if "tissue" not in other.samples:
+            caution("The other dataset has no tissues, so a finding may hold there only because it marks a tissue.")
+        self.tissue = pd.factorize(other.samples.get("tissue", pd.Series("", other.lines))[lines])[0]
         tables = {
             ours: under_our_names(
                 grid, ours, other.omics[theirs].drop(self.left_out, errors="ignore"), other.symbols(theirs)
@@ -71,35 +80,47 @@ class SecondDataset:
             raise InputError(f"The other dataset's tables {list(other.omics)} share features with none of the views.")
 
     def replicate(self, findings: pd.DataFrame) -> Replication:
-        return Replication(self._accuracy(), self.check(findings), self.drugs, self.left_out)
+        checked = self.check(findings)
+        return Replication(self._accuracy(), checked, self.drugs, self.left_out)
 
     def check(self, findings: pd.DataFrame) -> pd.DataFrame:
         """Test each row's ``drug``, ``view`` and ``feature``."""
-        table = findings[["drug", "view", "feature"]].reset_index(drop=True)
-        rows = [self._check(*finding) for finding in table.itertuples(index=False)]
-        checked = table.join(pd.DataFrame(rows, columns=["direction", "n_lines", "correlation", "p_value"]))
-        return checked.assign(
-            holds=(checked["p_value"] < HOLDS_BELOW).astype("boolean").mask(checked["p_value"].isna())
-        )
+        if not (isinstance(findings, pd.DataFrame) and set(_FINDING) <= set(findings)):
+            raise InputError(f"findings must be a table with the columns {_FINDING}, as signature() returns.")
+        table = findings[_FINDING].reset_index(drop=True)
+        for column, known in (("drug", self.grid.drugs), ("view", list(self.grid.axes.view.choices))):
+            if unknown := set(table[column]) - set(known):
+                raise InputError(f"The findings name {column} {some(unknown)}, but the study has {some(known)}.")
+        rows = {}
+        for view, part in table.groupby("view", observed=True):
+            rows.update(zip(part.index, self._check_view(view, part), strict=True))
+        table = table.join(pd.DataFrame(list(rows.values()), list(rows), list(_CHECKS)).astype(_CHECKS))
+        return table.assign(holds=(table["p_value"] < HOLDS_BELOW).astype("boolean").mask(table["p_value"].isna()))
 
-    def _check(self, drug: str, view: str, feature: str) -> tuple[str, int, float, float]:
+    def _check_view(self, view: str, findings: pd.DataFrame) -> Iterator[tuple[str, int, float, float]]:
         grid = self.grid
-        columns = np.flatnonzero(grid.features(view) == feature)
-        if not len(columns):
-            raise InputError(f"View {view!r} has no feature {feature!r}.")
-        effect = training_association(grid, drug, view, columns).effect[0]
-        said = direction(effect, grid.data.measure.higher_is_sensitive)
-        table, name = [(t, f) for t in grid.view(view).tables for f in grid.arrays.tables[t].features.tolist()][
-            columns[0]
-        ]
-        if drug not in self.drugs or name not in self.tables.get(table, ()):
-            return said, 0, np.nan, np.nan
-        pairs = pd.concat([self.tables[table][name], self.response[drug]], axis=1, ignore_index=True).dropna()
-        if len(pairs) < _MIN_LINES:
-            return said, len(pairs), np.nan, np.nan
-        tissue = pd.factorize(self.tissue[pairs.index])[0]
-        found = WithinTissues(pairs[[0]].to_numpy(), tissue).associate(pairs[1].to_numpy())
-        return said, len(pairs), found.correlation[0], ndtr(-np.sign(effect) * found.z[0])
+        columns = pd.Index(grid.features(view)).get_indexer(findings["feature"])
+        if (columns < 0).any():
+            raise InputError(f"View {view!r} has no feature {some(findings['feature'][columns < 0])}.")
+        ours, theirs = training_levels(grid, view), np.hstack([self._levels(name) for name in grid.view(view).tables])
+        for drug, column in zip(findings["drug"], columns, strict=True):
+            ((_, effect, _),) = training_associations(grid, drug, view, ours[:, [column]])
+            x, y = theirs[:, column], self.response.reindex(columns=[drug]).to_numpy()[:, 0]
+            n_lines = int(np.isfinite(x + y).sum())
+            correlation, _, z = associate_one(x, y, self.tissue) if n_lines >= _MIN_LINES else (np.nan,) * 3
+            yield (
+                direction(effect, grid.data.measure.higher_is_sensitive),
+                n_lines,
+                correlation,
+                ndtr(-np.sign(effect) * z),
+            )
+
+    def _levels(self, name: str) -> np.ndarray:
+        """Lay the other dataset's table out like ours, with NaN for what it lacks."""
+        frame = self.tables.get(name, pd.DataFrame())
+        return levels(
+            frame.reindex(self.response.index, columns=self.grid.arrays.tables[name].features).to_numpy(float)
+        )
 
     def _accuracy(self) -> pd.DataFrame:
         """Refit on the shared features. The datasets' units differ, so only the order of predictions is scored."""
@@ -107,18 +128,13 @@ class SecondDataset:
         grid = self.grid.narrowed(list(self.drugs), view=self.views).for_new_lines(frames, UNPERTURBED)
         rows = []
         for task, drug, result in grid.run(plan(grid, "new lines")):
-            context = task.context
-            new = grid.roles["development"][context.target] == NEW
-            observed = self.response[drug][grid.arrays.lines[context.target[new]]].dropna()
-            predicted = pd.Series(result.prediction[new], grid.arrays.lines[context.target[new]])[observed.index]
-            y, p = observed.to_numpy(), predicted.to_numpy()
-            within = WithinTissues(p[:, None], pd.factorize(self.tissue[observed.index])[0]).associate(y).correlation[0]
-            labels = drug, context.labels.view, context.labels.preprocessing, task.model.label
-            rows.append(
-                (*labels, len(y), metrics.pearson(y, p), metrics.spearman(y, p), metrics.pc_index(y, p), within)
-            )
-        scores = ["n_lines", "pearson", "spearman", "pc_index", "pearson_within_tissues"]
-        return pd.DataFrame(rows, columns=["drug", "view", "preprocessing", "model", *scores])
+            labels, target = task.context.labels, task.context.target
+            new = grid.roles["development"][target] == NEW
+            lines = self.response.index.get_indexer(grid.arrays.lines[target[new]])
+            scores = _order_scores(self.response[drug].to_numpy()[lines], result.prediction[new], self.tissue[lines])
+            rows.append((drug, labels.view, labels.preprocessing, task.model.label, *scores))
+        columns = ["n_lines", "pearson", "spearman", "pc_index", "pearson_within_tissues"]
+        return pd.DataFrame(rows, columns=["drug", "view", "preprocessing", "model", *columns])
 
     def _on_our_scale(self, name: str, frame: pd.DataFrame) -> pd.DataFrame:
         """Give each value the same quantile among our development lines, since platforms measure in different units."""
@@ -127,6 +143,14 @@ class SecondDataset:
         quantiles = ((frame.rank() - 0.5) / frame.count()).fillna(0).to_numpy()
         positions = (quantiles * np.isfinite(ordered).sum(axis=0)).astype(int)
         return pd.DataFrame(np.take_along_axis(ordered, positions, axis=0), *frame.axes).mask(frame.isna())
+
+
+def _order_scores(y: np.ndarray, predicted: np.ndarray, tissue: np.ndarray) -> tuple[object, ...]:
+    n_lines = int(np.isfinite(y).sum())
+    if n_lines < _MIN_LINES:
+        return n_lines, *[np.nan] * 4
+    scores = (metric(y, predicted) for metric in (metrics.pearson, metrics.spearman, metrics.pc_index))
+    return n_lines, *scores, associate_one(predicted, y, tissue)[0]
 
 
 def _pair_tables(ours: Dataset, theirs: Dataset) -> dict[str, str]:
@@ -144,7 +168,9 @@ def _sign(ours: Dataset, theirs: Dataset) -> int:
     directions = ours.measure.higher_is_sensitive, theirs.measure.higher_is_sensitive
     if None in directions and ours.measure != theirs.measure:
         raise InputError(
-            f"Cannot tell whether the responses run the same way: ours is {ours.measure}, the other's {theirs.measure}. "
+            f"Cannot tell whether the responses run the same way: {ours.measure} against {theirs.measure}. "
             "State both, as in Dataset(..., measure='ActArea') and Dataset(..., measure='ln IC50')."
         )
+    if None in directions and ours.measure == Measure():
+        caution("Neither dataset states its measure, so both responses are taken to run the same way.")
     return 1 if directions[0] == directions[1] else -1
