@@ -1,6 +1,6 @@
 """Accuracy on held-out lines."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from pcs_drug.grid.planning import plan
 
 METRICS = ["r2", "mse", "pearson", "spearman", "pc_index", "wrmse"]
 _EXTRAS = ["mean_baseline_r2", "tissue_baseline_r2", "n_lines"]
+_STACK = 100
 
 
 def score_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
@@ -19,7 +20,10 @@ def score_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
     labels = pd.DataFrame(
         [(*block[:4], model) for block in found for model in block.models], columns=[*LABELS, "model"]
     )
-    values = np.vstack([np.empty((0, len(METRICS + _EXTRAS))), *(_scores(block, grid.conventions) for block in found)])
+    scored: dict[int, np.ndarray] = {}
+    for alike in _by_shape(found):
+        scored.update(zip(alike, _scores([found[n] for n in alike], grid.conventions), strict=True))
+    values = np.vstack([np.empty((0, len(METRICS + _EXTRAS))), *(scored[n] for n in range(len(found)))])
     return labels.join(pd.DataFrame(values, columns=METRICS + _EXTRAS).astype({"n_lines": int}))
 
 
@@ -40,17 +44,28 @@ def view_worth(grid: Grid, shuffles: int) -> pd.DataFrame:
     return worth.assign(worth=worth["r2"] - worth["shuffled_r2"])[[*keys, "r2", "shuffled_r2", "worth", "worth_se"]]
 
 
-def _scores(block: Block, conventions: Conventions) -> np.ndarray:
-    y, predicted = block.observed, block.predicted[:-2]
-    r2 = np.asarray(metrics.r2(y, block.predicted))
+def _by_shape(found: Sequence[Block]) -> Iterator[list[int]]:
+    """Yield the positions of blocks that can be stacked and scored at once."""
+    positions: dict[tuple[int, ...], list[int]] = {}
+    for n, block in enumerate(found):
+        positions.setdefault(block.predicted.shape, []).append(n)
+    for alike in positions.values():
+        yield from (alike[start : start + _STACK] for start in range(0, len(alike), _STACK))
+
+
+def _scores(alike: Sequence[Block], conventions: Conventions) -> np.ndarray:
+    """Return an array of (blocks, models, columns)."""
+    y, with_baselines = np.array([[block.observed] for block in alike]), np.array([block.predicted for block in alike])
+    predicted, r2 = with_baselines[:, :-2], metrics.r2(y, with_baselines)
     columns = [
-        r2[:-2],
+        r2[:, :-2],
         metrics.mse(y, predicted),
         metrics.pearson(y, predicted),
         metrics.spearman(y, predicted),
-        metrics.pc_index(y, predicted, pair_score=conventions.pair_score),
+        [metrics.pc_index(block.observed, block.predicted[:-2], pair_score=conventions.pair_score) for block in alike],
         metrics.wrmse(y, predicted),
-        *r2[-2:],
-        len(y),
+        r2[:, -2:-1],
+        r2[:, -1:],
+        y.shape[-1],
     ]
-    return np.column_stack(np.broadcast_arrays(*columns))
+    return np.stack(np.broadcast_arrays(*columns), axis=-1)

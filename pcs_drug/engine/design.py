@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from math import isnan
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,10 @@ from scipy.sparse import issparse
 from pcs_drug.engine.estimators import Template
 from pcs_drug.engine.importance import trace
 from pcs_drug.errors import InputError
-from pcs_drug.preprocessing import Impute, Step
+from pcs_drug.preprocessing import Impute, Log, Step
+
+#: In the memo of a design that is as measured: a function that looks up the logs of its two matrices.
+LOGS = "logs"
 
 
 class Rows(NamedTuple):
@@ -26,7 +30,7 @@ class Rows(NamedTuple):
 
     def copies(self) -> np.ndarray:
         """Return each row's position, as often as it counts."""
-        return np.repeat(np.arange(len(self.weight)), self.weight)
+        return np.arange(len(self.weight)).repeat(self.weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +50,13 @@ class Design:
     @cached_property
     def spread(self) -> np.ndarray:
         """Each column's SD over the training rows."""
-        return (self.X if self.complete else np.nan_to_num(self.X)).std(axis=0)
+        X = self.X if self.complete else np.nan_to_num(self.X)
+        deviation = X - np.add.reduce(X) / len(X)
+        return np.sqrt(np.add.reduce(np.square(deviation, out=deviation)) / len(X))
 
     @cached_property
     def complete(self) -> bool:
-        return not (np.isnan(self.X.sum()) or np.isnan(self.target.sum()))
+        return not isnan(self.X.sum() + self.target.sum())
 
     def filled(self, rows: Rows) -> "Design":
         """Replace missing values by training means."""
@@ -70,12 +76,17 @@ class Design:
         return design
 
     def after_step(self, step: Step, rows: Rows) -> "Design":
-        copies = rows.copies()
+        # With no gap to fill, one row is enough to check an imputer's settings.
+        copies = rows.copies()[: 1 if isinstance(step, Impute) and self.complete else None]
         step.learn(self.X[copies], rows.y[copies] if step.supervised and rows.y is not None else None, self.names)
+        if isinstance(step, Log) and step.logged_ and LOGS in self.memo:
+            X, target = self.memo[LOGS](step)
+        else:
+            X, target = step.apply(self.X), step.apply(self.target)
+        if X is self.X and target is self.target:
+            return self
         kept = slice(None) if step.kept_ is None else step.kept_
-        return Design(
-            step.apply(self.X), step.apply(self.target), self.names[kept], self.source[kept], self.table[kept]
-        )
+        return Design(X, target, self.names[kept], self.source[kept], self.table[kept])
 
     def after_transformer(self, step: Any, rows: Rows) -> "Design":
         copies = rows.copies()

@@ -1,13 +1,13 @@
 """Fresh, seeded copies of users' estimators, whose inner cross-validation keeps the copies of a line together."""
 
 from collections.abc import Callable, Iterator
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -19,6 +19,8 @@ from pcs_drug.engine.importance import Explained
 from pcs_drug.errors import InputError
 from pcs_drug.models.base import Regressor
 from pcs_drug.preprocessing import Step
+
+_IMMUTABLE = {type(None), bool, int, float, str}
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,7 @@ class Template:
 
     def fresh(self, seed: int, groups: np.ndarray, tissue: np.ndarray) -> Any:
         """Return a copy to be fitted on rows with these groups and tissues."""
-        estimator = copy(self.estimator) if self.built_in and not self.composite else deepcopy(self.estimator)
+        estimator = self._copy()
         settings: dict[str, Any] = dict.fromkeys(self._seeds, seed)
         for name, cv in self._folds.items():
             if len(np.unique(groups)) < len(groups) or "Group" in type(cv).__name__:
@@ -78,6 +80,16 @@ class Template:
             return estimator.set_params(**settings)
         for name, value in settings.items():
             setattr(estimator, name, value)
+        return estimator
+
+    def _copy(self) -> Any:
+        """Share the parameters if a fit cannot change them: ``deepcopy`` would cost more than the rest of a task."""
+        original = self.estimator
+        plain = isinstance(original, BaseEstimator) and _IMMUTABLE.issuperset(map(type, vars(original).values()))
+        if not (plain or (self.built_in and not self.composite)):
+            return deepcopy(original)
+        estimator = original.__new__(type(original))
+        vars(estimator).update(vars(original))
         return estimator
 
 

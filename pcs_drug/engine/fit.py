@@ -22,14 +22,14 @@ _NO_FEATURES, _NO_WEIGHTS = np.empty(0, dtype=np.int32), np.empty(0, dtype=np.fl
 def fit(training: TrainingSet, model: Model, drugs: tuple[int, ...]) -> list[Result]:
     """Fit fresh copies of the preprocessing and of the model, and return a result for each drug."""
     rows = training.rows(drugs, model.joint)
-    if not rows.weight.any():
+    if not np.count_nonzero(rows.weight):
         raise InputError("This resample holds no line with a response.")
-    own_rows = rows._replace(seed=seed_from(rows.seed, model.label))
-    if model.steps or not model.final.built_in:
-        np.random.seed(own_rows.seed)  # noqa: NPY002  (a user's code may draw from the global generator)
+    own_rows = Rows(*rows[:-1], seed=seed_from(rows.seed, model.label))
     design = training.design(
         rows, drugs, scale=not model.joint, fill=not model.steps and not model.final.takes_missing_values
     )
+    # A user's code may draw from the global generator. The design may or may not have been made by an earlier task.
+    np.random.seed(own_rows.seed)  # noqa: NPY002
     if model.steps:
         design = design.after(model.steps, own_rows)
         design = design if model.final.takes_missing_values else design.filled(rows)
@@ -77,7 +77,7 @@ def _fit_on_copies(model: Model, design: Design, rows: Rows) -> tuple[Any, np.nd
 
 
 def _copied(model: Model, design: Design, rows: Rows, copies: np.ndarray) -> tuple[Any, np.ndarray]:
-    X = design.X[copies]
+    X = design.X.take(copies, axis=0)
     return design.frame(X) if model.final.composite else X, np.asarray(rows.y)[copies]
 
 
@@ -113,7 +113,7 @@ def _weights(model: Model, fitted: Any, design: Design, rows: Rows, n_drugs: int
 
 
 def _sparse(weight: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray, bool]:
-    used = np.flatnonzero(weight)
+    used = weight.nonzero()[0]
     dense = len(used) >= np.count_nonzero(design.spread)
     used = used[design.source[used] >= 0]
     return design.source[used].astype(np.int32), weight[used].astype(np.float32), dense

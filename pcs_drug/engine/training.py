@@ -1,6 +1,7 @@
 """The training data of one context, built once for all the drugs and models that share it."""
 
 import inspect
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -11,7 +12,8 @@ import pandas as pd
 from pcs_drug.data.perturbations import Perturbation, with_noise
 from pcs_drug.data.seeds import generator, seed_from
 from pcs_drug.engine.arrays import Arrays
-from pcs_drug.engine.design import Design, Rows, join, needs_response
+from pcs_drug.engine.design import LOGS, Design, Rows, join, needs_response
+from pcs_drug.engine.logs import LoggedRows
 from pcs_drug.engine.task import Context
 from pcs_drug.errors import InputError
 from pcs_drug.preprocessing import Scale
@@ -26,8 +28,9 @@ class TrainingSet:
     their comparison a paired one.
     """
 
-    def __init__(self, arrays: Arrays, context: Context) -> None:
+    def __init__(self, arrays: Arrays, context: Context, logs: Mapping[str, LoggedRows] | None = None) -> None:
         self.arrays, self.context = arrays, context
+        self.logs = {name: (logs or {}).get(name) or LoggedRows(arrays.tables[name]) for name in context.tables}
         self._seed = seed_from(context.seed, context.labels.split, context.labels.perturbation)
         self._designs: dict[Any, Design] = {}
         self._values: np.ndarray | None = None
@@ -35,7 +38,8 @@ class TrainingSet:
         if isinstance(context.perturbation, Perturbation):
             self.perturbation = context.perturbation
             counts = self.perturbation(arrays.groups[context.train], self._seed)
-            self.lines, self.counts = context.train[counts > 0], counts[counts > 0]
+            drawn = counts > 0
+            self.lines, self.counts = context.train[drawn], counts[drawn]
         else:
             self.perturbation = Perturbation()
             self._apply_function()
@@ -50,11 +54,11 @@ class TrainingSet:
         """The positions of the target lines that are also training lines."""
         trained = np.zeros(len(self.arrays.lines), dtype=bool)
         trained[self.lines] = True
-        return np.flatnonzero(trained[self.context.target])
+        return trained[self.context.target].nonzero()[0]
 
     def rows(self, drugs: tuple[int, ...], joint: bool) -> Rows:
         """Return the responses of a task. Rows without any have no weight."""
-        seed = seed_from(self.context.seed, *self.context.labels, *(self.arrays.drugs[drug] for drug in drugs))
+        seed = seed_from(self.context.seed, *self.context.labels, *[self.arrays.drugs[drug] for drug in drugs])
         if joint:
             y = np.column_stack([self._response_of(drug) for drug in drugs])
             return Rows(self.counts * ~np.isnan(y).all(axis=1), y, self.groups, self.tissue, seed)
@@ -86,12 +90,17 @@ class TrainingSet:
 
     def _preprocess(self, rows: Rows) -> Design:
         designs, start = {}, 0
+        if self._supervised:
+            np.random.seed(rows.seed)  # noqa: NPY002  (a user's step may draw from the global generator)
         for position, name in enumerate(self.context.tables):
             table = self.arrays.tables[name]
             source = np.arange(start, start := start + len(table.features))
-            X = table.rows(self._donors(name, self.lines)) if self._values is None else self._values[:, source]
-            target = table.rows(self._donors(name, self.context.target))
+            donors = self._donors(name, self.lines), self._donors(name, self.context.target)
+            X = table.rows(donors[0]) if self._values is None else self._values[:, source]
+            target = table.rows(donors[1])
             raw = Design(np.ascontiguousarray(X), target, table.features, source, np.full(len(source), position))
+            if self._values is None:
+                raw.memo[LOGS] = partial(self.logs[name].of, donors)
             designs[name] = raw.after(self.context.steps[name], rows)
         design = join(designs)
         if not design.X.shape[1]:

@@ -23,7 +23,7 @@ from pcs_drug.errors import InputError, PcsError
 _LONGEST_BATCH_SECONDS = 1.5
 
 _turn = threading.RLock()
-_latest: dict[tuple[str, bytes], TrainingSet] = {}
+_latest: dict[str, TrainingSet] = {}
 
 
 def run_batch(arrays: Arrays, run: str, packed: bytes) -> list[Outcome]:
@@ -89,9 +89,11 @@ def _end_with(parent: int) -> None:
 
 def _training_set(arrays: Arrays, run: str, context: Context) -> TrainingSet:
     """Tasks arrive context by context, so the last one's preprocessing is all that is worth keeping."""
-    if (training := _latest.get((run, context.digest))) is None:
+    training = _latest.get(run)
+    if training is None or training.context.digest != context.digest:
+        logs = None if training is None else training.logs
         forget()
-        training = _latest[run, context.digest] = TrainingSet(arrays, context)
+        training = _latest[run] = TrainingSet(arrays, context, logs)
     return training
 
 

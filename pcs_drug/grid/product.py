@@ -62,14 +62,20 @@ class Axes(NamedTuple):
     model: Axis
 
 
-class _Choose(Vfunc):
-    """Adds one label to a recipe."""
+class _Choice(Subkey, Vfunc):
+    """One label, as its own key and as the vfunc that adds it to a recipe.
 
-    def __init__(self, label: str) -> None:
-        super().__init__(label, lambda recipe: (*recipe, label))
+    vflow copies and hashes both for each promise. There is only one of each choice, so it need do neither by value.
+    """
 
-    def __deepcopy__(self, memo: Any) -> "_Choose":
-        return self  # vflow copies the vfunc for each promise, and this one has no state
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+    def __init__(self, label: str, axis: str) -> None:
+        Subkey.__init__(self, label, axis)
+        Vfunc.__init__(self, label, lambda recipe: (*recipe, label))
+
+    def __deepcopy__(self, memo: Any) -> "_Choice":
+        return self
 
 
 def recipes(axes: Sequence[Axis]) -> Iterator[tuple[str, ...]]:
@@ -86,7 +92,8 @@ def _recipes(labels: dict[str, list[str]]) -> Iterator[tuple[str, ...]]:
     # One argument at each step keeps vflow from matching keys pairwise, and what flows is a recipe, never data.
     (flow,) = init_args([()], names=["recipe"])
     for name, choices in labels.items():
-        flow = Vset(name, {label: _Choose(label) for label in choices}, lazy=True)(flow)
+        vfuncs = (_Choice(label, name) for label in choices)
+        flow = Vset(name, {(choice,): choice for choice in vfuncs}, lazy=True)(flow)
     for promise in base_dict(flow).values():
         yield promise()
 
