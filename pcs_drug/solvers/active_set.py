@@ -66,7 +66,7 @@ class Fit(NamedTuple):
 class Scratch(NamedTuple):
     """Working space with an entry for each column, which fits can share."""
 
-    watched: np.ndarray
+    watched: np.ndarray  #: unsigned, which spares the scan a test for negative indices
     chosen: np.ndarray
     scores: np.ndarray
 
@@ -135,7 +135,7 @@ def follow(
         count += fit.due[column] >= lowest or fit.active[column]
     for step in range(len(penalties)):
         l1 = penalties[step] * l1_ratio
-        since = max(fit.state[0].l1, l1)
+        since = (max(fit.state[0].l1, l1) + l1) / 2
         _set_penalty(fit, l1, penalties[step] - l1)
         for _ in range(MAX_ROUNDS):
             _descend(fit)
@@ -220,12 +220,12 @@ def _update_fitted(fit: Fit) -> None:
 def _find_violators(fit: Fit, unit: np.ndarray, watched: int, since: float, scratch: Scratch) -> int:
     """Look at the watched columns that are due. Put the violators first in the scratch space, and count them.
 
-    Others may yet enter at this penalty, so a look counts as made at the penalty before, ``since``.
+    Others may yet enter at this penalty, so a look counts as made at ``since``, halfway from the one before.
     """
-    l1, chosen, scores, due = fit.state[0].l1, scratch.chosen, scratch.scores, 0
+    l1, chosen, scores, due = fit.state[0].l1, scratch.chosen, scratch.scores, np.uintp(0)
     for column in scratch.watched[:watched]:
         chosen[due] = column
-        due += (fit.due[column] >= l1) & (not fit.active[column])
+        due += np.uintp((fit.due[column] >= l1) & (not fit.active[column]))
     dot_rows(unit, chosen[:due], fit.residual, scores)
     limit, drift, violators = _threshold(l1), _drift(fit), 0
     for i in range(due):

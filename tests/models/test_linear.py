@@ -13,6 +13,7 @@ from pcs_drug.models import ElasticNetCV, LassoCV, LassoESCV
 from pcs_drug.models.base import sharing
 
 MODELS = [LassoCV(), LassoESCV(), ElasticNetCV()]
+PAPER_GRID = np.arange(101) * 0.002
 each_model = pytest.mark.parametrize("model", MODELS, ids=repr)
 
 
@@ -194,8 +195,18 @@ def test_early_stopping_loses_little(real_data, stadrip, table):
     assert loss.mean() < 0.005 and steps.mean() < 60
 
 
-@pytest.mark.parametrize(("model", "published"), list(zip(MODELS, [0.121, 0.129, 0.126], strict=True)), ids=repr)
-def test_the_published_validation_scores(stadrip, model, published):
+@pytest.mark.parametrize(
+    ("model", "published", "reproduces"),
+    [
+        (LassoCV(), 0.121, True),
+        (ElasticNetCV(), 0.126, True),
+        (LassoESCV(), 0.129, True),
+        (LassoESCV(alphas=PAPER_GRID), 0.129, True),
+        (LassoESCV(alphas=PAPER_GRID, centre=False), 0.129, False),
+    ],
+    ids=["lasso", "elastic net", "ESCV", "ESCV on the paper's grid", "uncentred ESCV"],
+)
+def test_the_published_validation_scores(request, stadrip, model, published, reproduces):
     training = list(drugs(stadrip("protein"), stadrip("drug_resp")))
     validation = list(drugs(stadrip("protein_valid"), stadrip("drug_resp_valid")))
     scores = [
@@ -203,13 +214,13 @@ def test_the_published_validation_scores(stadrip, model, published):
         for seed in range(5)
         for train, valid in zip(training, validation, strict=True)
     ]
-    print(f"{model}: mean R2 {np.mean(scores):.3f}")
-    assert np.mean(scores) == pytest.approx(published, abs=0.02)
+    print(f"{request.node.callspec.id}: mean R2 {np.mean(scores):.3f}")
+    assert (abs(np.mean(scores) - published) < 0.02) == reproduces
 
 
 @pytest.mark.parametrize(
     ("name", "model"),
-    [("lasso_escv", LassoESCV(alphas=np.arange(101) * 0.002, centre=False)), ("elastic_net", ElasticNetCV(alphas=20))],
+    [("lasso_escv", LassoESCV(alphas=PAPER_GRID, centre=False)), ("elastic_net", ElasticNetCV(alphas=20))],
 )
 def test_the_published_stability_scores(stadrip, name, model):
     features, rng, ours, theirs = stadrip("protein"), np.random.default_rng(0), [], []
