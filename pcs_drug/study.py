@@ -95,6 +95,16 @@ class Study:
     def _on(self, grid: Grid) -> Self:
         return object.__new__(type(self))._set(grid)
 
+    def __repr__(self) -> str:
+        from pcs_drug.report.display import as_text
+
+        return as_text(self.grid)
+
+    def _repr_html_(self) -> str:
+        from pcs_drug.report.display import as_html
+
+        return as_html(self.grid)
+
     def select(
         self,
         *,
@@ -265,7 +275,7 @@ class Study:
         tables
             A folder for the tables, as CSV.
         """
-        from pcs_drug.report import write_report  # it loads matplotlib
+        from pcs_drug.report.writing import write_report  # it loads matplotlib
 
         return write_report(
             self.grid, path, title=title, narrative=narrative or {}, top=top, alpha=alpha, tables=tables

@@ -27,8 +27,8 @@ class Levels(NamedTuple):
     def of(cls, grid: Grid, table: str) -> "Levels":
         lines = np.flatnonzero(grid.development & grid.arrays.measured([table]))
         measured = grid.arrays.tables[table].rows(lines)
-        values = Log("counts").learn(measured).apply(measured) if len(lines) else measured
-        return cls(values, lines, values is not measured)
+        log = Log("counts").learn(measured)
+        return cls(log.apply(measured), lines, log.logged_)
 
 
 class Structure(NamedTuple):
@@ -77,5 +77,5 @@ def marker_table(grid: Grid, drug: str, feature: str, view: str) -> tuple[pd.Dat
             values, lines, logged = Levels.of(grid, table)
             response = grid.arrays.response[lines, grid.arrays.drugs.index(drug)]
             points = {"level": values[:, columns[0]], "response": response, "tissue": tissue_names(grid)[lines]}
-            return pd.DataFrame(points).dropna(), logged
+            return pd.DataFrame(points), logged
     raise InputError(f"View {view!r} has no feature {feature!r}. Its features include {grid.features(view)[:5]}.")

@@ -156,6 +156,7 @@ def predictions(
         ax.vlines(table["observed"], table["lower"], table["upper"], BLUE, linewidth=0.7, alpha=0.3, zorder=1)
     ends = [table["observed"].min(), table["observed"].max()]
     ax.plot(ends, ends, color=GREY, linewidth=0.8, linestyle="--", zorder=0)
+    ax.locator_params(nbins=5)
     if len(series) > 1:
         style.legend(ax)
     return style.finish(ax, xlabel="Observed response", ylabel="Predicted response", title=drug or "")

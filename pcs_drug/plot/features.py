@@ -1,6 +1,7 @@
 """Which features matter."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 
 from pcs_drug.analysis.exploration import marker_table
 from pcs_drug.analysis.findings import Signature
-from pcs_drug.analysis.stability import pool
+from pcs_drug.analysis.stability import Pooled, pool
 from pcs_drug.errors import InputError
 from pcs_drug.plot import style
 from pcs_drug.plot.style import BLACK, BLUE, FAINT, FONT, GREY, RED, WIDTH, HasGrid
@@ -16,13 +17,19 @@ from pcs_drug.plot.style import BLACK, BLUE, FAINT, FONT, GREY, RED, WIDTH, HasG
 FEATURES_SHOWN = 10
 _MOST_DRUGS, _MOST_FEATURES = 40, 40
 _LINES_FOR_A_SLOPE = 8
-_BAND = 0.82
+_BAND = 0.88
 _DIRECTIONS = {
     "sensitive": (BLUE, "^"),
     "resistant": (RED, "v"),
     "higher response": (BLUE, "^"),
     "lower response": (RED, "v"),
 }
+
+
+class _Panel(NamedTuple):
+    title: str
+    values: np.ndarray
+    null: list[float]
 
 
 def stability(
@@ -36,8 +43,8 @@ def stability(
 ) -> Axes:
     """Plot the stability of a drug's leading features in each model, against the null.
 
-    Findings are in bold. Each grey line is the best that any feature did in one run on shuffled responses. The last
-    panel has the statistic of the null check, on which the p-value rests.
+    Findings are in bold. Each dot in the last row is the best that any feature did in one run on shuffled responses,
+    and the grey band is their range. The last panel has the statistic of the null check, on which the p-value rests.
 
     Parameters
     ----------
@@ -53,10 +60,10 @@ def stability(
     >>> import pcs_drug as pcs
     >>> data = pcs.datasets.simulate(n_drugs=1)
     >>> study = pcs.Study(data, views="protein", models=pcs.models.LassoCV(), perturbations=pcs.bootstrap(5))
-    >>> len(stability(study, "MarkerDrug1").get_yticklabels())
-    10
+    >>> stability(study, "MarkerDrug1").get_yticklabels()[-1].get_text()
+    'null runs'
     """
-    view = _one_view(list(study.grid.axes.view.choices), view)
+    view = _one_view(list(style.grid_of(study).axes.view.choices), view)
     return stability_of(Signature.of(study.grid.narrowed([drug], view=[view]), top, alpha), drug, view, ax)
 
 
@@ -67,43 +74,46 @@ def stability_of(signature: Signature, drug: str, view: str, ax: Axes | None) ->
         return style.nothing(ax, f"No model in play uses any feature of {view} for {drug}")
     candidates, check = signature.candidates[drug, view], signature.checks.get((drug, view))
     p_values = dict(zip(candidates, check.p_values, strict=True)) if check else {}
-    passed = {j for j in candidates if signature.alpha is None or p_values.get(j, 1) <= signature.alpha + 1e-12}
-    overall = np.sum([model.score / (model.score.max() or 1) for model in models.values()], axis=0)
-    others = [j for j in np.argsort(-overall, kind="stable")[:FEATURES_SHOWN].tolist() if overall[j] > 0]
-    ranked = dict.fromkeys([*sorted(candidates, key=lambda j: j not in passed), *others])
-    columns = list(ranked)[: max(FEATURES_SHOWN, len(passed))]
-
+    passed = [j for j in candidates if signature.alpha is None or p_values.get(j, 1) <= signature.alpha + 1e-12]
+    columns = list(dict.fromkeys([*passed, *candidates, *_leading(models)]))[: max(FEATURES_SHOWN, len(passed))]
     panels = [
-        (label, model.score[columns], [best[label] for best in check.top_scores if label in best] if check else [])
+        _Panel(label, model.score[columns], [best[label] for best in check.top_scores] if check else [])
         for label, model in models.items()
     ]
     if check:
-        statistic = dict(zip(candidates, check.statistic, strict=True))
-        maxima = [maximum for maximum in check.maxima if np.isfinite(maximum)]
-        panels.append(("null check", np.array([statistic.get(j, np.nan) for j in columns]), maxima))
-    ax = style.axes(ax, (WIDTH, style.height_for(len(columns), 1.2)))
+        statistic = pd.Series(check.statistic, candidates).reindex(columns).to_numpy()
+        panels.append(_Panel("null check", statistic, [best for best in check.maxima if np.isfinite(best)]))
+
+    ax = style.axes(ax, (WIDTH, style.height_for(len(columns) + 1)))
     _draw_panels(ax, panels, [BLUE if j in passed else style.SKY for j in columns])
     for row, j in enumerate(columns):
         if j in p_values:
-            ax.text(len(panels) - 0.12, row, f"p = {p_values[j]:.2g}", fontsize=FONT, va="center")
-    style.name_rows(ax, signature.grid.features(view)[columns].tolist())
-    for row, label in zip(ax.get_yticks(), ax.get_yticklabels(), strict=True):
-        label.set_fontweight("bold" if columns[int(row)] in passed else "normal")
-    return style.finish(ax, xlabel=f"Stability of {style.short(view)} features for {style.short(drug)}")
+            ax.text(len(panels) - 0.08, row, f"p = {p_values[j]:#.2g}", fontsize=FONT, va="center")
+    names = [*signature.grid.features(view)[columns].tolist(), *["null runs"] * bool(check)]
+    style.name_rows(ax, names, bold=range(len(passed)))
+    return style.finish(ax, xlabel=f"Stability of {style.short(view)} features for {style.short(drug)}, from zero")
 
 
-def _draw_panels(ax: Axes, panels: Sequence[tuple[str, np.ndarray, list[float]]], colours: list[str]) -> None:
+def _leading(models: Mapping[str, Pooled]) -> list[int]:
+    overall = np.sum([model.score / (model.score.max() or 1) for model in models.values()], axis=0)
+    return [j for j in np.argsort(-overall, kind="stable")[:FEATURES_SHOWN].tolist() if overall[j] > 0]
+
+
+def _draw_panels(ax: Axes, panels: Sequence[_Panel], colours: list[str]) -> None:
     """Draw bars side by side on one Axes. Each panel has its own scale, as frequencies and shares do not compare."""
-    rows, ticks = np.arange(len(colours)), {}
-    for left, (label, values, null) in enumerate(panels):
-        end = np.nanmax([*values, *null]) or 1.0
+    rows, ends = np.arange(len(colours)), [np.nanmax([0, *each.values, *each.null]) or 1.0 for each in panels]
+    for left, ((label, values, null), end) in enumerate(zip(panels, ends, strict=True)):
         ax.hlines(rows, left, left + _BAND * values / end, colours, linewidth=7)
-        ax.vlines(left + _BAND * np.array(null) / end, -0.6, len(rows) - 0.4, BLACK, linewidth=0.8, alpha=0.3)
+        if null:
+            places = left + _BAND * np.sort(null) / end
+            ax.axvspan(places[0], places[-1], color=FAINT, zorder=0)
+            jitter = 0.3 * np.sin(2.4 * np.arange(len(null)))
+            ax.plot(places, len(rows) + jitter, ".", color=BLACK, markersize=3, alpha=0.6, clip_on=False)
         title = style.short(label, max(6, 72 // len(panels)))
         ax.text(left, 1.02, title, fontsize=FONT, va="bottom", transform=ax.get_xaxis_transform())
-        ticks |= {left: "0", left + _BAND: f"{end:.2g}"}
-    ax.set_xticks(list(ticks), list(ticks.values()))
-    ax.set_xlim(0, len(panels) - 0.14)
+    ax.vlines(range(len(panels)), 0, 1, BLACK, linewidth=0.8, transform=ax.get_xaxis_transform())
+    ax.set_xticks(np.arange(len(panels)) + _BAND, [f"{end:.2g}" if end < 10 else f"{end:.0f}" for end in ends])
+    ax.set_xlim(0, len(panels) - 0.1)
 
 
 def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -175,17 +185,19 @@ def marker(study: HasGrid, drug: str, feature: str, *, view: str | None = None, 
     >>> marker(pcs.Study(pcs.datasets.simulate()), "MarkerDrug1", "GENE134").get_xlabel()
     'GENE134, log(x + 1)'
     """
-    grid = study.grid.narrowed([drug], **({} if view is None else {"view": [view]}))
+    grid = style.grid_of(study).narrowed([drug], **({} if view is None else {"view": [view]}))
     views = list(grid.axes.view.choices)
     having = [each for each in views if feature in grid.features(each)]
     points, logged = marker_table(grid, drug, feature, _one_view(having or views[:1], view))
     ax = style.axes(ax, (6.5, 4.2))
     for mask, look in style.by_tissue(points["tissue"].to_numpy()):
-        x, y = points["level"][mask], points["response"][mask]
+        shown = points[mask].dropna()
+        x, y = shown["level"], shown["response"]
         ax.plot(x, y, **look)
-        if len(x) >= _LINES_FOR_A_SLOPE and x.nunique() > 1 and points["tissue"][mask].nunique() == 1:
+        if len(x) >= _LINES_FOR_A_SLOPE and x.nunique() > 1 and shown["tissue"].nunique() == 1:
             ends = np.array([x.min(), x.max()])
             ax.plot(ends, y.mean() + x.cov(y) / x.var() * (ends - x.mean()), color=look["color"], linewidth=1)
+    ax.locator_params(nbins=5)
     style.legend(ax)
     xlabel = style.short(feature) + ", log(x + 1)" * logged
     return style.finish(ax, xlabel=xlabel, ylabel=style.short(grid.data.measure.name), title=style.short(drug, 40))

@@ -24,7 +24,7 @@ def grid(study: HasGrid, *, ax: Axes | None = None) -> Axes:
     >>> grid(pcs.Study(pcs.datasets.simulate())).get_xticklabels()[0].get_text()
     'drug (6)'
     """
-    layers = _layers(study.grid)
+    layers = _layers(style.grid_of(study))
     nodes = [_nodes(labels) for labels in layers.values()]
     ax = style.axes(ax, (WIDTH, graph_height(study.grid)))
     heights = [np.arange(len(layer)) - (len(layer) - 1) / 2 for layer in nodes]

@@ -8,18 +8,17 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from pcs_drug.errors import InputError
+from pcs_drug.plot.style import BLACK, BLUE, GREEN, ORANGE, PINK, RED, SKY, axes, legend
 
 _METRICS = {"wrmse": "WRMSE (lower is better)", "r2": "R² (higher is better)"}
-# Okabe and Ito's colours, each with a marker of its own.
-_BASELINES = {"lasso": ("#000000", "x"), "ridge": ("#009E73", "+"), "no_sets": ("#777777", "_")}
-_OTHERS = [("#0072B2", "o"), ("#E69F00", "s"), ("#CC79A7", "^"), ("#56B4E9", "D"), ("#D55E00", "v")]
-_NULLS = {"random_genes": ("#CC79A7", -0.2), "shuffled_sets": ("#E69F00", 0.2)}
+_BASELINES = {"lasso": (BLACK, "x"), "ridge": (GREEN, "+"), "no_sets": ("#777777", "_")}
+_OTHERS = [(BLUE, "o"), (ORANGE, "s"), (PINK, "^"), (SKY, "D"), (RED, "v")]
+_NULLS = {"random_genes": (PINK, -0.2), "shuffled_sets": (ORANGE, 0.2)}
 
 
 def sgsr_against(
@@ -32,14 +31,14 @@ def sgsr_against(
     'lasso: R² (higher is better)'
     """
     rows = _rows(pairs, benchmark=benchmark, metric=metric)
-    ax = _axes(ax, (6.5, 4.5))
+    ax = axes(ax, (6.5, 4.5))
     for model, style in _styles(rows["model"]).items():
         points = rows[rows["model"] == model]
         ax.plot(points["benchmark_score"], points["score"], label=model, **style)
     ax.axline((rows["score"].mean(),) * 2, slope=1, color="grey", linewidth=0.8, zorder=0)
     ax.set_xlabel(f"{benchmark}: {_label(metric)}", parse_math=False)
     ax.set_ylabel(_label(metric))
-    return _legend(ax)
+    return legend(ax)
 
 
 def sgsr_scores(scores: pd.DataFrame, metric: str = "wrmse", *, ax: Axes | None = None) -> Axes:
@@ -49,7 +48,7 @@ def sgsr_scores(scores: pd.DataFrame, metric: str = "wrmse", *, ax: Axes | None 
     >>> len(sgsr_scores(scores, "r2").lines)
     2
     """
-    return _legend(_by_drug(scores[~scores["model"].str.startswith("elastic_net")], metric, ax)[0])
+    return legend(_by_drug(scores[~scores["model"].str.startswith("elastic_net")], metric, ax)[0])
 
 
 def sgsr_gains(pairs: pd.DataFrame, benchmark: str = "lasso", metric: str = "wrmse", *, ax: Axes | None = None) -> Axes:
@@ -60,7 +59,7 @@ def sgsr_gains(pairs: pd.DataFrame, benchmark: str = "lasso", metric: str = "wrm
     'Gain in R² over lasso (positive is better)'
     """
     rows = _rows(pairs, benchmark=benchmark, metric=metric).dropna(subset="gain")
-    ax, styles = _axes(ax, (6.5, 4.5)), _styles(rows["model"])
+    ax, styles = axes(ax, (6.5, 4.5)), _styles(rows["model"])
     for place, (model, style) in enumerate(styles.items()):
         gains = rows.loc[rows["model"] == model, "gain"]
         ax.barh(place, np.ptp(quartiles := gains.quantile([0.25, 0.75])), 0.7, quartiles.min(), color="0.9")
@@ -87,7 +86,7 @@ def sgsr_nulls(scores: pd.DataFrame, nulls: pd.DataFrame, metric: str = "wrmse",
         colour, side = _NULLS[str(null)]
         x = draws["drug"].map(places) + side + np.random.default_rng(0).uniform(-0.08, 0.08, len(draws))
         ax.plot(x, draws[metric], ".", color=colour, markersize=4, alpha=0.7, label=str(null).replace("_", " "))
-    return _legend(ax)
+    return legend(ax)
 
 
 def _by_drug(scores: pd.DataFrame, metric: str, ax: Axes | None) -> tuple[Axes, dict[str, int]]:
@@ -95,7 +94,7 @@ def _by_drug(scores: pd.DataFrame, metric: str, ax: Axes | None) -> tuple[Axes, 
     label = _label(metric)
     order = scores.groupby("drug")[metric].mean().sort_values(ascending=metric == "wrmse").index
     places = {drug: place for place, drug in enumerate(order)}
-    ax = _axes(ax, (max(6.5, 3 + 0.28 * len(places)), 4.5))
+    ax = axes(ax, (max(6.5, 3 + 0.28 * len(places)), 4.5))
     for model, style in _styles(scores["model"]).items():
         points = scores[scores["model"] == model]
         ax.plot(points["drug"].map(places), points[metric], label=model, **style)
@@ -125,13 +124,3 @@ def _styles(models: Iterable[str]) -> dict[str, dict[str, Any]]:
         model: {"color": colour, "marker": marker, "linestyle": "", "fillstyle": "none", "markersize": 6}
         for model, (colour, marker) in looks.items()
     }
-
-
-def _axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
-    return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
-
-
-def _legend(ax: Axes) -> Axes:
-    for text in ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False).get_texts():
-        text.set_parse_math(False)
-    return ax

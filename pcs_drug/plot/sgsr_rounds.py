@@ -43,9 +43,7 @@ def sgsr_path(table: pd.DataFrame, drug: str | None = None, *, ax: Axes | None =
         names += steps
     ax.axvline(1, color=GREY, linewidth=0.8, linestyle="--", zorder=0)
     ax.grid(axis="y", color=FAINT, linewidth=0.6)
-    style.name_rows(ax, names, 56)
-    for row, label in zip(ax.get_yticks(), ax.get_yticklabels(), strict=True):
-        label.set_fontweight("bold" if row in starts else "normal")
+    style.name_rows(ax, names, longest=56, bold=starts)
     title = f"The {len(starts)} of {len(paths):,} fits whose error fell most" * (len(starts) < len(paths))
     return style.finish(ax, xlabel="Cross-validated error, relative to the lasso's", title=title)
 

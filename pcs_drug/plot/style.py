@@ -1,6 +1,6 @@
 """What the plots share: colours, sizes, and labels that fit and stay text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import cycle
 from math import ceil
 from typing import Any, Protocol
@@ -8,7 +8,6 @@ from typing import Any, Protocol
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 
 from pcs_drug.errors import InputError
@@ -35,6 +34,12 @@ class HasGrid(Protocol):
 
     @property
     def grid(self) -> Grid: ...
+
+
+def grid_of(study: HasGrid) -> Grid:
+    if not isinstance(getattr(study, "grid", None), Grid):
+        raise InputError(f"This plot takes a Study, not a {type(study).__name__}.")
+    return study.grid
 
 
 def axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
@@ -73,17 +78,19 @@ def short(name: object, most: int = 30) -> str:
     return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
 
 
-def name_rows(ax: Axes, names: Sequence[object], longest: int = 36) -> None:
+def name_rows(ax: Axes, names: Sequence[object], longest: int = 36, bold: Container[int] = ()) -> None:
     """Label rows from the top down. Where the labels would collide, only every few rows get one."""
     inches = ax.bbox.height / ax.figure.dpi
     step = max(1, ceil(len(names) * FONT * 1.15 / 72 / inches))
-    ax.set_yticks(range(0, len(names), step), [short(name, longest) for name in names[::step]])
+    rows = range(0, len(names), step)
+    for row, tick in zip(rows, ax.set_yticks(rows, [short(name, longest) for name in names[::step]]), strict=False):
+        tick.label1.set_fontweight("bold" if row in bold else "normal")
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     if step > 1:
         ax.set_ylabel(f"One in {step} of the {len(names):,} rows is named")
 
 
-def legend(ax: Axes, title: str | None = None) -> None:
+def legend(ax: Axes, title: str | None = None) -> Axes:
     """Put a legend to the right. Its labels are set afterwards, since matplotlib hides any that starts with _."""
     lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child") and line.get_label()]
     if lines:
@@ -91,14 +98,16 @@ def legend(ax: Axes, title: str | None = None) -> None:
         box = ax.legend(lines, [" "] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), title=title, **options)
         box.set_frame_on(False)
         for text, line in zip(box.get_texts(), lines, strict=True):
-            text.set(text=short(line.get_label(), 24), parse_math=False)
+            text.set(text=short(line.get_label(), 28), parse_math=False)
+    return ax
 
 
-def finish(ax: Axes, **labels: str) -> Axes:
-    """Set ``xlabel``, ``ylabel`` or ``title``, and keep matplotlib from reading a $ in any name as mathematics."""
+def finish(ax: Axes, title: str = "", **labels: str) -> Axes:
+    """Set the title, ``xlabel`` or ``ylabel``, and keep matplotlib from reading a $ in any name as mathematics."""
     ax.set(**labels)
+    ax.set_title(title, y=1.0)  # a given height spares measuring every label once more
     ax.tick_params(labelsize=FONT, length=2.5)
-    sns.despine(ax=ax)
+    ax.spines[["top", "right"]].set_visible(False)
     for text in (ax.xaxis.label, ax.yaxis.label, ax.title):
         text.set(fontsize=FONT + 0.5, parse_math=False)
     for text in (*ax.get_xticklabels(), *ax.get_yticklabels(), *ax.texts):

@@ -13,8 +13,9 @@ from pcs_drug.report.wording import listed, number, p_value, percent, with_error
 
 _READING_THE_FIGURES = (
     "A drug that is predicted, or has a finding, has a figure of one view. Its bars show each model's most stable "
-    "features, with findings in bold. A grey line is the best that any feature did in one null run; those runs use "
-    "fewer perturbations, so a model's lines are coarse, and the p-value rests on the last panel alone. Around a "
+    "features, with findings in bold. Each dot is the best that any feature did in one null run, and the band is "
+    "their range. Null runs use fewer perturbations, so the p-value rests on the last panel alone, in which the real "
+    "run uses the same ones. Around a "
     "prediction, a bar spans the middle 90% of the perturbed fits: it shows their spread, and is no prediction "
     "interval. A finding is plotted on the development lines, with a slope for each large tissue."
 )
@@ -30,7 +31,6 @@ class DrugSections:
             dict(list(table.groupby("drug")))
             for table in (evidence.screening, evidence.findings, candidates[~candidates["passed"]], evidence.pathways)
         )
-        self._analysed = {drug for drug, _ in evidence.signature.tallies}
         self._portraits = portraits(evidence)
 
     def blocks(self) -> Iterator[Block]:
@@ -73,9 +73,10 @@ class DrugSections:
         if drug in self._findings:
             yield findings_table(self._evidence, self._findings[drug])
         if drug in self._rejected:
-            rows = self._rejected[drug].sort_values("p_value", kind="stable").itertuples()
-            names = (f"{feature_name(self._evidence, row)}, p = {p_value(row.p_value)}" for row in rows)
-            yield Paragraph(f"Stable, but not beyond chance: {'; '.join(names)}.")
+            rejected = self._rejected[drug].sort_values("p_value", kind="stable")
+            names = listed((feature_name(self._evidence, row) for row in rejected.itertuples()), 5)
+            least = p_value(rejected["p_value"].min())
+            yield Paragraph(f"Candidates that fail the null check, with p of {least} or more: {names}.")
         if drug in self._pathways:
             shares = self._pathways[drug].groupby("gene_set")["score"].max().nlargest(3)
             sets = listed(f"{name} ({percent(share)})" for name, share in shares.items())
@@ -101,11 +102,13 @@ class DrugSections:
         if drug in self._findings:
             return finding_sentence(self._evidence, self._findings[drug])
         if drug in self._rejected:
-            why = "no stable feature passes the null check"
-        elif drug in self._analysed:
+            why = "no candidate passes the null check"
+        elif drug in self._evidence.searched:
             why = f"no feature is among the {self._evidence.signature.top} most stable of every model"
+        elif self._evidence.grid.screen is not None:
+            why = "none was searched for, since no model that ranks features passed the prediction check"
         else:
-            why = "no model that ranks features reached the stability analysis"
+            why = "none was searched for, since no model that ranks features could be fitted"
         return [strong("No finding:"), f" {why}."]
 
     def _models(self, screening: pd.DataFrame) -> Table:
@@ -115,9 +118,9 @@ class DrugSections:
             [
                 row.view,
                 row.model + " (prediction only)" * (row.model in evidence.prediction_only),
-                number(row.r2),
-                with_error(row.gain, row.gain_se),
-                *(with_error(row.tissue_gain, row.tissue_gain_se) for _ in tissue),
+                number(row.r2, 3),
+                with_error(row.gain, row.gain_se, 3),
+                *(with_error(row.tissue_gain, row.tissue_gain_se, 3) for _ in tissue),
                 strong(row.verdict) if row.passed else row.verdict,
             ]
             for row in screening.itertuples()

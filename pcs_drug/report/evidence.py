@@ -85,6 +85,15 @@ class Evidence:
         return best.assign(beats_tissue=best["tissue_gain"] > best["tissue_gain_se"])
 
     @cached_property
+    def searched(self) -> set[str]:
+        """The drugs that reached the stability analysis."""
+        return {drug for drug, _ in self.signature.tallies}
+
+    def ranking_models(self, drug: str, view: str) -> set[str]:
+        """Return the models whose most stable features were intersected."""
+        return {run.model for run in self.signature.tallies.get((drug, view), ())}
+
+    @cached_property
     def _anchors(self) -> dict[str, str]:
         return {drug: f"drug-{place}" for place, drug in enumerate(self.grid.drugs, 1)}
 

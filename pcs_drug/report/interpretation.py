@@ -29,7 +29,8 @@ def interpretation(evidence: Evidence) -> Iterator[Block]:
         caption = (
             f"All findings. The effect is the change in {evidence.grid.data.measure.name} for one SD of the feature"
             f"{within}, and r is the matching correlation; both come from the training lines, on which the feature was "
-            f"chosen, and so are optimistic.{reach * _has_settings(evidence)} Stand-ins correlate with the feature at "
+            f"chosen, and so are optimistic. “Models” counts those that agree on it."
+            f"{reach * _has_settings(evidence)} Stand-ins correlate with the feature at "
             f"{STAND_IN_CORRELATION} or more."
         )
         yield findings_table(evidence, findings, caption)
@@ -49,6 +50,7 @@ def findings_table(evidence: Evidence, findings: pd.DataFrame, caption: str = ""
         "Effect>": list(map(significant, findings["effect"])),
         "r>": list(map(number, findings["correlation"])),
         "p>": [] if evidence.signature.alpha is None else list(map(p_value, findings["p_value"])),
+        "Models>": [str(len(evidence.ranking_models(row.drug, row.view))) for row in findings.itertuples()],
         "Holds in>": list(map(percent, findings["holds_in"])) if _has_settings(evidence) else [],
         "Stand-ins": [text or "none" for text in findings["stand_ins"]],
     }

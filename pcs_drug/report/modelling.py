@@ -41,7 +41,7 @@ def _grid(evidence: Evidence) -> Iterator[Block]:
         f"rests on {count(len(evidence.scores), 'unperturbed fit')}, and the stability analysis on "
         f"{count(perturbed, 'fit')} to perturbed training lines."
     )
-    caption = "Each path from left to right is one task. A white box is a choice that was made only one way."
+    caption = "A path from left to right is a task, which runs only if it is needed. A white box has no alternative."
     yield picture("The grid", caption, [(graph_height(grid), [partial(plot.grid, evidence)])])
     ranking = {run.model for runs in evidence.signature.tallies.values() for run in runs}
     rows = []
@@ -149,9 +149,12 @@ def _ranking(view: str, table: pd.DataFrame) -> str:
         return f"On {view}, only {best['model']} was scored: its mean R² is {number(best['r2'], 3)}."
     worse = others.loc[(others["p_value"] <= 0.05) & (others["behind_best"] > 0), "model"]
     verdict = f"it beats {listed(worse)}" if len(worse) else "no other model is shown to be worse"
+    behind = others.loc[others["behind_best"] > 2 * others["behind_best_se"], "model"]
     return (
-        f"On {view}, {best['model']} does best, with a mean R² of {number(best['r2'], 3)}. By a rank test across "
-        f"{count(best['n_drugs'], 'drug')} at p ≤ 0.05, {verdict}."
+        f"On {view}, {best['model']} does best, with a mean R² of {number(best['r2'], 3)}. It is more than two "
+        f"standard errors ahead of {listed(behind) or 'no other model'}."
+        + f" By a rank test across {best['n_drugs']:,} drugs at p ≤ 0.05, {verdict}."
+        * int(best["n_drugs"] > 1)
     )
 
 
@@ -167,7 +170,7 @@ def _stability(evidence: Evidence) -> Iterator[Block]:
         f"importance in any other model. Features among the {signature.top} most stable of every model are candidates: "
         f"{candidates:,} in all, from {count(len(signature.tallies), 'pair')} of drug and view."
     )
-    if alone := sum(len({run.model for run in runs}) == 1 for runs in signature.tallies.values()):
+    if alone := sum(len(evidence.ranking_models(*key)) == 1 for key in signature.tallies):
         yield Paragraph(f"In {alone:,} of these pairs only one model ranks features, so no second model confirms them.")
     if runs := max((len(check.maxima) for check in signature.checks.values()), default=0):
         shuffled, null = ("within tissue", "the tissue alone") if evidence.has_tissues else ("freely", "nothing")

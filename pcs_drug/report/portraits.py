@@ -14,6 +14,7 @@ from pcs_drug.plot.style import height_for, short
 from pcs_drug.report.document import Figure
 from pcs_drug.report.evidence import Evidence
 from pcs_drug.report.pictures import picture
+from pcs_drug.report.wording import listed
 
 #: Figures make up most of a page's size and of the time to write it.
 MOST_PORTRAITS = 60
@@ -37,10 +38,10 @@ def portraits(evidence: Evidence) -> dict[str, Figure]:
 def _subjects(evidence: Evidence) -> pd.DataFrame:
     """Choose each drug's view and model: the best among those that its findings, or else its stability, come from."""
     found = set(zip(evidence.findings["drug"], evidence.findings["view"], strict=True))
-    ranking = {(*key, run.model) for key, runs in evidence.signature.tallies.items() for run in runs}
     table = evidence.screening.dropna(subset="r2")
     triples = list(table[["drug", "view", "model"]].itertuples(index=False, name=None))
-    table = table.assign(found=[each[:2] in found for each in triples], ranks=[each in ranking for each in triples])
+    ranks = [model in evidence.ranking_models(drug, view) for drug, view, model in triples]
+    table = table.assign(found=[triple[:2] in found for triple in triples], ranks=ranks)
     table = table[table["found"] | table["passed"]]
     table = table.sort_values(["found", "ranks", "r2"], ascending=False, kind="stable")
     return table.drop_duplicates("drug")[["drug", "view", "model"]]
@@ -50,16 +51,16 @@ def _portrait(evidence: Evidence, predicted: pd.DataFrame) -> Figure:
     drug, view, model = predicted.iloc[0][["drug", "view", "model"]]
     findings = evidence.findings.query("drug == @drug and view == @view")["feature"]
     panels: list[Callable[..., object]] = [partial(_predictions, predicted, f"{short(model)}, on validation lines")]
-    shown = [f"predictions of {model}"]
+    shown = [f"the predictions of {model}"]
     if len(findings):
         panels.append(partial(plot.marker, evidence, drug, findings.iloc[0], view=view))
         shown.append(f"the response against {findings.iloc[0]}")
-    rows = [(2.6, panels)]
+    rows = [(2.6 if len(findings) else 2.1, panels)]
     if (drug, view) in evidence.signature.tallies:
-        height = height_for(max(FEATURES_SHOWN, len(findings)), 0.5)
+        height = height_for(max(FEATURES_SHOWN, len(findings)) + 1, 0.5)
         rows.insert(0, (height, [partial(stability_of, evidence.signature, drug, view)]))
         shown.insert(0, "the stability of the leading features")
-    return picture(f"{drug}, from {view}", f"In order: {'; '.join(shown)}.", rows)
+    return picture(f"{drug}, from {view}", f"It shows {listed(shown)}.", rows)
 
 
 def _predictions(table: pd.DataFrame, title: str, ax: Axes) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from functools import cache
 from itertools import count
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
@@ -16,6 +17,12 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 def render(template: str, **content: object) -> str:
     """Fill a template. One that is HTML escapes all that it is given."""
+    numbering = {"next_table": count(1).__next__, "next_figure": count(1).__next__}
+    return _environment().get_template(template).render(content | numbering)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("pcs_drug.report"),
         autoescape=select_autoescape(["html"]),
@@ -30,8 +37,7 @@ def render(template: str, **content: object) -> str:
         "base64": lambda content: b64encode(content).decode(),
         "markdown": _markdown,
     }
-    environment.globals |= {"next_table": count(1).__next__, "next_figure": count(1).__next__}
-    return environment.get_template(template).render(content)
+    return environment
 
 
 def as_html(document: Document) -> str:

@@ -31,8 +31,7 @@ def summary(evidence: Evidence) -> Iterator[Block]:
     if len(drugs) > _DRUGS_NAMED:
         more = count(len(drugs) - _DRUGS_NAMED, "drug")
         items.append([f"For the other {more} with findings, see the ", Span("index", target="drugs"), "."])
-    if items := items + list(_without_findings(evidence, set(found))):
-        yield Bullets(items)
+    yield Bullets([*items, *_without_findings(evidence, set(found))])
     if evidence.signature.alpha is not None and len(evidence.findings):
         yield Paragraph([strong("Chance findings."), " ", _chance(evidence, evidence.signature.alpha)])
     yield from (Paragraph(text, "caution") for text in _cautions(evidence))
@@ -78,7 +77,8 @@ def _predictability(evidence: Evidence) -> str:
         f"response does (best R² {low if low == high else f'{low} to {high}'})"
     )
     if evidence.has_tissues:
-        text += f"; for {passed['beats_tissue'].sum() or 'none'} of these, it also beats the mean of the line's tissue"
+        beating = passed["beats_tissue"].sum() or "none"
+        text += f"; for {beating} of these, it also beats the mean of the line's tissue by more than a standard error"
     return f"{text}."
 
 
@@ -88,8 +88,8 @@ def _stability(evidence: Evidence) -> str:
         return "There is no finding, since no model that ranks features reached the stability analysis."
     checked = evidence.signature.alpha is not None
     if findings.empty:
-        return f"There is no finding: no feature is stable across models{' and passes the null check' * checked}."
-    what = "features that are stable across resamples and models" + ", and that pass a null check" * checked
+        return f"There is no finding: no feature is stable in every model{' and passes the null check' * checked}."
+    what = "features that are stable when the training lines are perturbed" + ", and pass a null check" * checked
     return f"There {'is' if len(findings) == 1 else 'are'} {count(len(findings), 'finding')}, for " + (
         f"{count(findings['drug'].nunique(), 'drug')}: {what}."
     )
@@ -98,9 +98,13 @@ def _stability(evidence: Evidence) -> str:
 def _without_findings(evidence: Evidence, found: set[str]) -> Iterator[Text]:
     best = evidence.best[~evidence.best.index.isin(found)]
     tissue_only = best["passed"] & ~best["beats_tissue"] & evidence.has_tissues
+    searched = best.index.isin(evidence.searched)
     unscored = best["verdict"] == "cannot be scored"
     groups = {
-        "Predicted, but no finding": best.index[best["passed"] & ~tissue_only],
+        "Predicted, but no finding": best.index[best["passed"] & ~tissue_only & searched],
+        "Predicted, but only by models that rank no features, so no finding": best.index[
+            best["passed"] & ~tissue_only & ~searched
+        ],
         "Predicted no better than the tissue mean, and no finding": best.index[tissue_only],
         "Nothing predicts": best.index[~best["passed"] & ~unscored],
         "Too few validation responses to score": best.index[unscored],
@@ -117,8 +121,9 @@ def _chance(evidence: Evidence, alpha: float) -> str:
     searched, found = len(evidence.signature.tallies), len(evidence.findings.drop_duplicates(["drug", "view"]))
     return (
         f"The error rate of {alpha:g} holds for each drug and view, not for the whole study. This study searched "
-        f"{count(searched, 'such pair')}. If none had a real marker, up to {alpha * searched:.3g} would be expected to "
-        f"show a finding by chance; {found:,} did. Findings are associations in cell lines, to be tested, not causes."
+        f"{count(searched, 'such pair')} for features. If none had a real marker, up to {alpha * searched:.3g} would "
+        f"be expected to show a finding by chance; {found:,} did. Findings are associations in cell lines, to be "
+        "tested, not causes."
     )
 
 
@@ -128,6 +133,9 @@ def _cautions(evidence: Evidence) -> Iterator[Text]:
     if not evidence.has_tissues:
         shuffled = "the null check shuffled the responses freely, and " * (evidence.signature.alpha is not None)
         yield f"No tissues are known, or only one, so {shuffled}a finding may mark a lineage and not the response."
+    pairs = zip(evidence.findings["drug"], evidence.findings["view"], strict=True)
+    if alone := dict.fromkeys(drug for drug, view in pairs if len(evidence.ranking_models(drug, view)) == 1):
+        yield f"For {listed(alone)}, there are findings that rest on one model, which no second model confirms."
     if failed := len(evidence.failures):
         link = Span("failed tasks", target="failures")
         yield [f"{count(failed, 'fit')} failed, and the results lack them: see the ", link, "."]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-_FOLDERS = re.compile(r"""(?<![\w/.:)\]<])(?:[A-Za-z]:\\+|~?/)(?:[^\s/\\'"][^/\\'"\n,;:]*[/\\]+)+""")
+_FOLDERS = re.compile(r"""(?<![\w/.:)\]<])(?:[A-Za-z]:\\+|~?/)(?:[^\s/\\'"][^/\\'"\n,;:]*(?<! )[/\\]+)+""")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
