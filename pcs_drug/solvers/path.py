@@ -12,6 +12,8 @@ from pcs_drug.solvers.products import dot_all
 STRIDE = 0.68
 #: Cross-validation stops when the penalty is below this share of the best one, and the error that many times the least.
 PATIENCE, RISE = 0.575, 1.06
+#: It also stops when the error rises at all while the training error is below this share of it.
+SATURATION = 0.1
 
 
 class Problem:
@@ -149,25 +151,31 @@ def cross_validate(
 
     An early stop does not come before the penalty ``reach``.
     """
-    folds = range(len(held_out))
-    centred = path.problem.y - path.problem.mean[: len(folds), None, None]
+    problem, folds, totals = path.problem, range(len(held_out)), held_out.sum(axis=1)
+    centred = problem.y - problem.mean[: len(folds), None, None]
     squares, blocks = np.empty((len(folds), len(alphas))), []
     stop, goal, refreshed = 0, alphas[0] * STRIDE, alphas[0]
     while True:
         start, stop = stop, min(max(int(np.count_nonzero(alphas > goal)) + 1, stop + 1), len(alphas))
         blocks.append(np.array([path.advance(k, alphas[start:stop]) for k in folds]))
-        squares[:, start:stop] = (np.square(blocks[-1] - centred) @ held_out[:, :, None])[:, :, 0]
-        errors, alpha = squares[:, :stop].sum(axis=0), alphas[stop - 1]
-        best = errors.argmin()
-        far_enough = min(PATIENCE * alphas[best], reach) if early_stopping else -1.0
-        if stop == len(alphas) or (alpha <= far_enough and errors[-1] >= RISE * errors[best]):
-            break
-        goal = max(alpha * STRIDE, min(far_enough, alpha * 0.9))
+        losses = np.square(blocks[-1] - centred)
+        squares[:, start:stop] = (losses @ held_out[:, :, None])[:, :, 0]
+        errors, alpha = squares[:, :stop].sum(axis=0) / totals.sum(), alphas[stop - 1]
+        training_error = np.vdot(losses[:, -1], problem.weights[: len(folds)]) / len(folds)
+        if stop == len(alphas) or (early_stopping and alpha <= reach and _is_past_best(alphas, errors, training_error)):
+            return Validation(alphas[:stop], squares[:, :stop].T / totals, errors, np.hstack(blocks))
+        first_chance = min(PATIENCE * alphas[errors.argmin()], reach) if early_stopping else 0.0
+        goal = max(alpha * STRIDE, min(first_chance, alpha * 0.9))
         if goal < refreshed * STRIDE**1.5:  # so many columns are due that one pass for all folds is cheaper
             path.refresh(folds)
             refreshed = alpha
-    totals = held_out.sum(axis=1)
-    return Validation(alphas[:stop], squares[:, :stop].T / totals, errors / totals.sum(), np.hstack(blocks))
+
+
+def _is_past_best(alphas: np.ndarray, errors: np.ndarray, training_error: float) -> bool:
+    last, best = len(errors) - 1, errors.argmin()
+    risen = alphas[last] <= PATIENCE * alphas[best] and errors[last] >= RISE * errors[best]
+    saturated = training_error < SATURATION * errors[last] and errors[last] > errors[last - 1]
+    return risen or saturated
 
 
 def entry_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:
