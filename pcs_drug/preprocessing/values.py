@@ -55,9 +55,9 @@ class Log(Step):
     ----------
     when : {"always", "counts"}
         ``"always"`` logs every table, and refuses negative values. ``"counts"`` logs a table only if it is on a raw
-        scale: no training value is negative, and more than 1% of them exceed 30. Use it when one pipeline serves
-        several tables: it logs read counts and RPKM, and passes logged expression, RPPA, methylation fractions and
-        copy number unchanged.
+        scale: over 1% of the training values exceed 30, and under 1% are negative, which then count as zero. Use it
+        when one pipeline serves several tables: it logs read counts and RPKM, and passes logged expression, RPPA,
+        methylation fractions and copy number unchanged.
 
     Attributes
     ----------
@@ -87,8 +87,9 @@ class Log(Step):
     def apply(self, X: np.ndarray) -> np.ndarray:
         if not self.logged_:
             return np.ascontiguousarray(X)
-        _refuse_negative(X, "The training rows had none: check that these rows are on the same scale.")
-        return np.log1p(X, order="C")
+        if self.when == "always":
+            _refuse_negative(X, "The training rows had none: check that these rows are on the same scale.")
+        return np.log1p(np.maximum(X, 0), order="C")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -123,7 +124,9 @@ class Scale(Step):
 
 
 def _is_raw(X: np.ndarray) -> bool:
-    return not (X < 0).any() and bool(np.count_nonzero(X > _RAW_LEVEL) > _RAW_SHARE * np.count_nonzero(X >= 0))
+    # A few negative values, as a batch correction leaves, must not turn the log on and off between resamples.
+    high = np.count_nonzero(X > _RAW_LEVEL)
+    return bool(high and np.count_nonzero(X < 0) < _RAW_SHARE * np.count_nonzero(X >= 0) < high)
 
 
 def _refuse_negative(X: np.ndarray, advice: str) -> None:

@@ -42,7 +42,13 @@ def test_log_refuses_negative_values():
     with pytest.raises(InputError, match=r"down to -0.5.*when='counts'"):
         Log().fit([[np.nan, -0.5]])
     with pytest.raises(InputError, match="same scale"):
-        Log("counts").fit([[500.0]]).transform([[-2.0]])
+        Log().fit([[500.0]]).transform([[-2.0]])
+
+
+def test_a_stray_negative_count_is_zero_on_either_side_of_the_split():
+    counts = np.r_[-2.0, np.full(200, 500.0)][:, None]
+    for training in (counts, counts[1:]):
+        np.testing.assert_array_equal(Log("counts").fit(training).transform(counts[:2]), np.log1p([[0], [500]]))
 
 
 def test_counts_are_recognised_on_the_training_rows_alone():
