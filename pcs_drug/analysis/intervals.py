@@ -1,16 +1,18 @@
-"""PCS prediction intervals (Agarwal et al. 2025): quantiles of bootstrap predictions, widened until they cover."""
+"""PCS prediction intervals (after Agarwal et al. 2025): the spread of bootstrap predictions, widened to cover."""
 
 from math import ceil
 
 import numpy as np
 
-#: A pool of predictions may have no spread at all; its width is then this share of the response's SD.
-_LEAST_WIDTH = 0.01
-_POOLS = 20
+#: The share of a line's variance that is its own spread; the rest is the average line's. Much of an error is noise
+#: that no model sees, and a spread measured on a few fits is noisy itself, so it is shrunk towards the average.
+_OWN_SHARE = 0.25
+#: So many equal responses at one end of the range mark a limit of the assay, such as no activity or the top dose.
+_TIES_AT_A_LIMIT = 3
 
 
 def calibrated(out_of_bag: np.ndarray, observed: np.ndarray, new: np.ndarray, level: float) -> np.ndarray:
-    """Return the prediction, lower and upper bound of each new line.
+    """Return half the width of each new line's interval.
 
     Parameters
     ----------
@@ -23,26 +25,37 @@ def calibrated(out_of_bag: np.ndarray, observed: np.ndarray, new: np.ndarray, le
     level
         The share of responses that the intervals should cover.
     """
-    usable = ~np.isnan(observed) & ~np.isnan(out_of_bag).all(axis=0)
-    out_of_bag, observed = out_of_bag[:, usable], observed[usable]
-    least = _LEAST_WIDTH * (observed.std() or 1.0)
-    middle, below, above = _spread(out_of_bag, level, least)
-    factor = conformal_quantile(np.maximum((middle - observed) / below, (observed - middle) / above), level)
-    # The factor was found on pools of about a third of the fits, whose quantiles lie closer together than those of
-    # all the fits. So a new line's spread is measured on such pools too.
-    pools = ~np.isnan(out_of_bag[:, :: max(1, len(observed) // _POOLS)].T)
-    _, below, above = np.mean([_spread(new[pool], level, least) for pool in pools], axis=0)
-    middle = np.median(new, axis=0)
-    return np.array([middle, middle - factor * below, middle + factor * above])
+    counts = np.isfinite(out_of_bag).sum(axis=0)
+    usable = ~np.isnan(observed) & (counts > 0)
+    out_of_bag, observed, counts = out_of_bag[:, usable], observed[usable], counts[usable]
+    centre = np.nansum(out_of_bag, axis=0) / counts
+    squares = np.nansum((out_of_bag - centre) ** 2, axis=0)
+    average = squares.sum() / max((counts - 1).sum(), 1) or 1.0
+    spread = _spread(squares, counts, average)
+    factor = conformal_quantile(np.abs(observed - centre) / spread, level)
+    return factor * _spread(new.var(axis=0) * len(new), len(new), average)
+
+
+def around_mean(y: np.ndarray, level: float) -> tuple[float, float]:
+    """Return the mean response, and half the width of its interval from the leave-one-out errors."""
+    if len(y) < 2:
+        return np.nan, np.nan
+    return y.mean(), conformal_quantile(np.abs(y - y.mean()) * len(y) / (len(y) - 1), level)
+
+
+def assay_limits(y: np.ndarray) -> tuple[float, float]:
+    """Return the floor and the cap at which responses pile up, each infinite if there is none."""
+    low, high = y.min(initial=np.inf), y.max(initial=-np.inf)
+    floored, capped = ((y == end).sum() >= _TIES_AT_A_LIMIT for end in (low, high))
+    return low if floored else -np.inf, high if capped else np.inf
 
 
 def conformal_quantile(scores: np.ndarray, level: float) -> float:
     """Return the bound that a new score stays under with probability ``level``: infinite, if there are too few."""
-    rank = ceil((len(scores) + 1) * level - 1e-9)
+    rank = max(ceil((len(scores) + 1) * level - 1e-9), 1)
     return float(np.sort(scores)[rank - 1]) if rank <= len(scores) else np.inf
 
 
-def _spread(predictions: np.ndarray, level: float, least: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    quantile = np.nanquantile if np.isnan(predictions).any() else np.quantile
-    low, middle, high = quantile(predictions, [(1 - level) / 2, 0.5, (1 + level) / 2], axis=0)
-    return middle, np.maximum(middle - low, least), np.maximum(high - middle, least)
+def _spread(squares: np.ndarray, counts: np.ndarray | int, average: float) -> np.ndarray:
+    """The average fills the degree of freedom that the mean took, so a line with a single fit has a spread too."""
+    return np.sqrt(_OWN_SHARE * (squares + average) / counts + (1 - _OWN_SHARE) * average)

@@ -12,6 +12,8 @@ from math import ceil, floor
 from numbers import Integral, Real
 
 import numpy as np
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from pcs_drug.analysis.association import WithinTissues, training_levels
 from pcs_drug.analysis.caution import caution
@@ -114,13 +116,11 @@ class _Judge:
         return training_levels(self.grid, self.view)
 
     def statistic(self, drug: str, models: Mapping[str, Pooled], shuffle: int | None = None) -> np.ndarray:
-        """Return each feature's association within tissues, weighted by its stability.
+        """Return each feature's association within tissues, times the square root of its stability.
 
         Stability alone is as high for a marker of the tissue in a null run as in the real one, and such markers would
-        set the bar for all others. Within tissues they have no association.
-
-        A true marker lowers a tuned model's penalty, which makes every other feature more stable than in a null run.
-        So stability counts twice, as it is and as a share of the run's highest, and both times by its fourth root.
+        set the bar for all others. Within tissues they have no association. A true marker also lowers a tuned model's
+        penalty, which makes every other feature more stable than in a null run; the root keeps that from counting much.
         """
         arrays, lines, stable = self.grid.arrays, self.grid.lines(self.view, "train"), consensus(models)
         column = arrays.drugs.index(drug)
@@ -130,7 +130,9 @@ class _Judge:
             else self.grid.shuffle(self.view, shuffle).response(arrays, column)
         )
         known, used = ~np.isnan(y[lines]), stable > 0
+        # Only the response is ranked: ranks of the features would hide a small subset with very high levels.
+        scores = ndtri((rankdata(y[lines[known]]) - 0.5) / known.sum())
         features = WithinTissues(self._levels[np.ix_(known, used)], arrays.tissue[lines[known]])
         statistic = np.zeros(len(stable))
-        statistic[used] = np.abs(features.associate(y[lines[known]]).z) * (stable[used] ** 2 / stable.max()) ** 0.25
+        statistic[used] = np.abs(features.associate(scores).z) * np.sqrt(stable[used])
         return statistic

@@ -1,99 +1,113 @@
 """Predict the responses of new cell lines."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pcs_drug.analysis.held_out import validation
-from pcs_drug.analysis.intervals import calibrated, conformal_quantile
+from pcs_drug.analysis.intervals import around_mean, assay_limits, calibrated
 from pcs_drug.analysis.screening import TOLERANCE, screening
 from pcs_drug.data.dataset import clean_table
-from pcs_drug.data.features import Symbols, match_features
-from pcs_drug.data.provenance import some
+from pcs_drug.data.features import Symbols, match_features, symbols_of
+from pcs_drug.data.provenance import Provenance, some
 from pcs_drug.errors import FitError, InputError
-from pcs_drug.grid.axes import bootstrap
+from pcs_drug.grid.axes import bootstrap, vset
 from pcs_drug.grid.grid import NEW, Grid
-from pcs_drug.grid.planning import plan
+from pcs_drug.grid.planning import UNPERTURBED, plan
 
-_COLUMNS = ["prediction", "lower", "upper"]
+_FEWEST_BOOTSTRAPS = 10
+_MOSTLY = 0.5
+
+
+class _Fits(NamedTuple):
+    """The predictions of one drug and view's models, for the view's known lines and then its new ones."""
+
+    bootstrapped: list[np.ndarray]
+    whole: list[np.ndarray]
 
 
 def predict(
     grid: Grid, omics: Mapping[str, pd.DataFrame], level: float, n_boot: int, max_missing: float
 ) -> pd.DataFrame:
     """Predict each drug from the best view that a line has. Where nothing predicts a drug, give its mean."""
-    if not 0 < level < 1 or n_boot < 10:
-        raise InputError(f"level must be between 0 and 1, and n_boot at least 10; got {level} and {n_boot}.")
-    frames = _new_tables(grid, omics, max_missing)
-    views = [view for view in grid.axes.view.choices if set(grid.view(view).tables) <= set(frames)]
-    if not views:
-        needs = {view: grid.view(view).tables for view in grid.axes.view.choices}
-        raise InputError(f"The tables {list(frames)} make up none of the study's views, which need {needs}.")
-    grid = grid.narrowed(view=views)
+    _check_options(level, n_boot, max_missing)
+    grid, frames = _views_and_tables(grid, omics, max_missing)
     checked = screening(grid, validation(grid), margin=0, tolerance=TOLERANCE)
     passed = checked[checked["passed"]].sort_values(["gain", "view"], ascending=[False, True])
 
-    grid = grid.for_new_lines(frames, bootstrap(n_boot))
-    first = len(grid.data.lines)
+    grid = grid.for_new_lines(frames, [bootstrap(n_boot), vset("perturbation", UNPERTURBED)])
     chosen = {drug: _assign_lines(grid, list(rows["view"].unique())) for drug, rows in passed.groupby("drug")}
     triples = passed[["drug", "view", "model"]].itertuples(index=False, name=None)
-    pools = _pools(grid.keeping([triple for triple in triples if triple[1] in chosen[triple[0]]]))
-
-    tables = []
-    for drug in grid.drugs:
-        y = grid.arrays.response[:, grid.arrays.drugs.index(drug)]
-        values = np.tile(
-            _from_mean(y[grid.roles["development"][:first] == "train"], level), (len(grid.arrays.lines), 1)
-        )
-        for view, lines in chosen.get(drug, {}).items():
-            if (drug, view) not in pools:
-                raise FitError(f"Every fit for {drug!r} on view {view!r} failed; failures() says why.")
-            target, pool = grid.lines(view, "train", NEW), np.array(pools[drug, view])
-            known = target < first
-            values[lines] = calibrated(pool[:, known], y[target[known]], pool[:, np.isin(target, lines)], level).T
-        tables.append(
-            pd.DataFrame(values[first:], columns=_COLUMNS).assign(cell_line=grid.arrays.lines[first:], drug=drug)
-        )
-    table = pd.concat(tables, ignore_index=True)[["cell_line", "drug", *_COLUMNS]]
+    fits = _fits(grid.keeping([triple for triple in triples if triple[1] in chosen[triple[0]]]))
+    tables = [_predict_drug(grid, drug, chosen.get(drug, {}), fits[drug], level) for drug in grid.drugs]
+    table = pd.concat(tables, ignore_index=True)
     table.attrs["views"] = {drug: list(chosen.get(drug, ())) for drug in grid.drugs}
     return table
 
 
-def under_our_names(
-    grid: Grid, table: str, frame: pd.DataFrame, symbols: Sequence[Symbols] | None = None
-) -> pd.DataFrame:
+def under_our_names(grid: Grid, table: str, frame: pd.DataFrame, symbols: Sequence[Symbols]) -> pd.DataFrame:
     """Return the columns of ``frame`` that match features of one of our tables, named and ordered like those."""
     ours = grid.arrays.tables[table].features.tolist()
     matches = match_features(ours, frame.columns.tolist(), grid.data.symbols(table), symbols)
-    shared = [feature for feature in ours if feature in matches]
-    return frame[[matches[feature] for feature in shared]].set_axis(shared, axis=1).dropna(axis=1, how="all")
+    return frame[list(matches.values())].set_axis(list(matches), axis=1)
 
 
-def _new_tables(grid: Grid, omics: Mapping[str, pd.DataFrame], max_missing: float) -> dict[str, pd.DataFrame]:
+def _check_options(level: float, n_boot: int, max_missing: float) -> None:
+    if not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, such as 0.9; got {level}.")
+    if not (isinstance(n_boot, Integral) and n_boot >= _FEWEST_BOOTSTRAPS):
+        raise InputError(f"n_boot must be a whole number of at least {_FEWEST_BOOTSTRAPS}, not {n_boot!r}.")
+    if not 0 <= max_missing <= 1:
+        raise InputError(f"max_missing is a share between 0 and 1; got {max_missing}.")
+
+
+def _views_and_tables(
+    grid: Grid, omics: Mapping[str, pd.DataFrame], max_missing: float
+) -> tuple[Grid, dict[str, pd.DataFrame]]:
+    """Return the grid of the views that the new tables make up, and those tables under our names."""
     known = list(grid.data.omics)
     if not isinstance(omics, Mapping) or not omics or not set(omics) <= set(known):
         raise InputError(f"predict takes a dict of tables by name, like the dataset's, whose names are {known}.")
-    frames = {}
-    for name, given in omics.items():
-        table = grid.arrays.tables[name]
-        ours = table.features[~np.isnan(table.values).all(axis=0)].tolist()
-        cleaned = clean_table(name, given)
-        frame = under_our_names(grid, name, cleaned)
-        missing = sorted(set(ours) - set(frame.columns))
-        if frame.empty or len(missing) > max_missing * len(ours):
-            hint = (
-                "Its cell lines must be rows" if cleaned.index.isin(ours).any() else f"It has {some(cleaned.columns)}"
-            )
-            raise InputError(
-                f"The new {name!r} table lacks {len(missing)} of the study's {len(ours)} features, more than the "
-                f"{max_missing:.0%} that max_missing allows: {some(missing)}. {hint}."
-            )
-        if len(sparse := frame.index[frame.isna().all(axis=1)]):
-            raise InputError(f"The new {name!r} table has no measurement for {some(sparse)}. Leave those lines out.")
-        _check_scale(name, grid.data.omics[name][frame.columns], frame)
-        frames[name] = frame
-    return frames
+    needs = {view: grid.view(view).tables for view in grid.axes.view.choices}
+    views = [view for view, tables in needs.items() if set(tables) <= set(omics)]
+    if not views:
+        raise InputError(f"The tables {list(omics)} make up none of the study's views, which need {needs}.")
+    given = {name: clean_table(name, frame) for name, frame in omics.items()}
+    frames = {name: _matched(grid, name, frame, max_missing) for name, frame in given.items()}
+    served = set().union(*(set.intersection(*(set(frames[name].index) for name in needs[view])) for view in views))
+    if unserved := sorted(set().union(*(frame.index for frame in given.values())) - served):
+        raise InputError(
+            f"No view can predict {some(unserved)}: the views need measurements in {needs}. "
+            "Leave those lines out, or give each line the same id in every table."
+        )
+    return grid.narrowed(view=views), frames
+
+
+def _matched(grid: Grid, name: str, given: pd.DataFrame, max_missing: float) -> pd.DataFrame:
+    """A column without values stays, to be imputed: dropping it would let other lines change a line's prediction."""
+    attached = Provenance.of(given, name).symbols
+    symbols = [tuple(attached[key]) if key in attached else symbols_of(key) for key in given.columns]
+    frame = under_our_names(grid, name, given, symbols).dropna(how="all")
+    ours = grid.data.omics[name].dropna(axis=1, how="all").columns
+    gaps = frame.reindex(columns=ours).isna()
+    missing = ours[gaps.all()]
+    if frame.empty or len(missing) > max_missing * len(ours):
+        hint = "Its cell lines must be rows" if given.index.isin(ours).any() else f"It has {some(given.columns)}"
+        raise InputError(
+            f"The new {name!r} table lacks {len(missing)} of the study's {len(ours)} features, and max_missing "
+            f"allows {max_missing:.0%}: {some(missing)}. {hint}."
+        )
+    if len(sparse := frame.index[gaps.mean(axis=1) > max(max_missing, _MOSTLY)]):
+        raise InputError(
+            f"In the new {name!r} table, most of the study's features are missing for {some(sparse)}. "
+            "Leave those lines out, or raise max_missing."
+        )
+    _check_scale(name, grid.data.omics[name][frame.columns], frame)
+    return frame
 
 
 def _check_scale(name: str, ours: pd.DataFrame, new: pd.DataFrame) -> None:
@@ -116,16 +130,32 @@ def _assign_lines(grid: Grid, ranked_views: list[str]) -> dict[str, np.ndarray]:
     return assigned
 
 
-def _pools(grid: Grid) -> dict[tuple[str, str], list[np.ndarray]]:
-    pools: dict[tuple[str, str], list[np.ndarray]] = {}
-    for task, drug, result in grid.run(plan(grid, "new lines")):
-        pools.setdefault((drug, task.context.labels.view), []).append(result.prediction)
-    return pools
+def _fits(grid: Grid) -> dict[str, dict[str, _Fits]]:
+    """Return the predictions by drug and view."""
+    fits: dict[str, dict[str, _Fits]] = {drug: defaultdict(lambda: _Fits([], [])) for drug in grid.drugs}
+    results = sorted(grid.run(plan(grid, "new lines")), key=lambda r: (r[0].context.labels, r[0].model.label))
+    for task, drug, result in results:
+        labels = task.context.labels
+        found = fits[drug][labels.view]
+        (found.whole if labels.perturbation in UNPERTURBED else found.bootstrapped).append(result.prediction)
+    return fits
 
 
-def _from_mean(y: np.ndarray, level: float) -> np.ndarray:
-    y = y[~np.isnan(y)]
-    if len(y) < 2:
-        return np.full(3, np.nan)
-    width = conformal_quantile(np.abs(y - y.mean()) * len(y) / (len(y) - 1), level)  # of the leave-one-out errors
-    return y.mean() + np.array([0, -width, width])
+def _predict_drug(
+    grid: Grid, drug: str, assigned: Mapping[str, np.ndarray], fits: Mapping[str, _Fits], level: float
+) -> pd.DataFrame:
+    first, y = len(grid.data.lines), grid.arrays.response[:, grid.arrays.drugs.index(drug)]
+    seen = y[(grid.roles["development"][:first] == "train") & ~np.isnan(y)]
+    centre, width = (np.full(len(grid.arrays.lines), value) for value in around_mean(seen, level))
+    for view, lines in assigned.items():
+        if not all(fits[view]):
+            raise FitError(f"The fits for {drug!r} on view {view!r} failed; failures() says why.")
+        bootstrapped, whole = map(np.array, fits[view])
+        target = grid.lines(view, "train", NEW)
+        known, new = target < first, np.isin(target, lines)
+        # A bootstrap sees two lines in three, so the fits to all lines get half the weight.
+        centre[lines] = (bootstrapped[:, new].mean(axis=0) + whole[:, new].mean(axis=0)) / 2
+        width[lines] = calibrated(bootstrapped[:, known], y[target[known]], bootstrapped[:, new], level)
+    columns = {"prediction": centre, "lower": centre - width, "upper": centre + width}
+    limited = {name: values[first:].clip(*assay_limits(seen)) for name, values in columns.items()}
+    return pd.DataFrame({"cell_line": grid.arrays.lines[first:], "drug": drug, **limited})

@@ -71,7 +71,7 @@ class SecondDataset:
         tables = {
             ours: under_our_names(
                 grid, ours, other.omics[theirs].drop(self.left_out, errors="ignore"), other.symbols(theirs)
-            )
+            ).dropna(axis=1, how="all")
             for ours, theirs in _pair_tables(grid.data, other).items()
         }
         self.tables = {name: frame for name, frame in tables.items() if not frame.empty}
@@ -91,7 +91,7 @@ class SecondDataset:
         for column, known in (("drug", self.grid.drugs), ("view", list(self.grid.axes.view.choices))):
             if unknown := set(table[column]) - set(known):
                 raise InputError(f"The findings name {column} {some(unknown)}, but the study has {some(known)}.")
-        rows = {}
+        rows: dict[int, tuple[str, int, float, float]] = {}
         for view, part in table.groupby("view", observed=True):
             rows.update(zip(part.index, self._check_view(view, part), strict=True))
         table = table.join(pd.DataFrame(list(rows.values()), list(rows), list(_CHECKS)).astype(_CHECKS))

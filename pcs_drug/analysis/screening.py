@@ -57,7 +57,7 @@ def _losses(found: Sequence[Block], n_lines: int) -> tuple[list[str], np.ndarray
     totals, counts = np.zeros((2, len(models) + 2, n_lines))
     observed = np.full(n_lines, np.nan)
     for block in found:
-        cells = np.ix_([*(row[model] for model in block.models), -2, -1], block.lines)
+        cells = np.ix_(np.array([*(row[model] for model in block.models), -2, -1]), block.lines)
         totals[cells] += (block.predicted - block.observed) ** 2
         counts[cells] += 1
         observed[block.lines] = block.observed

@@ -32,8 +32,8 @@ def intersection(runs: Mapping[Run, Tally], names: np.ndarray, top: int) -> list
     models = pool(runs)
     ranks = [{j: rank for rank, j in enumerate(most_stable(model, names, top))} for model in models.values()]
     shared = set.intersection(*map(set, ranks)) if ranks else set()
-    overall = consensus(models) if shared else np.empty(0)
-    return sorted(shared, key=lambda j: (sum(rank[j] for rank in ranks), -round(overall[j], 12), names[j]))
+    overall = consensus(models).round(12) if shared else np.empty(0)
+    return sorted(shared, key=lambda j: (sum(rank[j] for rank in ranks), -overall[j], names[j]))
 
 
 def consensus(models: Mapping[str, Pooled]) -> np.ndarray:

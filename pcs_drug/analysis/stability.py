@@ -83,7 +83,7 @@ def tally(grid: Grid, tasks: Sequence[Task]) -> Tallies:
     totals: dict[tuple[str, ...], Tally] = {}
     for task, drug, result in grid.run(tasks):
         if result.kind is not None:
-            key = (drug, *task.context.labels[:3], task.model.label)
+            key: tuple[str, ...] = (drug, *task.context.labels[:3], task.model.label)
             if key not in totals:
                 totals[key] = Tally(widths[key[1]])
             totals[key].add(result)

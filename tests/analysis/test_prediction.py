@@ -1,0 +1,138 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyRegressor
+from sklearn.metrics import r2_score
+
+import pcs_drug as pcs
+from pcs_drug.errors import FitError, InputError
+
+WHOLE = pcs.datasets.simulate(n_lines=500, n_drugs=6, n_genes=20, n_proteins=16)
+OLD = {name: table[:160] for name, table in WHOLE.omics.items()}
+RNA, PROTEINS = (table[160:] for table in WHOLE.omics.values())
+VALUES = ["prediction", "lower", "upper"]
+
+
+def study_of(response=WHOLE.response, **options):
+    models = {"lasso": pcs.models.LassoCV(), "ridge": pcs.models.RidgeCV()}
+    return pcs.Study(pcs.Dataset(OLD, response, WHOLE.samples), **{"models": models} | options)
+
+
+def predict(study, n_boot=10, max_missing=0.2, **omics):
+    return study.predict(omics, n_boot=n_boot, max_missing=max_missing).set_index(["cell_line", "drug"])
+
+
+@pytest.fixture(scope="module")
+def study():
+    return study_of().select(drugs="MarkerDrug1")
+
+
+@pytest.mark.parametrize("level", [0.6, 0.9])
+def test_intervals_cover_new_lines(level):
+    table = study_of().predict({"protein": PROTEINS}, level=level, n_boot=10)
+    assert table.columns.tolist() == ["cell_line", "drug", *VALUES]
+    assert len(table) == 340 * 6
+    table = table.join(WHOLE.response.stack().rename("y"), on=["cell_line", "drug"]).dropna()
+    assert table["y"].between(table["lower"], table["upper"]).mean() == pytest.approx(level, abs=0.04)
+    assert table["prediction"].between(table["lower"], table["upper"]).all()
+    assert r2_score(*table.query("drug == 'MarkerDrug1'")[["y", "prediction"]].T.to_numpy()) > 0.55
+
+
+def test_a_line_is_predicted_alike_in_any_company(study):
+    proteins = PROTEINS[:20].copy()
+    proteins.iloc[0, :3] = np.nan
+    together = predict(study, protein=proteins, rna=RNA[5:30])
+    alone = predict(study, protein=proteins[:1])
+    pd.testing.assert_frame_equal(alone, together[:1], rtol=1e-6)
+
+
+def test_features_are_matched_by_name(study):
+    other = PROTEINS.iloc[:, ::-1].rename(columns=str.lower).assign(extra=1.0)
+    pd.testing.assert_frame_equal(predict(study, protein=other), predict(study, protein=PROTEINS))
+
+
+def test_symbols_from_the_reader_are_used(study, tmp_path):
+    ids = [f"ENSG{number:011}" for number in range(RNA.shape[1])]
+    RNA.set_axis(ids, axis=1).to_csv(tmp_path / "rna.csv")
+    pd.DataFrame({"gene_id": ids, "gene_name": RNA.columns}).to_csv(tmp_path / "genes.csv", index=False)
+    read = pcs.read_omics(tmp_path / "rna.csv", symbols=tmp_path / "genes.csv")
+    pd.testing.assert_frame_equal(predict(study, rna=read), predict(study, rna=RNA))
+
+
+def test_losing_a_marker_widens_the_intervals(study):
+    marker = pcs.datasets.planted_markers(500, 6, 20, 16).query("view == 'protein'")["feature"].iloc[0]
+    with_it, without = (predict(study, protein=table) for table in (PROTEINS, PROTEINS.drop(columns=marker)))
+    assert without.eval("upper - lower").mean() > 1.1 * with_it.eval("upper - lower").mean()
+
+
+def test_the_id_of_a_training_line_changes_nothing(study):
+    renamed = PROTEINS[:160].set_axis(OLD["protein"].index)
+    np.testing.assert_array_equal(predict(study, protein=renamed), predict(study, protein=PROTEINS[:160]))
+
+
+def test_test_responses_are_not_read(study):
+    test = study.roles().iloc[:, 0] == "test"
+    response = WHOLE.response.copy()
+    response.loc[test.index[test]] += 5
+    changed = study_of(response).select(drugs="MarkerDrug1")
+    pd.testing.assert_frame_equal(predict(changed, protein=PROTEINS), predict(study, protein=PROTEINS))
+    assert changed.openings().empty
+
+
+def test_each_line_gets_the_best_view_that_it_has():
+    study = study_of(views=pcs.views(WHOLE, joined=True)).select(drugs="MarkerDrug1")
+    empty_rows = PROTEINS[10:30].reindex(PROTEINS.index[:30])
+    table = predict(study, rna=RNA[:20], protein=empty_rows)
+    assert sorted(table.attrs["views"]["MarkerDrug1"]) == ["joined", "protein", "rna"]
+    parts = [predict(study, rna=RNA[:10]), predict(study, rna=RNA[10:20], protein=PROTEINS[10:20])]
+    np.testing.assert_allclose(table, pd.concat([*parts, predict(study, protein=PROTEINS[20:30])]), rtol=1e-6)
+    with pytest.raises(InputError, match="No view can predict 'SIM161'"):
+        predict(study.select(views="joined"), rna=RNA[:20], protein=empty_rows)
+
+
+def test_a_joint_model_predicts():
+    study = study_of(WHOLE.response.iloc[:, :2], models={"ensemble": pcs.models.Ensemble(10)}, views="protein")
+    table = predict(study, protein=PROTEINS).join(WHOLE.response.stack().rename("y")).dropna()
+    assert r2_score(table["y"], table["prediction"]) > 0.55
+    assert 0.84 < table["y"].between(table["lower"], table["upper"]).mean() < 0.96
+
+
+def test_a_drug_that_nothing_predicts_gets_its_mean():
+    study = study_of(models=DummyRegressor()).select(drugs="NoiseDrug1")
+    table, roles = predict(study, protein=PROTEINS), study.roles().iloc[:, 0]
+    mean = WHOLE.response.loc[roles.index[roles.isin(["train", "validation"])], "NoiseDrug1"].mean()
+    np.testing.assert_allclose(table["prediction"], mean)
+    assert table.attrs["views"] == {"NoiseDrug1": []}
+
+
+def test_intervals_stop_at_the_assays_floor():
+    floored = (WHOLE.response[["MarkerDrug1"]] - 3.5).clip(lower=0)
+    assert predict(study_of(floored), protein=PROTEINS).min(axis=None) == 0
+
+
+def test_failed_fits_are_not_replaced_by_the_mean(study):
+    negative = RNA.copy()
+    negative.iloc[0, 0] = -5
+    with pytest.warns(UserWarning, match="tasks failed"), pytest.raises(FitError, match="failures"):
+        predict(study, rna=negative)
+
+
+@pytest.mark.parametrize(
+    ("omics", "options", "message"),
+    [
+        (PROTEINS, {}, "dict of tables"),
+        ({"rppa": PROTEINS}, {}, "whose names are"),
+        ({"protein": PROTEINS.iloc[:, :10]}, {}, "lacks 6 of the study's 16"),
+        ({"protein": PROTEINS.iloc[:, :10].reindex(columns=PROTEINS.columns)}, {}, "lacks 6 of"),
+        ({"protein": PROTEINS.T}, {"max_missing": 1}, "must be rows"),
+        ({"protein": pd.concat([PROTEINS[1:], PROTEINS.iloc[:1, :5]])}, {}, "missing for 'SIM161'"),
+        ({"protein": PROTEINS.reindex(["blank", *PROTEINS.index])}, {}, "No view can predict 'blank'"),
+        ({"rna": np.log1p(RNA)}, {}, "same scale"),
+        ({"protein": PROTEINS}, {"level": 90}, "level must be"),
+        ({"protein": PROTEINS}, {"n_boot": 3}, "at least 10"),
+        ({"protein": PROTEINS}, {"max_missing": 20}, "is a share"),
+    ],
+)
+def test_bad_input(study, omics, options, message):
+    with pytest.raises(InputError, match=message):
+        study.predict(omics, **options)
