@@ -57,11 +57,14 @@ def stadrip_models(as_published: bool = False) -> dict[str, Any]:
     >>> from pcs_drug.models import RidgeCV
     >>> models = stadrip_models() | {"ridge": RidgeCV()}
     """
+    # These sizes grow trees like ranger's node sizes 3 and 5, which count a row as often as it was drawn.
     forest = when_perturbed(
-        RandomForest(500, max_features=1 / 3, min_samples_split=(4, 6)),
-        RandomForest(100, max_features="sqrt", min_samples_split=6),
+        RandomForest(500, max_features=1 / 3, min_samples_split=(3, 4)),
+        RandomForest(100, max_features="sqrt", min_samples_split=4),
     )
-    escv = LassoESCV(alphas=np.arange(101) * 0.002, centre=False) if as_published else LassoESCV()
+    # The authors' saved scores come from penalties all over this grid, but their saved stabilities from its top.
+    grid = np.arange(101) * 0.002
+    escv = when_perturbed(LassoESCV(alphas=grid), LassoESCV(alphas=grid, centre=False)) if as_published else LassoESCV()
     net = when_perturbed(ElasticNetCV(), ElasticNetCV(alphas=20)) if as_published else ElasticNetCV()
     return {
         "lasso": LassoCV(),
@@ -108,7 +111,11 @@ def _as_published(data: Dataset, n_boot: int) -> dict[str, Any]:
     why = "As the authors did."
     departures = (
         ("inner folds", "Copies of a bootstrapped line may fall in different folds.", "Copies share a fold."),
-        ("ESCV", "Fits are not centred, and penalties run from 0 to 0.2.", "Centred fits; penalties from the data."),
+        (
+            "ESCV",
+            "Penalties run from 0 to 0.2, and resampled fits are not centred.",
+            "Centred fits; penalties from the data.",
+        ),
         ("PC-index", "The pair score runs from -0.21 to 1.21.", "DREAM's pair score, which is a probability."),
         ("WPC weights", "Each drug is weighted by the model being scored.", "Weights from the true ranking."),
     )
