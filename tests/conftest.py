@@ -15,3 +15,26 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("PCS_DRUG_TEST_DATA does not name the folder of real data")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def small():
+    """A simulated dataset that any model fits in a moment."""
+    from pcs_drug.datasets import simulate
+
+    return simulate(n_lines=90, n_drugs=2, n_genes=30, n_proteins=20)
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """The labels of every task that is fitted in this process, as it happens."""
+    from pcs_drug.engine.training import TrainingSet
+
+    log, rows = [], TrainingSet.rows
+
+    def logged(self, drugs, *args, **kwargs):
+        log.append((self.context.purpose, *self.context.labels, drugs))
+        return rows(self, drugs, *args, **kwargs)
+
+    monkeypatch.setattr(TrainingSet, "rows", logged)
+    return log

@@ -90,7 +90,7 @@ def _send(client: Client, arrays: Arrays) -> str:
         name = f"pcs_drug-data-{uuid4().hex}"
         weakref.finalize(arrays, _withdraw, client, name)
         for attempts_left in reversed(range(_SEND_ATTEMPTS)):
-            with suppress(OSError if attempts_left else ()):  # a worker died while receiving it
+            with suppress(*[OSError] if attempts_left else []):  # a worker died while receiving it
                 client.register_plugin(_Data(arrays), name=name)
                 break
         names[client.id] = name

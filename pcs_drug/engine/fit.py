@@ -2,6 +2,7 @@
 
 import inspect
 import json
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -56,7 +57,7 @@ def fit(training: TrainingSet, model: Model, drugs: tuple[int, ...]) -> list[Res
 
 def _fit_weighted(training: TrainingSet, model: Model, design: Design, rows: Rows) -> tuple[Any, np.ndarray]:
     estimator = model.final.fresh(rows.seed, rows.groups, rows.tissue)
-    wanted = _fit_keywords(type(estimator))
+    wanted = _keywords(type(estimator).fit)
     known: dict[str, Any] = {"groups": rows.groups, "tissue": rows.tissue}
     if "tables" in wanted:
         known["tables"] = np.array(training.context.tables)[design.table]
@@ -82,8 +83,8 @@ def _copied(model: Model, design: Design, rows: Rows, copies: np.ndarray) -> tup
 
 
 @cache
-def _fit_keywords(estimator_class: type[Any]) -> frozenset[str]:
-    return frozenset(inspect.signature(estimator_class.fit).parameters)
+def _keywords(method: Callable[..., Any]) -> frozenset[str]:
+    return frozenset(inspect.signature(method).parameters)
 
 
 def _symbols(training: TrainingSet, design: Design) -> tuple[tuple[str, ...], ...]:
@@ -114,6 +115,6 @@ def _weights(model: Model, fitted: Any, design: Design, rows: Rows, n_drugs: int
 
 def _sparse(weight: np.ndarray, design: Design) -> tuple[np.ndarray, np.ndarray, bool]:
     used = weight.nonzero()[0]
-    dense = len(used) >= np.count_nonzero(design.spread)
+    dense = len(used) >= int(np.count_nonzero(design.spread))
     used = used[design.source[used] >= 0]
     return design.source[used].astype(np.int32), weight[used].astype(np.float32), dense

@@ -34,7 +34,7 @@ class Writer:
 
     def during(self, work: Callable[[], None]) -> None:
         """Hold the store while ``work`` runs. Whatever it adds is kept, however it ends."""
-        thread = threading.Thread(target=self._serve, name="pcs_drug writer")
+        thread = threading.Thread(target=self._serve, name="pcs_drug writer", daemon=True)
         try:
             thread.start()
             self._ready.wait()

@@ -1,0 +1,120 @@
+import re
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import pcs_drug as pcs
+from pcs_drug.cli import main
+
+QUICK = ["--out", "out", "--jobs", "1"]
+FILES = ["--omics", "protein=protein.csv", "--response", "response.csv"]
+
+
+@pytest.fixture
+def files(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, frame in {**small.omics, "response": small.response, "samples": small.samples}.items():
+        frame.to_csv(f"{name}.csv")
+    return tmp_path
+
+
+def invoke(*arguments):
+    return CliRunner().invoke(main, arguments, catch_exceptions=False)
+
+
+def test_the_demo_finds_the_planted_markers_and_nothing_in_noise(files):
+    result = invoke("demo", *QUICK)
+    assert result.exit_code == 0
+    assert "Found 12 of the 12 planted markers" in result.stdout
+    signature, planted = pd.read_csv("out/signature.csv"), pcs.datasets.planted_markers()
+    assert len(signature.merge(planted, on=["drug", "view", "feature", "direction"])) == 12
+    assert not signature["drug"].isin(["NoiseDrug1", "TissueDrug1"]).any()
+    assert "PLANTED_PATHWAY" in (files / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_run_gives_the_librarys_result_and_resumes(files, small, fitted):
+    (files / "sets.gmt").write_text("a\t\tGENE001\tGENE002\tGENE003\n")
+    arguments = ["run", *FILES, "--omics", "rna.csv", "--samples", "samples.csv", "--gene-sets", "sets.gmt", *QUICK]
+    arguments += ["--bootstraps", "5", "--measure", "ActArea", "--drug", small.drugs[0]]
+    assert invoke(*arguments).exit_code == 0
+    assert not (files / "out/test_scores.csv").exists()
+    fitted.clear()
+    assert invoke(*arguments, "--open-test-set").exit_code == 0
+    assert {task[0] for task in fitted} == {"test"}
+    assert len(pcs.read_store("out/study.pcs").openings()) == 1
+
+    expected = pcs.stadrip(small, n_boot=5).select(drugs=small.drugs[0]).scores()
+    written = pd.read_csv("out/scores.csv")
+    assert written.merge(expected, on=["view", "model"]).eval("abs(r2_x - r2_y) < 1e-9").sum() == 10
+    assert written.query("model == 'sgsr sets'")["view"].tolist() == ["rna"]
+    assert set(pd.read_csv("out/signature.csv")["direction"]) <= {"sensitive", "resistant"}
+
+
+def test_predict_writes_intervals_for_new_lines(files, small):
+    small.response.iloc[15:].to_csv("response.csv")
+    small.omics["protein"].iloc[:15, ::-1].to_csv("new.csv")
+    assert invoke("predict", *FILES, "--new", "new.csv", "--bootstraps", "10", *QUICK).exit_code == 0
+    table = pd.read_csv("out/predictions.csv")
+    assert list(table) == ["cell_line", "drug", "prediction", "lower", "upper"]
+    assert len(table) == 15 * len(small.drugs)
+    observed = pd.Series([small.response.loc[pair] for pair in zip(table["cell_line"], table["drug"], strict=True)])
+    assert table["prediction"].corr(observed) > 0.6
+    assert observed.between(table["lower"], table["upper"]).mean() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--omics", "protein=absent.csv", "--response", "response.csv"], "absent.csv"),
+        (["--omics", "protein=text.csv", "--response", "response.csv"], "high"),
+        (["--omics", "protein=strangers.csv", "--response", "response.csv"], "in common"),
+        (["--omics", "protein=protein.csv"], "--response"),
+        ([*FILES, "--omics", "protein=rna.csv"], "Two files"),
+        ([*FILES, "--data", "ccle"], "either"),
+        ([*FILES, "--drug", "Aspirin"], "Aspirin"),
+        ([*FILES, "--read", "protein.colour=red"], "no option"),
+        ([*FILES, "--read", "rna.lines=rows"], "the tables are"),
+        ([*FILES, "--read", "lines"], "TABLE.OPTION=VALUE"),
+        ([*FILES, "--encoding", "klingon"], "klingon"),
+        ([*FILES, "--gene-sets", "mouse.gmt"], "Trp53"),
+        ([*FILES, "--alpha", "2"], "alpha"),
+    ],
+)
+def test_bad_input_gives_one_message_and_writes_nothing(files, small, arguments, message):
+    small.omics["protein"].astype(object).replace({small.omics["protein"].iloc[3, 3]: "high"}).to_csv("text.csv")
+    small.omics["protein"].rename(index="other {}".format).to_csv("strangers.csv")
+    (files / "mouse.gmt").write_text("p53\t\tTrp53\tMdm2\n")
+    result = invoke("run", *arguments, *QUICK)
+    assert result.exit_code != 0
+    assert result.stderr.count("Error:") == 1
+    assert message in result.stderr
+    assert not (files / "out").exists()
+
+
+def test_an_unusable_output_folder_is_one_message(files):
+    result = invoke("run", *FILES, "--out", "protein.csv/results")
+    assert result.exit_code == 1
+    assert re.match(r"Error: .*protein\.csv", result.stderr)
+
+
+def test_the_original_ccle_files_become_a_report(real_data, files):
+    ccle = real_data / "ccle"
+    result = invoke(
+        *["run", "--omics", f"protein={ccle / 'CCLE_RPPA_20181003.csv'}", "--drug", "Lapatinib", "--bootstraps", "20"],
+        *["--response", str(ccle / "CCLE_NP24.2009_Drug_data_2015.02.24.csv"), *QUICK],
+        *["--samples", str(ccle / "Cell_lines_annotations_20181226.txt")],
+    )
+    assert result.exit_code == 0
+    assert re.search(r"Lapatinib +protein +HER2\S* +sensitive", result.stdout)
+    assert "HER2" in (files / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_fetch_and_data_use_the_cache(real_data, files, monkeypatch):
+    monkeypatch.setenv("PCS_DRUG_MIRROR", "file-that-no-downloader-serves://nowhere")
+    monkeypatch.setenv("PCS_DRUG_CACHE", str(real_data))
+    assert len(invoke("fetch", "stadrip").stdout.splitlines()) == 6
+    assert invoke("run", "--data", "stadrip", "--drug", "Erlotinib", "--bootstraps", "5", *QUICK).exit_code == 0
+    assert set(pd.read_csv("out/scores.csv")["split"]) == {"given"}
+    result = invoke("fetch", "stadrip", "--cache", "empty")
+    assert (result.exit_code, "Could not fetch" in result.stderr) == (1, True)

@@ -1,0 +1,109 @@
+"""A real scheduler and real worker processes, on the loopback interface."""
+
+import gc
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import dask
+import joblib
+import pytest
+from distributed import Client, LocalCluster
+from pandas.testing import assert_frame_equal
+
+import pcs_drug as pcs
+from pcs_drug.engine.arrays import Arrays
+from tests.engine.toys import JointToy, Toy, Trouble, jitter, n_logged, toy_study, wait_until
+
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+
+
+def local_cluster(**options):
+    return LocalCluster(**LOOPBACK, scheduler_kwargs={"dashboard": False}, **options)
+
+
+@pytest.fixture(scope="module")
+def client():
+    # At the first death Dask gives up on a call, which is the harder case, and spares the tests three restarts.
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        local_cluster(n_workers=2, threads_per_worker=1) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def on_dask(client, ask):
+    with joblib.parallel_config(backend="dask", client=client):
+        return ask()
+
+
+def held(dask_worker):
+    return [name for name in dask_worker.plugins if name.startswith("pcs_drug")]
+
+
+def test_results_are_identical_and_the_data_is_sent_once(client, tmp_path, monkeypatch):
+    log, data = tmp_path / "log", pcs.datasets.simulate(120, 1, 30, 20)
+    models = {"lasso": pcs.models.LassoCV(), "toy": Toy(log=str(log))}
+    local, remote = (pcs.Study(data, views="protein", models=models, perturbations=pcs.bootstrap(5)) for _ in range(2))
+    questions = [pcs.Study.scores, pcs.Study.stability, pcs.Study.signature]
+    expected = [ask(local) for ask in questions]
+    log.unlink()
+
+    pickled = []
+    monkeypatch.setattr(Arrays, "__getstate__", lambda self: pickled.append(1) or vars(self), raising=False)
+    found = on_dask(client, lambda: [ask(remote) for ask in questions])
+    assert len(pickled) == 1
+    assert len(expected[-1])
+    for table, answer in zip(found, expected, strict=True):
+        assert_frame_equal(table, answer, check_exact=True)
+    assert {int(pid) for pid in log.read_text().split()} == set(client.run(os.getpid).values())
+
+    assert [len(names) for names in client.run(held).values()] == [1, 1]
+    remote = None
+    gc.collect()
+    wait_until(lambda: not any(client.run(held).values()))
+
+
+def test_a_study_outlasts_the_death_of_every_worker(client, tmp_path):
+    log = tmp_path / "log"
+    study = toy_study(tmp_path / "study.pcs", {"toy": Toy(0.02, str(log)), "joint": JointToy()}, bootstraps=40)
+    workers = client.run(os.getpid).values()
+
+    def kill_part_way():
+        for fits, pid in zip((10, 50), workers, strict=True):
+            wait_until(lambda: n_logged(log) > fits)  # noqa: B023
+            os.kill(pid, signal.SIGKILL)
+
+    with ThreadPoolExecutor(1) as thread:
+        killing = thread.submit(kill_part_way)
+        found = on_dask(client, study.stability)
+        killing.result()
+    assert int(log.read_text().split()[-1]) not in workers
+    assert study.failures().empty
+    expected = toy_study(None, {"toy": Toy(), "joint": JointToy()}, bootstraps=40).stability()
+    assert_frame_equal(found, expected, check_exact=True)
+
+
+def test_a_task_that_kills_its_worker_fails_alone(client):
+    study = toy_study(models={"exit": Trouble("exit"), "toy": Toy()})
+    with pytest.warns(UserWarning, match="1 of 6 tasks failed.*worker process died"):
+        assert len(on_dask(client, study.scores)) == 5
+    assert study.failures()[["drug", "model"]].to_numpy().tolist() == [["C", "exit"]]
+
+
+def test_workers_with_other_libraries_are_refused(client, monkeypatch):
+    monkeypatch.setattr("pcs_drug.engine.cluster.library_versions", lambda: {"numpy": "1.0"})
+    with pytest.raises(pcs.InputError, match="same environment"):
+        on_dask(client, toy_study().scores)
+
+
+def test_threads_of_one_process_do_not_disturb_each_other():
+    options = {"models": {"toy": Toy(0.01), "other": Toy(0.01)}, "preprocessing": jitter}
+    with (
+        local_cluster(n_workers=2, threads_per_worker=2, processes=False) as cluster,
+        Client(cluster, set_as_default=False) as client,
+        pytest.warns(UserWarning, match="one task at a time"),
+    ):
+        found = on_dask(client, toy_study(**options).stability)
+    assert_frame_equal(found, toy_study(**options).stability(), check_exact=True)
