@@ -27,8 +27,7 @@ class MatchedSets:
         return csr_array(entries, shape=(len(self.names), n_features))
 
 
-def check_gene_sets(gene_sets: GeneSets) -> None:
-    """Refuse anything but a mapping from names to collections of genes."""
+def _check_gene_sets(gene_sets: GeneSets) -> None:
     if not isinstance(gene_sets, Mapping):
         raise InputError(
             f"gene_sets must map each set's name to its genes, but is a {type(gene_sets).__name__}. "
@@ -52,6 +51,7 @@ def match_sets(
     >>> matched.names, matched.columns
     (('ERBB',), (array([0, 2]),))
     """
+    _check_gene_sets(gene_sets)
     columns_of = defaultdict(list)
     for column, genes in enumerate(symbols):
         for gene in genes:

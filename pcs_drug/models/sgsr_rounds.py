@@ -136,7 +136,7 @@ class ShrunkenSets:
 
         The marginal likelihood tells overlapping sets apart better than five folds do.
         """
-        best = np.argmax([self._ridge(columns).evidence for columns in candidates[:SHORTLIST]])
+        best = int(np.argmax([self._ridge(columns).evidence for columns in candidates[:SHORTLIST]]))
         errors = np.full(len(candidates), np.nan)
         errors[best] = self._fit_with([*self._ridges, (candidates[best], self._ridge(candidates[best]))]).error
         return errors

@@ -150,8 +150,8 @@ def predictions(
     ax = style.axes(ax, (5.5, 4.2))
     series = table.groupby("model", sort=False) if "model" in table else [("", table)]
     for (name, rows), look in zip(series, style.looks(), strict=False):
-        points = {"linestyle": "", "markersize": 3.5 if len(table) < 2000 else 1.5, "markeredgewidth": 0, "alpha": 0.8}
-        ax.plot(rows["observed"], rows["prediction"], label=name, **points, **look)
+        size = 3.5 if len(table) < 2000 else 1.5
+        ax.plot(rows["observed"], rows["prediction"], label=name, ls="", ms=size, mew=0, alpha=0.8, **look)
     if {"lower", "upper"} <= set(table):
         ax.vlines(table["observed"], table["lower"], table["upper"], BLUE, linewidth=0.7, alpha=0.3, zorder=1)
     ends = [table["observed"].min(), table["observed"].max()]

@@ -86,17 +86,17 @@ def _repeating(evidence: Evidence) -> Iterator[Block]:
         "Each task's seed derives from the study's seed and the task's labels. With the same data, settings and "
         "versions, the results do not depend on the order of the tasks or the number of workers."
     )
-    rows: list[list[Text]] = [
-        ["Seed", str(grid.seed)],
-        ["Signature", f"top={signature.top}, alpha={signature.alpha}"],
+    rows: list[tuple[str, Text]] = [
+        ("Seed", str(grid.seed)),
+        ("Signature", f"top={signature.top}, alpha={signature.alpha}"),
         *(
-            [label, listed(dict.fromkeys(map(describe, axis.choices.values())), 3)]
+            (label, listed(dict.fromkeys(map(describe, axis.choices.values())), 3))
             for label, axis in (("Splits", grid.axes.split), ("Perturbations", grid.axes.perturbation))
         ),
-        ["Store", grid.store.path.name if grid.store.path else "in memory"],
-        ["Software", f"pcs_drug {__version__} on Python {platform.python_version()}"],
-        ["Libraries", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)],
-        *([f"Hash of {name}", Span(digest, "code")] for name, digest in grid.data.fingerprints.items()),
+        ("Store", grid.store.path.name if grid.store.path else "in memory"),
+        ("Software", f"pcs_drug {__version__} on Python {platform.python_version()}"),
+        ("Libraries", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)),
+        *((f"Hash of {name}", Span(digest, "code")) for name, digest in grid.data.fingerprints.items()),
     ]
     caption = "Seeds, versions and data. A hash is the SHA-256 of a table's ids and values after matching."
     yield Table(caption, ["Item", "Value"], rows)
