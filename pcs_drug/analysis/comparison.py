@@ -53,10 +53,9 @@ def _totals(grid: Grid, found: Sequence[Block]) -> dict[_Entry, dict[str, np.nda
     """Return, by view and model and then by drug, the means of `_resampled` over splits and preprocessing."""
     lines = np.unique(np.concatenate([np.empty(0, int), *(block.lines for block in found)]))
     counts = np.ones((1 + RESAMPLES, len(grid.data.lines)))
-    for number in range(1, 1 + RESAMPLES if found else 0):
-        counts[number, lines] = Perturbation(replace=True)(
-            grid.arrays.groups[lines], seed_from(grid.seed, "compare", number)
-        )
+    groups, seed = grid.arrays.groups[lines], seed_from(grid.seed, "compare")
+    for turn in range(RESAMPLES if found else 0):
+        counts[1 + turn, lines] = Perturbation(replace=True, turn=turn)(groups, seed)
     parts: dict[_Entry, dict[str, list[np.ndarray]]] = {}
     for block in found:
         for model, values in zip(

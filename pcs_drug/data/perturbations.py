@@ -1,8 +1,14 @@
 """Ways to disturb the training data: resampling, noise, and the shuffles of the null check."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
+
+from pcs_drug.data.seeds import generator
+
+#: So many successive resamples with replacement are balanced: together they draw every group equally often.
+BALANCED = 100
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,8 @@ class Perturbation:
         The SD of the Gaussian noise, as a share of each preprocessed feature's or each drug's SD.
     copies_together
         Whether the copies of a line share an inner fold. Otherwise a model is tuned on lines that it has seen.
+    turn
+        Which of a series of resamples this is, from zero.
     """
 
     fraction: float = 1.0
@@ -24,16 +32,29 @@ class Perturbation:
     feature_noise: float = 0.0
     response_noise: float = 0.0
     copies_together: bool = True
+    turn: int = field(default=0, repr=False)
 
     def __call__(self, groups: np.ndarray, seed: int) -> np.ndarray:
-        """Return how many copies of each line are drawn."""
+        """Return how many copies of each line are drawn. All turns of a series take the same seed."""
         if self.fraction == 1 and not self.replace:
             return np.ones(len(groups), dtype=np.intp)
         present = np.bincount(groups) > 0
         n_groups = int(present.sum())
-        size, rng = max(round(self.fraction * n_groups), 1), np.random.default_rng(seed)
-        drawn = rng.integers(n_groups, size=size) if self.replace else rng.permutation(n_groups)[:size]
-        return np.bincount(drawn, minlength=n_groups)[np.cumsum(present)[groups] - 1]
+        if self.replace:
+            drawn = _deal(n_groups, seed, self.turn // BALANCED)[self.turn % BALANCED]
+        else:
+            drawn = generator(seed, self.turn).permutation(n_groups)
+        size = max(round(self.fraction * n_groups), 1)
+        return np.bincount(drawn[:size], minlength=n_groups)[np.cumsum(present)[groups] - 1]
+
+
+@lru_cache(maxsize=16)
+def _deal(n_groups: int, seed: int, block: int) -> np.ndarray:
+    """The balanced bootstrap of Davison, Hinkley and Schechtman: shuffle copies of all groups, and deal them out.
+
+    No line weighs more than another by chance, which takes much of the Monte Carlo noise out of a stability score.
+    """
+    return generator(seed, block).permutation(np.repeat(np.arange(n_groups), BALANCED)).reshape(BALANCED, n_groups)
 
 
 def with_noise(values: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:

@@ -37,7 +37,7 @@ class TrainingSet:
         self._response: np.ndarray | None = None
         if isinstance(context.perturbation, Perturbation):
             self.perturbation = context.perturbation
-            counts = self.perturbation(arrays.groups[context.train], self._seed)
+            counts = self.perturbation(arrays.groups[context.train], seed_from(context.seed, context.labels.split))
             drawn = counts > 0
             self.lines, self.counts = context.train[drawn], counts[drawn]
         else:

@@ -1,7 +1,7 @@
 """Declare the axes of a study. Each function returns a real vflow Vset that carries its reason."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from vflow import Vset
@@ -170,6 +170,8 @@ def views(data: Dataset, *, joined: bool = False, common_lines: bool = False, wh
 def bootstrap(n: int = 100, *, copies_together: bool = True, why: str = "") -> Vset:
     """Draw the training lines with replacement, ``n`` times. The lines of a group are drawn together.
 
+    Each hundred bootstraps are balanced: together they draw every line equally often.
+
     ``copies_together=False`` lets copies of a line fall in different inner folds, as staDRIP's authors did. That
     tunes a model on lines that it has seen, and selects far too many features.
 
@@ -210,7 +212,8 @@ def noise(n: int = 100, features: float = 0.1, response: float = 0.0, *, why: st
 
 
 def _repeated(kind: str, n: int, perturbation: Perturbation, why: str) -> Vset:
-    return vset("perturbation", {f"{kind} {number}": perturbation for number in _count(n, "n")}, why)
+    series = {f"{kind} {number}": replace(perturbation, turn=number - 1) for number in _count(n, "n")}
+    return vset("perturbation", series, why)
 
 
 def _count(n: int, name: str) -> Sequence[int]:

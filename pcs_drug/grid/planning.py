@@ -76,10 +76,11 @@ class _Planner:
         return tables, train, target, steps, shuffle, fingerprint(labels, data, steps, shuffle, library_versions())
 
     def _perturbation_digest(self, perturbation: Any) -> bytes:
+        if type(perturbation) is Perturbation:
+            return repr(vars(perturbation)).encode()
         if id(perturbation) not in self._perturbation_digests:
             # A user's function is shown the responses of all drugs.
-            responses = () if isinstance(perturbation, Perturbation) else self._grid.arrays.drug_digests
-            self._perturbation_digests[id(perturbation)] = fingerprint(perturbation, responses)
+            self._perturbation_digests[id(perturbation)] = fingerprint(perturbation, self._grid.arrays.drug_digests)
         return self._perturbation_digests[id(perturbation)]
 
     def _list_fits(self, view: str, split: str, labels: tuple[str, ...]) -> list[tuple[Model, tuple[int, ...], bytes]]:

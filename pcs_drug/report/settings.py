@@ -32,7 +32,7 @@ def describe(value: Any) -> str:
 
 def _changed(value: Any) -> dict[str, Any]:
     if is_dataclass(value):  # all its fields, since a split's shares are of interest even at their defaults
-        return {field.name: getattr(value, field.name) for field in fields(value)}
+        return {field.name: getattr(value, field.name) for field in fields(value) if field.repr}
     defaults = {name: each.default for name, each in inspect.signature(type(value)).parameters.items()}
     return {
         name: given for name, given in value.get_params(deep=False).items() if repr(given) != repr(defaults.get(name))
