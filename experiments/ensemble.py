@@ -9,18 +9,12 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
+from markdown_tables import show
 
 import pcs_drug as pcs
-from pcs_drug.models import ElasticNetCV, Ensemble, KernelRidge, LassoCV, LassoESCV, RandomForest
 
-PAPER = {
-    "lasso": LassoCV(),
-    "lasso_escv": LassoESCV(),
-    "elastic_net": ElasticNetCV(),
-    "kernel_ridge": KernelRidge(),
-    "random_forest": RandomForest(500, min_samples_split=(3, 4)),
-}
-MODELS = PAPER | {"ensemble": Ensemble()}
+PAPER = pcs.protocols.stadrip_models()
+MODELS = PAPER | {"ensemble": pcs.models.Ensemble()}
 
 
 def gain(scores: pd.DataFrame, paired_by: str) -> dict[str, str]:
@@ -36,13 +30,11 @@ def gain(scores: pd.DataFrame, paired_by: str) -> dict[str, str]:
     }
 
 
-def show(title: str, study: pcs.Study, scores: pd.DataFrame, paired_by: str) -> None:
+def compare(title: str, study: pcs.Study, scores: pd.DataFrame, paired_by: str) -> None:
     if len(failures := study.failures()):
         raise SystemExit(f"Some fits failed, so the models cannot be compared:\n{failures}")
     rows = [{"view": view, **gain(part, paired_by)} for view, part in scores.groupby("view", observed=True, sort=False)]
-    print(f"\n## {title}\n")
-    for cells in (rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)):
-        print("|", " | ".join(cells), "|")
+    show(title, pd.DataFrame(rows))
 
 
 def main() -> None:
@@ -63,10 +55,10 @@ def main() -> None:
     options = {"views": views, "models": MODELS, "store": args.out / "ensemble.pcs", "n_jobs": args.jobs}
 
     study = pcs.Study(data, splits=pcs.splits(repeats=args.repeats), **options)
-    show(f"Mean R² over {args.repeats} random splits", study, study.scores(), paired_by="split")
+    compare(f"Mean R² over {args.repeats} random splits", study, study.scores(), paired_by="split")
     if args.test:
         study = pcs.Study(data, **options)
-        show("Mean R² on the paper's test lines", study, study.test(), paired_by="drug")
+        compare("Mean R² on the paper's test lines", study, study.test(), paired_by="drug")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from markdown_tables import show
 
 from pcs_drug import read_omics
 
@@ -49,18 +50,23 @@ def measure(reader: str, path: str) -> dict[str, float]:
     return costs | {"added": costs["peak"] - before, "checksum": weighted @ np.arange(len(weighted))}
 
 
-def compare(path: Path, n_lines: int, n_genes: int) -> None:
+def compare(path: Path, n_lines: int, n_genes: int) -> pd.DataFrame:
     write_expression(path, n_lines, n_genes)
     commands = {name: [sys.executable, __file__, "--measure", name, path] for name in READERS}
     runs = {name: json.loads(subprocess.check_output(command)) for name, command in commands.items()}
     path.unlink()
-    np.testing.assert_allclose([run["checksum"] for run in runs.values()], runs["read_omics"]["checksum"], rtol=1e-12)
-    fastest = min(run["cpu"] for name, run in runs.items() if name != "read_omics")
-    for name, run in runs.items():
-        print(
-            f"| {n_lines:,} x {n_genes:,} | {name} | {run['wall']:.2f} | {run['cpu']:.2f} | {run['cpu'] / fastest:.2f} "
-            f"| {run['peak']:.0f} | {run['added']:.0f} | {run['peak'] / (8e-6 * n_lines * n_genes):.1f} |"
-        )
+    costs = pd.DataFrame(runs).T.rename_axis("reader")
+    np.testing.assert_allclose(costs["checksum"], costs["checksum"]["read_omics"], rtol=1e-12)
+    return pd.DataFrame(
+        {
+            "wall s": costs["wall"],
+            "CPU s": costs["cpu"],
+            "CPU / pandas' best": costs["cpu"] / costs["cpu"].drop("read_omics").min(),
+            "peak MB": costs["peak"].astype(int),
+            "added MB": costs["added"].astype(int),
+            "peak / matrix": costs["peak"] / (8e-6 * n_lines * n_genes),
+        }
+    )
 
 
 def main() -> None:
@@ -75,10 +81,9 @@ def main() -> None:
         print(json.dumps(measure(*options.measure)))
         return
     options.out.mkdir(parents=True, exist_ok=True)
-    print("| Table | Reader | Wall s | CPU s | CPU / pandas' best | Peak MB | Added MB | Peak / matrix |")
-    print("|---|---|" + "--:|" * 6)
     for n_lines in options.lines:
-        compare(options.out / "expression.csv", n_lines, options.genes)
+        table = compare(options.out / "expression.csv", n_lines, options.genes)
+        show(f"{n_lines:,} x {options.genes:,}", table, digits=2)
 
 
 if __name__ == "__main__":
