@@ -43,6 +43,7 @@ def main() -> None:
     parser.add_argument("--expression", type=Path, nargs="*", default=[], help="tables to join, each to the proteins")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--repeats", type=int, default=10)
+    parser.add_argument("--seed", type=int, default=1, help="the model was developed on the splits of 0 and 77")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--test", action="store_true", help="also score the paper's test lines")
     args = parser.parse_args()
@@ -54,7 +55,7 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     options = {"views": views, "models": MODELS, "store": args.out / "ensemble.pcs", "n_jobs": args.jobs}
 
-    study = pcs.Study(data, splits=pcs.splits(repeats=args.repeats), **options)
+    study = pcs.Study(data, splits=pcs.splits(repeats=args.repeats), seed=args.seed, **options)
     compare(f"Mean R² over {args.repeats} random splits", study, study.scores(), paired_by="split")
     if args.test:
         study = pcs.Study(data, **options)

@@ -30,7 +30,7 @@ class Processes:
         scores = Scaling.of(self._train, weight)(self._train)
         varies, tables = scores.std(axis=0) > 0, _weigh_tables(scores, panel)
 
-        Y = fill_missing(self._kernel(self._train, _shares(varies, tables)), panel.Y, weight)
+        Y = _damped(fill_missing(self._kernel(self._train, _shares(varies, tables)), panel.Y, weight), weight)
         response, lineage = _response_evidence(scores, Y, weight), _lineage_evidence(scores, panel.tissue, weight)
         self._feature_shares = [_shares(varies * each, tables) for each in (response**4, response * lineage**2)]
         self._processes = [
@@ -53,6 +53,12 @@ class Processes:
 
     def _kernel(self, scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
         return gaussian_kernel(scores * np.sqrt(shares), self._train * np.sqrt(shares), _KERNEL_WIDTH)
+
+
+def _damped(Y: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Halve what lies beyond two SDs, and keep the mean, so that a few extreme lines do not steer the fit."""
+    excess = (Y - Y.clip(-2, 2)) / 2
+    return Y - excess + np.average(excess, axis=0, weights=weight)
 
 
 def _response_evidence(scores: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ _EFFECT_VARIANCE = 0.05  # of a standardised feature's coefficient
 _ODDS_OF_NO_EFFECT = 2
 _N_EFFECTS = 5
 _SWEEPS = 3
+_LOCAL_NOISE = 0.25  # the share of a feature's noise level that is measured on the lines where it stands out
 
 
 class Process(NamedTuple):
@@ -31,7 +32,8 @@ def fit_process(K: np.ndarray, Z: np.ndarray, Y: np.ndarray, weight: np.ndarray)
     is learnt from all of them, and a component that is only noise is dropped from all of them.
     """
     values, basis, scale = _contrasts(K, weight)
-    whiten = (basis / np.sqrt(_TYPICAL_SHARE * values + 1 - _TYPICAL_SHARE)).T
+    # Of all ways to whiten, this one keeps each row closest to its own line.
+    whiten = basis / np.sqrt(weight)[:, None] @ (basis / np.sqrt(_TYPICAL_SHARE * values + 1 - _TYPICAL_SHARE)).T
     coef = sparse_effects(whiten @ Z, whiten @ Y)
     rest = Y - Z @ coef
     rotated = basis.T @ rest
@@ -65,19 +67,24 @@ def _posterior_filters(values: np.ndarray, components: np.ndarray) -> tuple[np.n
 
 
 def sparse_effects(A: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    """Return the posterior mean coefficients of a sum of single effects, each of which may be absent."""
-    squares = np.einsum("ij,ij->j", A, A)[:, None]
+    """Return the posterior mean coefficients of a sum of single effects, each of which may be absent.
+
+    Among thousands of skewed features, some are high in just the one or two lines that respond most. Under Gaussian
+    noise that would be overwhelming evidence, so a feature's noise is raised towards that of the lines that carry it.
+    """
+    leverage = A**2
+    squares = leverage.sum(axis=0)[:, None] + 1e-12
     effects = np.zeros((_N_EFFECTS, A.shape[1], Y.shape[1]))
     no_effect = np.full((1, Y.shape[1]), np.log(_ODDS_OF_NO_EFFECT * A.shape[1]))
     residual = Y.copy()
     for _ in range(_SWEEPS):
-        noise = np.maximum(np.mean(residual**2, axis=0), 1e-6)
-        variance = 1 / (squares / noise + 1 / _EFFECT_VARIANCE)
-        log_narrowing = np.log(variance / _EFFECT_VARIANCE)
+        overall = np.maximum(np.mean(residual**2, axis=0), 1e-6)
         for effect in effects:
             residual += A @ effect
+            noise = overall + _LOCAL_NOISE * np.maximum(leverage.T @ residual**2 / squares - overall, 0)
+            variance = 1 / (squares / noise + 1 / _EFFECT_VARIANCE)
             mean = variance * (A.T @ residual) / noise
-            log_odds = np.vstack([(log_narrowing + mean**2 / variance) / 2, no_effect])
+            log_odds = np.vstack([(np.log(variance / _EFFECT_VARIANCE) + mean**2 / variance) / 2, no_effect])
             effect[:] = softmax(log_odds, axis=0)[:-1] * mean
             residual -= A @ effect
     return effects.sum(axis=0)

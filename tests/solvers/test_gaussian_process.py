@@ -67,3 +67,13 @@ def test_only_predictions_that_miss_the_skew_are_bent():
     ratio = np.mean((Y - bent) ** 2, axis=0) / np.mean((Y - predicted) ** 2, axis=0)
     assert ratio[0] < 0.85
     assert ratio[1] == pytest.approx(1, abs=0.01)
+
+
+def test_a_feature_that_is_high_in_one_extreme_line_is_no_marker():
+    rng = np.random.default_rng(0)
+    A, y = rng.normal(size=(120, 300)), rng.normal(size=120) / 2
+    A[:, 0], y[0] = np.r_[np.sqrt(120), np.zeros(119)], 8
+    y += 0.6 * A[:, 1]
+    coef = sparse_effects(A, y[:, None])[:, 0]
+    assert abs(coef[0]) < 0.02
+    assert coef[1] > 0.3
