@@ -60,7 +60,10 @@ def align(response: Table, omics: Mapping[str, Table], samples: Directory) -> di
             if pairs := [f"{matches[line]} = {line}" for line in sorted(ways[way])]:
                 record.note(f"Matched {count(len(pairs), 'cell line')} {how}.", pairs, stage="collection")
         if unmatched := sorted(set(frame.index) - set(matches.values())):
-            record.note(f"Left out {count(len(unmatched), 'cell line')} with no match in the response.", unmatched)
+            why = "A line without a response can neither train nor test a model."
+            record.note(
+                f"Left out {count(len(unmatched), 'cell line')} with no match in the response.", unmatched, why=why
+            )
         matched[name] = matches
     return matched
 

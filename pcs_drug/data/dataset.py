@@ -246,7 +246,10 @@ def _without_empty_lines(frame: pd.DataFrame, record: Provenance) -> pd.DataFram
 def _lines_with_omics(response: pd.DataFrame, matches: Mapping[str, dict[str, str]], record: Provenance) -> list[str]:
     lines = set().union(*matches.values())
     if unmatched := sorted(set(response.index) - lines):
-        record.note(f"Left out {count(len(unmatched), 'cell line')} with no match in any omics table.", unmatched)
+        why = "There is nothing to predict their responses from."
+        record.note(
+            f"Left out {count(len(unmatched), 'cell line')} with no match in any omics table.", unmatched, why=why
+        )
     return sorted(lines)
 
 

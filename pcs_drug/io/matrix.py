@@ -60,7 +60,8 @@ def note_missing(values: np.ndarray, record: Provenance) -> None:
     if missing := int(np.count_nonzero(np.isnan(values))):
         record.note(
             f"Read {count(missing, 'value')} of {values.size:,} as missing: empty, NA, or a spreadsheet "
-            "error such as #N/A or #VALUE!."
+            "error such as #N/A or #VALUE!.",
+            why="Such a cell holds no measurement.",
         )
 
 
