@@ -32,7 +32,8 @@ def scores(table: pd.DataFrame, metric: str = "r2", *, view: str | None = None, 
     >>> [label.get_text() for label in scores(table).get_yticklabels()]
     ['B', 'A']
     """
-    table = style.rows_of(table, ["drug", "view", "model", metric], "scores()", view=view).dropna(subset=metric)
+    whole = table
+    table = style.rows_of(whole, ["drug", "view", "model", metric], "scores()", view=view).dropna(subset=metric)
     if table.empty:
         return style.nothing(ax, "No scores")
     table = table.assign(row=table["drug"] if table["view"].nunique() == 1 else table["drug"] + " · " + table["view"])
@@ -42,8 +43,9 @@ def scores(table: pd.DataFrame, metric: str = "r2", *, view: str | None = None, 
     rows, size = np.arange(len(means)), 5.5 if len(means) <= 60 else 2.5
     floor = _LOWEST_R2 if metric == "r2" else -np.inf
     ax.hlines(rows, 0, 1, FAINT, linewidth=0.6 * (len(means) <= 60), zorder=0, transform=ax.get_yaxis_transform())
-    for model, look in zip(means, style.looks(), strict=False):
-        ax.plot(means[model].clip(floor), rows, linestyle="", markersize=size, fillstyle="none", label=model, **look)
+    looks = dict(zip(whole["model"].unique(), style.looks(), strict=False))  # the same in every view
+    for model in means:
+        ax.plot(means[model].clip(floor), rows, ls="", ms=size, fillstyle="none", label=model, **looks[model])
     if metric == "r2":
         baselines = table.groupby("row")[[column for column in _BASELINES if column in table]].mean().loc[means.index]
         for column, values in baselines.T.drop_duplicates().iterrows():  # without tissues, the two are one

@@ -15,7 +15,7 @@ from pcs_drug.plot import style
 from pcs_drug.plot.style import BLACK, BLUE, FAINT, FONT, GREY, RED, WIDTH, HasGrid
 
 FEATURES_SHOWN = 10
-_MOST_DRUGS, _MOST_FEATURES = 40, 40
+_MOST_DRUGS, _MOST_FEATURES = 30, 40
 _LINES_FOR_A_SLOPE = 8
 _BAND = 0.88
 _DIRECTIONS = {
@@ -76,22 +76,29 @@ def stability_of(signature: Signature, drug: str, view: str, ax: Axes | None) ->
     p_values = dict(zip(candidates, check.p_values, strict=True)) if check else {}
     passed = [j for j in candidates if signature.alpha is None or p_values.get(j, 1) <= signature.alpha + 1e-12]
     columns = list(dict.fromkeys([*passed, *candidates, *_leading(models)]))[: max(FEATURES_SHOWN, len(passed))]
+    null_runs = check.top_scores if check else []  # they lack a model that failed on their perturbations
     panels = [
-        _Panel(label, model.score[columns], [best[label] for best in check.top_scores] if check else [])
+        _Panel(label, model.score[columns], [best[label] for best in null_runs if label in best])
         for label, model in models.items()
     ]
     if check:
         statistic = pd.Series(check.statistic, candidates).reindex(columns).to_numpy()
-        panels.append(_Panel("null check", statistic, [best for best in check.maxima if np.isfinite(best)]))
+        panels.append(_Panel("test statistic", statistic, [best for best in check.maxima if np.isfinite(best)]))
 
     ax = style.axes(ax, (WIDTH, style.height_for(len(columns) + 1)))
     _draw_panels(ax, panels, [BLUE if j in passed else style.SKY for j in columns])
     for row, j in enumerate(columns):
         if j in p_values:
-            ax.text(len(panels) - 0.08, row, f"p = {p_values[j]:#.2g}", fontsize=FONT, va="center")
+            ax.text(
+                len(panels) - 0.08,
+                row,
+                f"p = {p_values[j]:.{2 if p_values[j] >= 0.01 else 4}f}",
+                fontsize=FONT,
+                va="center",
+            )
     names = [*signature.grid.features(view)[columns].tolist(), *["null runs"] * bool(check)]
     style.name_rows(ax, names, bold=range(len(passed)))
-    return style.finish(ax, xlabel=f"Stability of {style.short(view)} features for {style.short(drug)}, from zero")
+    return style.finish(ax, xlabel=f"Stability for {style.short(drug)} in {style.short(view)}; each panel starts at 0")
 
 
 def _leading(models: Mapping[str, Pooled]) -> list[int]:
@@ -123,7 +130,7 @@ def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     ----------
     table
         From ``study.findings()``, whose directions are shown, or from ``study.signature()``. Of a large one, the 40
-        features that most drugs share are shown, for the 40 drugs that have most of them.
+        features that most drugs share are shown, for the 30 drugs that have most of them.
 
     Examples
     --------
@@ -149,7 +156,8 @@ def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         colour, shape = _DIRECTIONS.get(str(direction), (GREY, "o"))
         x, y = drugs.get_indexer(rows["drug"]), features.get_indexer(rows["feature"])
         ax.plot(x, y, shape, color=colour, markersize=6, label=direction or None)
-    ax.set_xticks(range(len(drugs)), [style.short(drug, 22) for drug in drugs], rotation=90 * (len(drugs) > 4))
+    crowded = len(drugs) * min(drugs.astype(str).str.len().max(), 22) > 55
+    ax.set_xticks(range(len(drugs)), [style.short(drug, 22) for drug in drugs], rotation=90 * crowded)
     ax.set(xlim=(-0.6, len(drugs) - 0.4), axisbelow=True)
     ax.grid(color=FAINT, linewidth=0.6)
     style.name_rows(ax, features)

@@ -60,7 +60,7 @@ def looks() -> Iterator[dict[str, Any]]:
 def by_tissue(tissue: Sequence[str] | np.ndarray) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
     """Yield a mask and a look for each of the largest tissues, and one in grey for the rest."""
     names = pd.Series(tissue)
-    largest = names.value_counts().sort_index().nlargest(len(COLOURS)).index
+    largest = sorted(names.value_counts().sort_index().nlargest(len(COLOURS)).index)
     points = {"linestyle": "", "markersize": 3.5, "markeredgewidth": 0, "alpha": 0.8}
     for name, look in zip(largest, looks(), strict=False):
         yield (names == name).to_numpy(), points | look | {"label": name}
@@ -94,11 +94,12 @@ def legend(ax: Axes, title: str | None = None) -> Axes:
     """Put a legend to the right. Its labels are set afterwards, since matplotlib hides any that starts with _."""
     lines = [line for line in ax.lines if not str(line.get_label()).startswith("_child") and line.get_label()]
     if lines:
-        options = {"fontsize": FONT, "title_fontsize": FONT, "handletextpad": 0.3, "alignment": "left"}
+        size = FONT if max(len(str(line.get_label())) for line in lines) <= 22 else FONT - 1.5
+        options = {"fontsize": size, "title_fontsize": FONT, "handletextpad": 0.3, "alignment": "left"}
         box = ax.legend(lines, [" "] * len(lines), loc="upper left", bbox_to_anchor=(1, 1), title=title, **options)
         box.set_frame_on(False)
         for text, line in zip(box.get_texts(), lines, strict=True):
-            text.set(text=short(line.get_label(), 28), parse_math=False)
+            text.set(text=short(line.get_label(), 36), parse_math=False)
     return ax
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pcs_drug.analysis.screening import MARGIN, TOLERANCE, screening
+from pcs_drug.analysis.screening import MARGIN, TOLERANCE
 from pcs_drug.analysis.signature import intersection
 from pcs_drug.data.provenance import count
 from pcs_drug.data.splitting import Split
@@ -63,19 +63,21 @@ def _axis(axis: Axis, measured: Any) -> Call:
     labels = tuple(axis.choices)
     if len(labels) == 1:
         return Call(Decision(stage, axis.name, f"One choice: {labels[0]}.", (others,), axis.why, axis.by))
-    choice = f"All {len(labels):,} were run: {listed(labels, 2 if axis.name == 'perturbation' else 8)}."
+    every = "Both" if len(labels) == 2 else f"All {len(labels):,}"
+    choice = f"{every} were run: {listed(labels, 2 if axis.name == 'perturbation' else 8)}."
     return Call(Decision(stage, axis.name, choice, labels, axis.why, axis.by), True, _axis_effect(axis.name, measured))
 
 
 def _axis_effect(axis: str, measured: Any) -> str:
     if axis == "perturbation":
-        scores = "Scores: they come from unperturbed fits."
+        scores = "Scores: no effect, as they come from unperturbed fits."
     elif np.isnan(measured.r2_range):
         scores = "Scores: too few to compare."
     else:
         scores = (
-            f"Scores: mean R² spans {number(measured.r2_range, 3)}, highest for {measured.best_choice}; this is "
-            f"{percent(measured.variance_share)} of the variance within drugs."
+            f"Scores: mean R² spans {number(measured.r2_range, 3)}, and this call makes "
+            f"{percent(measured.variance_share)} of the variance within drugs; {measured.best_choice} wins "
+            f"{percent(measured.win_rate)} of the comparisons."
         )
     if axis == "view":
         return f"{scores} Signatures: views have different features."
@@ -88,8 +90,7 @@ def _axis_effect(axis: str, measured: Any) -> str:
 def _implied(evidence: Evidence) -> Iterator[Decision]:
     """Yield what the engine and the splits do without being asked."""
     grid = evidence.grid
-    tables = {table for view in evidence.views for table in grid.view(view).tables}
-    if gaps := [name for name, table in grid.arrays.tables.items() if name in tables and np.isnan(table.values).any()]:
+    if gaps := [table for table in evidence.levels if np.isnan(grid.arrays.tables[table].values).any()]:
         choice = f"Values of {listed(gaps)} that preprocessing leaves missing get the feature's training mean."
         why = "Most models need complete rows, and a training mean takes nothing from held-out lines."
         yield Decision("cleaning", "missing values", choice, ("Another imputer", "Dropping incomplete features"), why)
@@ -109,15 +110,11 @@ def _implied(evidence: Evidence) -> Iterator[Decision]:
 def _prediction_check(evidence: Evidence) -> Call:
     grid, (margin, tolerance) = evidence.grid, evidence.rule
     rule = (
-        f"A model passes if it beats the mean baseline by more than {margin:g} standard error (SE), and is behind the "
-        f"best by at most {tolerance:.0%} of that model's gain, or one SE."
+        f"A model passes if it beats the mean baseline by more than {margin:g} SE (standard errors), and is behind the "
+        f"best by at most {tolerance:.0%} of that model's gain, or 1 SE."
     )
     use = "The stability analysis has all models, passed or not." if grid.screen is None else "Only those go on."
-    others = [other for other in (0.0, 1.0, 2.0) if other != margin]
-    passing = [
-        f"{screening(grid, evidence.blocks, other, tolerance).query('passed')['drug'].nunique()} at {other:g} SE"
-        for other in others
-    ]
+    passing = [f"{evidence.passing_at(other):,} at {other} SE" for other in (0, 1, 2) if other != margin]
     why = "Only a model that predicts may say which features matter."
     by = _author(evidence.rule == (MARGIN, TOLERANCE))
     decision = Decision("modelling", "prediction check", f"{rule} {use}", ("A wider or narrower margin",), why, by)
@@ -129,14 +126,16 @@ def _top(evidence: Evidence) -> Call:
     features = {view: evidence.grid.features(view) for view in evidence.views}
     sizes = [
         f"{sum(len(intersection(runs, features[view], other)) for (_, view), runs in signature.tallies.items()):,} "
-        f"at {other}"
+        f"with the top {other}"
         for other in (top // 2, top * 2)
         if other
     ]
-    named = evidence.grid.conventions.signature_models
-    models = f"each of {listed(named)} that is in play" if named else "every model that ranks features"
-    others = " Where none of them is, the other models stand in." if named else ""
-    choice = f"A candidate is among the {top} most stable features of {models}.{others}"
+    chosen = evidence.grid.conventions.signature_models or ()
+    named = [label for label in chosen if label in evidence.grid.axes.model.choices]
+    models = f"of {listed(named)}" if named else "model that ranks features"
+    choice = f"A candidate is among the {top} most stable features of each {models}."
+    if evidence.grid.screen is not None:
+        choice += " Only those that passed the check count" + "; if none did, others stand in" * bool(named) + "."
     why = "staDRIP's cut-off: a list short enough to follow up." if top == TOP else ""
     decision = Decision("interpretation", "signature size", choice, ("Another cut-off",), why, _author(top == TOP))
     return Call(

@@ -8,7 +8,7 @@ import pandas as pd
 from pcs_drug.data.provenance import count
 from pcs_drug.data.splitting import ROLES, UNUSED
 from pcs_drug.decisions import Decision
-from pcs_drug.report.document import Block, Paragraph, Table, Text, flag
+from pcs_drug.report.document import Block, Paragraph, Table, Text, aside, flag
 from pcs_drug.report.evidence import Evidence
 from pcs_drug.report.settings import describe
 from pcs_drug.report.wording import listed, percent
@@ -18,13 +18,14 @@ def question(evidence: Evidence) -> Iterator[Block]:
     grid = evidence.grid
     drugs = grid.drugs[0] if len(grid.drugs) == 1 else f"each of {len(grid.drugs):,} drugs"
     yield Paragraph(
-        f"Which features of {listed(evidence.views)} predict how cell lines respond to {drugs}, and would the answer "
-        f"survive other reasonable choices? The outcome is {grid.data.measure}."
+        f"Which features predict how cell lines respond to {drugs}, and would the answer survive other reasonable "
+        f"choices? The outcome is {grid.data.measure}. A model sees one view of the lines, which is an omics table or "
+        f"several joined. This study has {listed(evidence.views)}."
     )
     yield Paragraph(
         "The analysis follows the framework of predictability, computability and stability (PCS; Yu and Kumbier "
-        "2020). A model is first checked on lines that it has not seen. A feature is then reported only if it stays "
-        "important when the training lines are perturbed and the model is changed."
+        "2020). Models are first checked on lines that they have not seen. A feature is then reported only if it stays "
+        "important when the training lines are perturbed, in each of the models that are asked to rank features."
     )
 
 
@@ -60,8 +61,14 @@ def cleaning(evidence: Evidence) -> Iterator[Block]:
         for view in evidence.views
         for table, steps in grid.steps(view, label).items()
     }
+    counts = [table for table, levels in evidence.levels.items() if levels.logged]
     yield Table(
-        "Preprocessing. Every step is fitted on the training lines of each fit alone.",
+        "Preprocessing. Every step is fitted on the training lines of each fit alone. "
+        + (
+            f"These look like raw counts: {listed(counts)}."
+            if counts
+            else "None of these tables looks like raw counts."
+        ),
         ["Choice", "Table", "Steps"],
         [[*key, text] for key, text in steps.items()],
     )
@@ -71,8 +78,8 @@ def reason(decision: Decision) -> Text:
     return decision.why or flag("No reason given")
 
 
-def _record(decision: Decision) -> str:
-    return f"{decision.choice} ({listed(decision.items, 6)})" if decision.items else decision.choice
+def _record(decision: Decision) -> Text:
+    return [decision.choice, " ", aside(f"({listed(decision.items, 6)})")] if decision.items else decision.choice
 
 
 def _roles(evidence: Evidence) -> Table:
@@ -80,12 +87,12 @@ def _roles(evidence: Evidence) -> Table:
     split, *others = grid.axes.split.choices
     tissue = grid.data.samples.get("tissue", pd.Series("All", grid.data.lines))
     table = pd.crosstab(tissue.to_numpy(), grid.roles[split]).reindex(columns=[*ROLES, UNUSED], fill_value=0)
-    table = table.loc[table.sum(axis=1).sort_values(ascending=False, kind="stable").index]
+    table = table.loc[table.sum(axis=1).sort_values(ascending=False, kind="stable").index, table.any()]
     rows = [[str(name), *map("{:,}".format, counts)] for name, *counts in table.itertuples()]
     total = [["All", *map("{:,}".format, table.sum())]] if len(table) > 1 else []
-    rest = f" The study has {count(len(others), 'other split')} of the lines outside the test set." if others else ""
-    headers = ["Tissue", "Training>", "Validation>", "Test>", "Unused>"]
-    return Table(f"Cell lines by their role in the split “{split}”.{rest}", headers, rows + total)
+    rest = f" The study has {count(len(others), 'other split')}{', with the same test set' * ('test' in table)}."
+    headers = ["Tissue", *(f"{role.replace('train', 'training').capitalize()}>" for role in table)]
+    return Table(f"Cell lines by their role in the split “{split}”.{rest * bool(others)}", headers, rows + total)
 
 
 def _missing_values(evidence: Evidence) -> Table:

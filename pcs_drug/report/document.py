@@ -1,6 +1,6 @@
 """The parts of a document. They hold plain text, which each format escapes in its own way."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -13,7 +13,7 @@ class Span:
     """Text with a style, or a link to the section whose anchor is ``target``."""
 
     text: str
-    style: Literal["plain", "strong", "flag", "code"] = "plain"
+    style: Literal["plain", "strong", "flag", "code", "aside"] = "plain"
     target: str = ""
 
 
@@ -27,6 +27,11 @@ def strong(text: str) -> Span:
 def flag(text: str) -> Span:
     """Mark what a reviewer should not miss."""
     return Span(text, "flag")
+
+
+def aside(text: str) -> Span:
+    """Set a remark below the text of a table's cell."""
+    return Span(text, "aside")
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,12 @@ class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[Text]]
     searchable: bool = False
+
+    @classmethod
+    def of(cls, caption: str, columns: Mapping[str, Sequence[Text]]) -> "Table":
+        """Build a table from its columns by header, without those that are empty."""
+        kept = {header: cells for header, cells in columns.items() if cells}
+        return cls(caption, list(kept), list(zip(*kept.values(), strict=True)))
 
     @property
     def columns(self) -> list[tuple[str, bool]]:

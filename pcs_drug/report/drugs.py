@@ -1,6 +1,6 @@
 """An index of the drugs, and a section for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -13,11 +13,17 @@ from pcs_drug.report.wording import listed, number, p_value, percent, with_error
 
 _READING_THE_FIGURES = (
     "A drug that is predicted, or has a finding, has a figure of one view. Its bars show each model's most stable "
-    "features, with findings in bold. Each dot is the best that any feature did in one null run, and the band is "
-    "their range. Null runs use fewer perturbations, so the p-value rests on the last panel alone, in which the real "
-    "run uses the same ones. Around a "
-    "prediction, a bar spans the middle 90% of the perturbed fits: it shows their spread, and is no prediction "
-    "interval. A finding is plotted on the development lines, with a slope for each large tissue."
+    "features, with findings in bold. Around a prediction, a bar spans the middle 90% of the perturbed fits, if there "
+    "are any: it shows their spread, and is no prediction interval. Responses and findings are plotted on the "
+    "development lines, the latter with a slope for each large tissue."
+)
+_POOLED = (
+    " Here, and in the findings, each validation line counts once, with its errors averaged over the splits and "
+    "preprocessing choices. So R² may differ from the mean of the fits' own, which the plots of scores show."
+)
+_READING_THE_NULL = (
+    " Each dot below the bars is the best that any feature did in one null run, and the band is their range. The "
+    "p-value rests on the last panel alone, which has the statistic of the null check."
 )
 
 
@@ -29,7 +35,7 @@ class DrugSections:
         candidates = evidence.signature.candidate_table()
         self._screening, self._findings, self._rejected, self._pathways = (
             dict(list(table.groupby("drug")))
-            for table in (evidence.screening, evidence.findings, candidates[~candidates["passed"]], evidence.pathways)
+            for table in (evidence.screening, evidence.findings, candidates[~candidates["passed"]], evidence.gene_sets)
         )
         self._portraits = portraits(evidence)
 
@@ -38,19 +44,22 @@ class DrugSections:
         headers = ["Drug", "Prediction", "Best model", "R²>", "Findings"]
         yield Table("Index of the drugs.", headers, [self._index_row(drug) for drug in drugs], searchable=True)
         yield Paragraph(
-            "In each drug's table of models, a gain is the R² beyond a baseline's, with its standard error. The "
-            "columns of its findings are those of the table of all findings."
+            "In each drug's table of models, a gain is the R² beyond a baseline's, with its standard error."
+            + _POOLED * (self._evidence.settings > 1)
+            + " The columns of its findings are those of the table of all findings." * bool(self._findings)
         )
         if self._portraits:
             most = f" Only the {MOST_PORTRAITS} best predicted are drawn, those with findings first."
-            yield Paragraph(_READING_THE_FIGURES + most * (len(self._portraits) == MOST_PORTRAITS))
+            null = _READING_THE_NULL * bool(self._evidence.signature.checks)
+            yield Paragraph(_READING_THE_FIGURES + null + most * (len(self._portraits) == MOST_PORTRAITS))
         for drug in drugs:
             yield Section(self._evidence.link(drug).target, drug, list(self._section(drug)), listed=False)
 
     def _index_row(self, drug: str) -> list[Text]:
         evidence = self._evidence
         found = self._findings[drug].itertuples() if drug in self._findings else ()
-        names = ", ".join(feature_name(evidence, row) for row in found) or "no finding"
+        none = "no finding" if drug in evidence.searched else "not searched"
+        names = ", ".join(feature_name(evidence, row) for row in found) or none
         if drug not in self._screening:
             return [evidence.link(drug), "could not be fitted", "–", "–", names]
         best = evidence.best.loc[drug]
@@ -62,7 +71,7 @@ class DrugSections:
             return "cannot be scored" if best["verdict"] == "cannot be scored" else "nothing predicts it"
         if not self._evidence.has_tissues:
             return "beats the mean"
-        return "beats the tissue mean" if best["beats_tissue"] else "no better than the tissue mean"
+        return "beats the tissue mean" if best["beats_tissue"] else "beats only the mean"
 
     def _section(self, drug: str) -> Iterator[Block]:
         if drug not in self._screening:
@@ -76,11 +85,12 @@ class DrugSections:
             rejected = self._rejected[drug].sort_values("p_value", kind="stable")
             names = listed((feature_name(self._evidence, row) for row in rejected.itertuples()), 5)
             least = p_value(rejected["p_value"].min())
-            yield Paragraph(f"Candidates that fail the null check, with p of {least} or more: {names}.")
+            yield Paragraph(f"Candidates that fail the null check (least p {least}): {names}.")
         if drug in self._pathways:
-            shares = self._pathways[drug].groupby("gene_set")["score"].max().nlargest(3)
-            sets = listed(f"{name} ({percent(share)})" for name, share in shares.items())
-            yield Paragraph(f"The gene sets chosen most often, each in its best setting: {sets}.")
+            leading = self._pathways[drug].drop_duplicates("gene_set").head(3)
+            sets = listed(f"{row.gene_set} ({percent(row.score)})" for row in leading.itertuples())
+            none = "No gene set is chosen on most perturbations. " * bool(leading["score"].max() <= 0.5)
+            yield Paragraph(f"{none}The sets chosen most often: {sets}.")
         if drug in self._portraits:
             yield self._portraits[drug]
         yield self._models(self._screening[drug])
@@ -93,10 +103,12 @@ class DrugSections:
             return [strong("Nothing predicts this drug:"), f" no model clearly beats the mean response. {text}"]
         if not self._evidence.has_tissues:
             return text
-        gain = f"its gain in R² is {with_error(best['tissue_gain'], best['tissue_gain_se'])}."
+        gain, error = best["tissue_gain"], best["tissue_gain_se"]
+        detail = f" whose R² is {number(best['r2'] - gain)}: the gain is {with_error(gain, error)}."
         if best["beats_tissue"]:
-            return f"{text} It beats the tissue mean: {gain}"
-        return [f"{text} ", flag("It is no better than the tissue mean,"), f" within a standard error: {gain}"]
+            return f"{text} It beats the tissue mean,{detail}"
+        verdict = "worse" if gain < -error else "not clearly better"
+        return [f"{text} ", flag(f"It is {verdict} than the tissue mean,"), detail]
 
     def _signature(self, drug: str) -> Text:
         if drug in self._findings:
@@ -104,25 +116,22 @@ class DrugSections:
         if drug in self._rejected:
             why = "no candidate passes the null check"
         elif drug in self._evidence.searched:
-            why = f"no feature is among the {self._evidence.signature.top} most stable of every model"
+            why = f"no feature is among the {self._evidence.signature.top} most stable of each model"
         elif self._evidence.grid.screen is not None:
             why = "none was searched for, since no model that ranks features passed the prediction check"
         else:
-            why = "none was searched for, since no model that ranks features could be fitted"
+            why = "none was searched for, since no model that ranks features was fitted"
         return [strong("No finding:"), f" {why}."]
 
     def _models(self, screening: pd.DataFrame) -> Table:
-        evidence = self._evidence
-        tissue = ["Gain over tissue mean>"] if evidence.has_tissues else []
-        rows: list[list[Text]] = [
-            [
-                row.view,
-                row.model + " (prediction only)" * (row.model in evidence.prediction_only),
-                number(row.r2, 3),
-                with_error(row.gain, row.gain_se, 3),
-                *(with_error(row.tissue_gain, row.tissue_gain_se, 3) for _ in tissue),
-                strong(row.verdict) if row.passed else row.verdict,
-            ]
-            for row in screening.itertuples()
-        ]
-        return Table("", ["View", "Model", "R²>", "Gain over mean>", *tissue, "Prediction check"], rows)
+        evidence, rows = self._evidence, list(screening.itertuples())
+        over_tissue = [with_error(row.tissue_gain, row.tissue_gain_se, 3) for row in rows]
+        columns: dict[str, Sequence[Text]] = {
+            "View": [row.view for row in rows] if len(evidence.views) > 1 else [],
+            "Model": [row.model + " (prediction only)" * (row.model in evidence.prediction_only) for row in rows],
+            "R²>": [number(row.r2, 3) for row in rows],
+            "Gain over mean>": [with_error(row.gain, row.gain_se, 3) for row in rows],
+            "Gain over tissue mean>": over_tissue if evidence.has_tissues else [],
+            "Prediction check": [strong(row.verdict) if row.passed else row.verdict for row in rows],
+        }
+        return Table.of("", columns)

@@ -19,8 +19,8 @@ def exploration(evidence: Evidence) -> Iterator[Block]:
     grid = evidence.grid
     lines = count(int(grid.development.sum()), "development line")
     yield Paragraph(f"This part uses only the {lines}, which train or validate. No test line is shown.")
-    for table in dict.fromkeys(table for view in evidence.views for table in grid.view(view).tables):
-        if not np.isnan((levels := Levels.of(grid, table)).values).all():
+    for table, levels in evidence.levels.items():
+        if not np.isnan(levels.values).all():
             yield _table_figure(table, levels, Structure.of(grid, levels))
     observed = responses(grid)
     drawing = partial(draw.responses, observed, str(grid.data.measure))

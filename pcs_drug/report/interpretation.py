@@ -21,7 +21,11 @@ def interpretation(evidence: Evidence) -> Iterator[Block]:
         yield Paragraph("There is no finding to interpret. That does not show that no marker exists.")
     else:
         if findings["drug"].nunique() > 1:
-            caption = "A feature that several drugs share may point to a common mechanism, or to general sensitivity."
+            caption = (
+                "A feature that several drugs share may point to a common mechanism, or to general sensitivity."
+                if findings.duplicated(["view", "feature"]).any()
+                else "No two drugs share a finding."
+            )
             drawing = partial(plot.signature, findings)
             yield picture("The signature across drugs", caption, [(signature_height(findings), [drawing])])
         within = " within tissues" if evidence.has_tissues else ""
@@ -30,8 +34,8 @@ def interpretation(evidence: Evidence) -> Iterator[Block]:
             f"All findings. The effect is the change in {evidence.grid.data.measure.name} for one SD of the feature"
             f"{within}, and r is the matching correlation; both come from the training lines, on which the feature was "
             f"chosen, and so are optimistic. “Models” counts those that agree on it."
-            f"{reach * _has_settings(evidence)} Stand-ins correlate with the feature at "
-            f"{STAND_IN_CORRELATION} or more."
+            f"{reach * (evidence.settings > 1)} Stand-ins correlate with the feature at {STAND_IN_CORRELATION} or "
+            "more, and could as well be the marker."
         )
         yield findings_table(evidence, findings, caption)
     yield Section("limits", "Limits", [Bullets(list(_limits(evidence)))])
@@ -51,15 +55,10 @@ def findings_table(evidence: Evidence, findings: pd.DataFrame, caption: str = ""
         "r>": list(map(number, findings["correlation"])),
         "p>": [] if evidence.signature.alpha is None else list(map(p_value, findings["p_value"])),
         "Models>": [str(len(evidence.ranking_models(row.drug, row.view))) for row in findings.itertuples()],
-        "Holds in>": list(map(percent, findings["holds_in"])) if _has_settings(evidence) else [],
+        "Holds in>": list(map(percent, findings["holds_in"])) if evidence.settings > 1 else [],
         "Stand-ins": [text or "none" for text in findings["stand_ins"]],
     }
-    columns = {header: cells for header, cells in columns.items() if cells}
-    return Table(caption, list(columns), list(zip(*columns.values(), strict=True)))
-
-
-def _has_settings(evidence: Evidence) -> bool:
-    return len(evidence.grid.axes.split.choices) * len(evidence.grid.axes.preprocessing.choices) > 1
+    return Table.of(caption, columns)
 
 
 def _limits(evidence: Evidence) -> Iterator[Text]:
@@ -68,11 +67,21 @@ def _limits(evidence: Evidence) -> Iterator[Text]:
             "A finding is an association in these cell lines. It may stand in for a correlated feature or an "
             "unmeasured one, and it has not been shown to hold in another screen or in patients."
         )
+    if len(evidence.findings) and evidence.signature.alpha is not None:
+        yield (
+            "The error rate is that of any finding where a view has no marker at all. It does not say which of one "
+            "drug's several findings are real."
+        )
+    if (passed := evidence.best["passed"].sum()) > (surer := evidence.passing_at(2)):
+        yield (
+            "The prediction check is lenient, and a drug may pass it by chance. With a margin of two standard errors, "
+            f"{surer:,} of the {count(passed, 'drug')} would still pass."
+        )
     yield "A drug with no finding may still have markers: weak, rare, or not among the features measured."
     if len(evidence.scores):
         lines = count(int(evidence.scores["n_lines"].median()), "validation line")
         yield f"A typical score rests on {lines}, so small differences in R² may be noise."
-    if not _has_settings(evidence):
+    if evidence.settings == 1:
         yield "One split and one preprocessing were tried, so it is not known whether the results survive others."
     if evidence.test_scores.empty:
         yield ["No score here comes from a ", Span("test set", target="test"), "; all are from the validation lines."]

@@ -1,25 +1,25 @@
-"""The part on modelling: the grid, its judgment calls, the prediction check and the stability analysis."""
+"""The part on modelling: the grid, its judgment calls and the prediction check."""
 
 from collections.abc import Iterator
 from functools import partial
+from math import comb
 
 import pandas as pd
 
 from pcs_drug import plot
 from pcs_drug.analysis.comparison import RESAMPLES
-from pcs_drug.analysis.fits import summary_table
 from pcs_drug.data.provenance import count
 from pcs_drug.plot.accuracy import specification_height
 from pcs_drug.plot.graph import graph_height
-from pcs_drug.plot.sgsr_rounds import path_height
 from pcs_drug.plot.style import height_for
 from pcs_drug.report.calls import Call, study_calls
 from pcs_drug.report.data_parts import reason
-from pcs_drug.report.document import Block, Paragraph, Section, Span, Table, Text, flag, strong
+from pcs_drug.report.document import Block, Paragraph, Section, Span, Table, Text, aside, flag, strong
 from pcs_drug.report.evidence import Evidence
 from pcs_drug.report.pictures import picture
 from pcs_drug.report.settings import describe
-from pcs_drug.report.wording import listed, number, p_value, percent, with_error, with_interval
+from pcs_drug.report.stability import pathways, stability
+from pcs_drug.report.wording import listed, number, p_value, with_error, with_interval
 
 
 def modelling(evidence: Evidence) -> Iterator[Block]:
@@ -28,20 +28,21 @@ def modelling(evidence: Evidence) -> Iterator[Block]:
     yield Section("prediction", "Prediction check", list(_prediction(evidence)))
     if len(evidence.comparison):
         yield Section("comparison", "Model comparison", list(_comparison(evidence)))
-    yield Section("stability", "Stability analysis", list(_stability(evidence)))
+    yield Section("stability", "Stability analysis", list(stability(evidence)))
     if evidence.grid.gene_set_models():
-        yield Section("pathways", "Pathways", list(_pathways(evidence)))
+        yield Section("pathways", "Pathways", list(pathways(evidence)))
 
 
 def _grid(evidence: Evidence) -> Iterator[Block]:
     grid = evidence.grid
     perturbed = sum(total.fits for runs in evidence.signature.tallies.values() for total in runs.values())
     yield Paragraph(
-        "Each drug is modelled under every combination of view, split, preprocessing and model. The prediction check "
+        "The grid crosses the drugs with every view, split, preprocessing and model. The prediction check "
         f"rests on {count(len(evidence.scores), 'unperturbed fit')}, and the stability analysis on "
         f"{count(perturbed, 'fit')} to perturbed training lines."
     )
-    caption = "A path from left to right is a task, which runs only if it is needed. A white box has no alternative."
+    caption = "A path from left to right is a task, which runs only if it is needed."
+    caption += " A white box has no alternative." * any(len(axis.choices) == 1 for axis in grid.axes)
     yield picture("The grid", caption, [(graph_height(grid), [partial(plot.grid, evidence)])])
     ranking = {run.model for runs in evidence.signature.tallies.values() for run in runs}
     rows = []
@@ -53,7 +54,8 @@ def _grid(evidence: Evidence) -> Iterator[Block]:
         use = "Ranks features" if label in ranking else "Not in any signature"
         settings = scored if scored == resampled else f"{scored}; on perturbed lines, {resampled}"
         rows.append([label, "Prediction only" if label in evidence.prediction_only else use, settings])
-    caption = "The models. One that is prediction-only is scored, but says nothing about single features."
+    caption = "The models, with the settings that differ from their defaults."
+    caption += " A prediction-only model says nothing about single features." * bool(evidence.prediction_only)
     yield Table(caption, ["Model", "Use", "Settings"], rows)
 
 
@@ -62,7 +64,8 @@ def _calls(evidence: Evidence) -> Iterator[Block]:
     yield Paragraph(
         [
             f"The grid perturbs {sum(call.perturbed for call in calls)} of these {len(calls)} calls. The others were "
-            "made once, and the results may depend on them in ways that were not measured. So may the calls made in ",
+            "made once. Where an alternative needs no new fit, its effect is counted; otherwise it is not known. Nor "
+            "is that of the calls made in ",
             Span("cleaning", target="cleaning"),
             ".",
         ]
@@ -82,10 +85,10 @@ def _calls(evidence: Evidence) -> Iterator[Block]:
 
 def _call_row(call: Call) -> list[Text]:
     decision = call.decision
-    instead = "; ".join(text.rstrip(".") for text in decision.alternatives)
+    instead = aside(f"Alternatives: {'; '.join(text.rstrip('.') for text in decision.alternatives)}.")
     return [
-        [strong(decision.topic[:1].upper() + decision.topic[1:]), f" ({decision.by})"],
-        decision.choice if call.perturbed or not instead else f"{decision.choice} Instead: {instead}.",
+        [strong(decision.topic[:1].upper() + decision.topic[1:]), " ", aside(f"({decision.by})")],
+        decision.choice if call.perturbed or not decision.alternatives else [decision.choice, " ", instead],
         reason(decision),
         call.effect if call.perturbed else [flag("Not perturbed."), f" {call.effect}"],
     ]
@@ -97,24 +100,25 @@ def _prediction(evidence: Evidence) -> Iterator[Block]:
         return
     tissue = ", and with the training mean of each line's tissue" if evidence.has_tissues else ""
     kept = (
-        "This study was not screened: the stability analysis includes models that fail."
+        "This study was not screened: the stability analysis takes a model whether it passes or not."
         if evidence.grid.screen is None
         else "All models are shown here; only those that pass go on to the stability analysis."
     )
     yield Paragraph(
         f"Each model is fitted on the training lines and scored on the validation lines. It is compared, line by "
         f"line, with the training mean{tissue}. An R² of 1 is perfect, and one below 0 is worse than the validation "
-        f"lines' own mean. {kept} A drug's best R² is the highest of several, and so is optimistic."
+        f"lines' own mean. {kept} Picking a drug's best R² from several makes it optimistic."
     )
     lines = {view: frozenset(evidence.grid.lines(view, "validation")) for view in evidence.views}
     if len(set(lines.values())) > 1:
         sizes = listed(f"{len(each):,} for {view}" for view, each in lines.items())
         text = f"The views are scored on different validation lines ({sizes}), so their scores cannot be compared."
         yield Paragraph(text, "caution")
-    for view, scores in evidence.scores.dropna(subset="r2").groupby("view", sort=False):
+    scored = evidence.scores.dropna(subset="r2")
+    for view, scores in scored.groupby("view", sort=False):
         caption = "Each drug's R² on the validation lines. Upright bars are the baselines, which use no omics."
         height = height_for(max(scores["drug"].nunique(), scores["model"].nunique() + 2), 0.7)
-        yield picture(f"Prediction from {view}", caption, [(height, [partial(plot.scores, scores)])])
+        yield picture(f"Prediction from {view}", caption, [(height, [partial(plot.scores, scored, view=str(view))])])
 
 
 def _comparison(evidence: Evidence) -> Iterator[Block]:
@@ -150,68 +154,11 @@ def _ranking(view: str, table: pd.DataFrame) -> str:
     worse = others.loc[(others["p_value"] <= 0.05) & (others["behind_best"] > 0), "model"]
     verdict = f"it beats {listed(worse)}" if len(worse) else "no other model is shown to be worse"
     behind = others.loc[others["behind_best"] > 2 * others["behind_best_se"], "model"]
-    return (
-        f"On {view}, {best['model']} does best, with a mean R² of {number(best['r2'], 3)}. It is more than two "
-        f"standard errors ahead of {listed(behind) or 'no other model'}."
-        + f" By a rank test across {best['n_drugs']:,} drugs at p ≤ 0.05, {verdict}."
-        * int(best["n_drugs"] > 1)
-    )
-
-
-def _stability(evidence: Evidence) -> Iterator[Block]:
-    signature = evidence.signature
-    if not signature.tallies:
-        yield Paragraph("No model that ranks features was fitted to perturbed lines, so there is no signature.")
-        return
-    candidates = sum(map(len, signature.candidates.values()))
-    yield Paragraph(
-        f"The models were refitted on {count(len(evidence.grid.axes.perturbation.choices), 'perturbation')} of the "
-        "training lines. A feature's stability is how often a sparse linear model selects it, or its mean share of the "
-        f"importance in any other model. Features among the {signature.top} most stable of every model are candidates: "
-        f"{candidates:,} in all, from {count(len(signature.tallies), 'pair')} of drug and view."
-    )
-    if alone := sum(len(evidence.ranking_models(*key)) == 1 for key in signature.tallies):
-        yield Paragraph(f"In {alone:,} of these pairs only one model ranks features, so no second model confirms them.")
-    if runs := max((len(check.maxima) for check in signature.checks.values()), default=0):
-        shuffled, null = ("within tissue", "the tissue alone") if evidence.has_tissues else ("freely", "nothing")
-        yield Paragraph(
-            f"The null check repeats the analysis on up to {runs} sets of responses shuffled {shuffled}, and stops "
-            "early where no candidate can pass. A candidate's p-value is the share of runs, the real one included, in "
-            f"which any feature does as well, so none can be below {p_value(1 / (1 + runs))}. It tests whether the "
-            f"response depends on {null}; it is not the chance that the finding is false. At p ≤ {signature.alpha:g}, "
-            f"{len(evidence.findings):,} of the {count(candidates, 'candidate')} passed."
-        )
-
-
-def _pathways(evidence: Evidence) -> Iterator[Block]:
-    if evidence.pathways.empty:
-        kept = "" if evidence.grid.screen is None else " that passed the prediction check"
-        yield Paragraph(f"No perturbed fit of a pathway model{kept} chose a gene set.")
-        return
-    yield Paragraph(
-        "SGSR takes in whole gene sets where they help it to predict. A set that is chosen on most perturbations is "
-        "stable. These shares have no null check of their own, and overlapping sets may stand in for each other."
-    )
-    yield _pathway_table(evidence, evidence.pathways)
-    fits = summary_table(evidence.grid.narrowed(model=evidence.grid.gene_set_models()))
-    if any(summary.get("sets") for summary in fits["summary"]):
-        caption = "The sets that each unperturbed fit accepted, in order. These errors chose them, and are optimistic."
-        yield picture("SGSR's path", caption, [(path_height(fits), [partial(plot.sgsr_path, fits)])])
-
-
-def _pathway_table(evidence: Evidence, pathways: pd.DataFrame) -> Table:
-    """Tabulate the most often chosen sets of each drug and run."""
-    runs = list(pathways.columns[1 : pathways.columns.get_loc("gene_set")])
-    shown = pathways.groupby(["drug", *runs], sort=False).head(3).sort_values("score", ascending=False, kind="stable")
-    rows: list[list[Text]] = [
-        [
-            evidence.link(row["drug"]),
-            ", ".join(row[run] for run in runs),
-            *(row["gene_set"], percent(row["score"]), f"{row['n_genes']:,}", row["top_genes"]),
-        ]
-        for row in shown.to_dict("records")
-    ]
-    headers = ["Drug", ", ".join(runs).capitalize(), "Gene set", "Chosen>", "Genes>", "Most stable genes"]
-    return Table(
-        "The three sets that were chosen most often in each setting, with their genes' stability.", headers, rows
-    )
+    lead = f"It is more than two standard errors ahead of {listed(behind)}"
+    close = "Its lead over each other model is within two standard errors"
+    text = f"On {view}, {best['model']} does best, with a mean R² of {number(best['r2'], 3)}. "
+    text += f"{lead if len(behind) else close}. "
+    # The least p-value of a signed-rank test, corrected for all pairs of models.
+    if comb(len(table), 2) * 2.0 ** (1 - best["n_drugs"]) > 0.05:
+        return f"{text}There are too few drugs for a rank test across them to show any difference."
+    return f"{text}By a rank test across the {best['n_drugs']:,} drugs at p ≤ 0.05, {verdict}."

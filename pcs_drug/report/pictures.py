@@ -6,13 +6,14 @@ from io import BytesIO
 
 import matplotlib.figure
 import matplotlib.style
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from pcs_drug.plot.style import WIDTH
 from pcs_drug.report.document import Figure
 
-_DPI = 160
+_DPI, _NEARLY_WHITE = 160, 240
 
 
 def picture(title: str, caption: str, rows: Sequence[tuple[float, Sequence[Callable[..., object]]]]) -> Figure:
@@ -32,6 +33,15 @@ def picture(title: str, caption: str, rows: Sequence[tuple[float, Sequence[Calla
                 draw(ax=ax)
         canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba())).convert("RGB")
+    return Figure(title, caption, _png(image), image.size)
+
+
+def _png(image: Image.Image) -> bytes:
+    """Encode with a palette, which takes a third of the space."""
+    image = image.quantize(method=Image.Quantize.FASTOCTREE)
+    palette = np.reshape(image.getpalette() or [], (-1, 3))
+    palette[palette.min(axis=1) >= _NEARLY_WHITE] = 255  # the background was averaged with the palest pixels
+    image.putpalette(palette.ravel().tolist())
     png = BytesIO()
-    image.save(png, "PNG", compress_level=4)
-    return Figure(title, caption, png.getvalue(), image.size)
+    image.save(png, "PNG")
+    return png.getvalue()

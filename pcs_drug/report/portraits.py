@@ -7,8 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pcs_drug import plot
+from pcs_drug.analysis.exploration import tissue_names
 from pcs_drug.analysis.held_out import predictions_table
 from pcs_drug.analysis.spread import prediction_spread
+from pcs_drug.plot import exploration
 from pcs_drug.plot.features import FEATURES_SHOWN, stability_of
 from pcs_drug.plot.style import height_for, short
 from pcs_drug.report.document import Figure
@@ -18,6 +20,7 @@ from pcs_drug.report.wording import listed
 
 #: Figures make up most of a page's size and of the time to write it.
 MOST_PORTRAITS = 60
+_TISSUES_SHOWN = 10
 
 
 def portraits(evidence: Evidence) -> dict[str, Figure]:
@@ -55,12 +58,24 @@ def _portrait(evidence: Evidence, predicted: pd.DataFrame) -> Figure:
     if len(findings):
         panels.append(partial(plot.marker, evidence, drug, findings.iloc[0], view=view))
         shown.append(f"the response against {findings.iloc[0]}")
-    rows = [(2.6 if len(findings) else 2.1, panels)]
+    else:
+        panels.append(partial(_responses, evidence, drug))
+        shown.append("the responses" + " in the largest tissues" * evidence.has_tissues)
+    rows = [(2.6 if len(findings) else 2.3, panels)]
     if (drug, view) in evidence.signature.tallies:
         height = height_for(max(FEATURES_SHOWN, len(findings)) + 1, 0.5)
         rows.insert(0, (height, [partial(stability_of, evidence.signature, drug, view)]))
         shown.insert(0, "the stability of the leading features")
     return picture(f"{drug}, from {view}", f"It shows {listed(shown)}.", rows)
+
+
+def _responses(evidence: Evidence, drug: str, ax: Axes) -> None:
+    grid = evidence.grid
+    observed = grid.data.response.loc[grid.development, drug]
+    tissue = pd.Series(tissue_names(grid)[grid.development], observed.index).replace("", "all lines")
+    largest = tissue[observed.notna()].value_counts().sort_index().nlargest(_TISSUES_SHOWN).index
+    by_tissue = pd.DataFrame({name: observed[tissue == name] for name in largest})
+    exploration.responses(by_tissue, short(grid.data.measure.name), ax)
 
 
 def _predictions(table: pd.DataFrame, title: str, ax: Axes) -> None:

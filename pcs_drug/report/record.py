@@ -66,12 +66,9 @@ def _test_set(evidence: Evidence) -> Iterator[Block]:
 
 
 def _test_scores(evidence: Evidence) -> Table:
-    labels = ["drug", "view", "split", "preprocessing", "model"]
-    both = evidence.test_scores.merge(evidence.scores[[*labels, "r2"]], "left", on=labels, suffixes=("", "_validation"))
     baseline = "tissue" if evidence.has_tissues else "mean"
-    means = both.groupby(["drug", "view", "model"], sort=False)[
-        ["r2_validation", "r2", f"{baseline}_baseline_r2"]
-    ].mean()
+    groups = evidence.test_scores.groupby(["drug", "view", "model"], sort=False)
+    means = groups[["validation_r2", "r2", f"{baseline}_baseline_r2"]].mean()
     return Table(
         "The test scores that those openings showed, for the fits of this study, averaged over its splits and "
         "preprocessing choices.",

@@ -28,7 +28,7 @@ def significant(value: float) -> str:
 
 
 def with_error(value: float, error: float, digits: int = 2) -> str:
-    return f"{number(value, digits)} ± {number(error, digits)}" if np.isfinite(error) else number(value, digits)
+    return number(value, digits) + f"\xa0±\xa0{number(error, digits)}" * bool(np.isfinite(error))
 
 
 def with_interval(value: float, low: float, high: float) -> str:

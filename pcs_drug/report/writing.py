@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import pandas as pd
 
+from pcs_drug.analysis.progress import roles
 from pcs_drug.analysis.stability import stability_table
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
@@ -65,8 +66,10 @@ def _tables(evidence: Evidence, folder: Path) -> dict[Path, pd.DataFrame]:
         "signature": evidence.findings,
         "sensitivity": evidence.sensitivity,
         "decisions": decision_table(evidence),
+        "roles": roles(evidence.grid),
     }
     if_any = {name: getattr(evidence, name) for name in ("pathways", "failures", "skipped", "test_scores")}
+    if_any["openings"] = evidence.openings.map(lambda cell: cell if isinstance(cell, str) else "; ".join(cell))
     # An empty table still replaces that of an earlier run, which would otherwise contradict the report.
     return {
         target: table

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Lasso
@@ -15,11 +16,19 @@ import pcs_drug as pcs
 from pcs_drug.report import portraits, writing
 from pcs_drug.report.evidence import Evidence
 from pcs_drug.report.record import record
+from pcs_drug.report.summary import summary
 
 
 class Broken(DummyRegressor):
     def fit(self, X, y):
         raise OSError("Cannot open '/home/someone/secret/weights.bin'")
+
+
+class Fussy(Lasso):
+    def fit(self, X, y):
+        if len(y) <= 60:
+            raise ValueError("Too few lines")
+        return super().fit(X, y)
 
 
 def words(path):
@@ -35,8 +44,10 @@ def test_it_opens_with_what_the_tables_say(written, names):
     assert f"{names['gene']} goes with sensitivity" in opening
     assert f"Best R² {study.select(drugs=names['drug']).scores()['r2'].max():.2f}." in opening
     assert "Nothing predicts: NoiseDrug1" in opening
-    assert "no better than the tissue mean, and no finding: TissueDrug1" in opening
-    assert "searched 1 such pair for features. If none had a real marker, up to 0.1 would" in opening
+    assert "not clearly better than by the tissue mean, and no finding: TissueDrug1" in opening
+    assert "this study made 1. With no real marker anywhere, up to 0.1 of them" in opening
+    assert "only 5 perturbations" in opening
+    assert "It is worse than the tissue mean" in text
 
 
 def test_it_has_every_part_and_marks_what_is_weak(written):
@@ -54,7 +65,7 @@ def test_tables_are_the_studys_own_with_every_model_of_the_check(written):
     study, folder = written
     read = {path.stem: pd.read_csv(path) for path in folder.glob("*.csv")}
     always = {"scores", "screening", "comparison", "stability", "candidates", "signature", "sensitivity", "decisions"}
-    assert set(read) == always
+    assert set(read) == {*always, "roles"}
     assert len(read["scores"]) == 9 > len(study.scores())
     for name, table in {"signature": study.findings(), "screening": study.screening()}.items():
         columns = table.columns.drop("stand_ins", errors="ignore")
@@ -98,12 +109,16 @@ def test_no_number_or_figure_depends_on_the_test_lines(written, declare, screen,
     assert other.openings().empty
 
 
-def test_only_scores_that_an_opening_showed_are_repeated(declare, fitted):
+def test_only_scores_that_an_opening_showed_are_repeated(declare, fitted, tmp_path):
     study = declare()
     shown = study.select(drugs="TissueDrug1", models="lasso").test()
     fitted.clear()
     evidence = Evidence.gather(study.grid, 10, None)
-    pd.testing.assert_frame_equal(evidence.test_scores, shown)
+    pd.testing.assert_frame_equal(evidence.test_scores.drop(columns="validation_r2"), shown)
+    validated = study.select(drugs="TissueDrug1", models="lasso").scores()["r2"].item()
+    text = words(study.select(drugs="TissueDrug1").report(tmp_path / "report.html", alpha=None, tables=tmp_path))
+    assert f"mean R² of {shown['r2'].item():.2f} there, against {validated:.2f}" in text
+    assert pd.read_csv(tmp_path / "openings.csv")["drugs"].tolist() == ["TissueDrug1"]
     assert "test" not in {purpose for purpose, *_ in fitted}
     assert len(study.openings()) == 1
     _, test_set, _ = record(evidence)
@@ -150,7 +165,7 @@ def test_failures_are_listed_without_the_machines_paths(declare, tmp_path):
                 "preprocessing": {"pca": PCA(15)},
                 "models": {"lasso": Lasso(0.01), "neighbours": KNeighborsRegressor()},
             },
-            ["only by models that rank no features", "lasso Prediction only", "PCA(n_components=15)"],
+            ["no model that passed ranks features", "lasso Prediction only", "PCA(n_components=15)"],
         ),
         (
             lambda data, names: {
@@ -160,13 +175,33 @@ def test_failures_are_listed_without_the_machines_paths(declare, tmp_path):
             },
             ["scored on different validation lines", "In both, features are scaled"],
         ),
+        (
+            lambda data, names: {"splits": pcs.leave_tissue_out(data), "models": {"lasso": Lasso(0.05)}},
+            ["the tissue mean is only the training mean", "each validation line counts once"],
+        ),
     ],
-    ids=["one feature, model and tissue", "prediction only", "views on different lines"],
+    ids=["one feature, model and tissue", "prediction only", "views on different lines", "unseen tissues"],
 )
 def test_unusual_studies_say_what_they_are(declare, screen, names, tmp_path, changes, expected):
     study = declare(response=screen.response[names["drug"]], **changes(screen, names))
     text = words(study.report(tmp_path / "report.html", tables=tmp_path))
     assert [sentence for sentence in expected if sentence not in text] == []
+
+
+@pytest.mark.filterwarnings("ignore:.*tasks failed")
+def test_a_model_that_fails_only_on_the_null_checks_perturbations_is_still_drawn(declare, names):
+    perturbations = {"1": lambda X, y: (X[:60], y[:60]), "2": lambda X, y: (X, y)}
+    study = declare(perturbations=perturbations, models={"lasso": Lasso(0.05), "fussy": Fussy(0.05)})
+    ax = pcs.plot.stability(study, names["drug"], ax=Figure().subplots())
+    assert "null" not in set(study.failures()["purpose"])
+    assert {"lasso", "fussy"} <= {text.get_text() for text in ax.texts}
+
+
+def test_a_finding_of_many_drugs_is_flagged(declare, screen, names):
+    response = {f"copy {n}": screen.response[names["drug"]] for n in range(6)}
+    evidence = Evidence.gather(declare(response=response, models=Lasso(0.05)).grid, 2, None)
+    (caution,) = (block.text for block in summary(evidence) if "general sensitivity" in str(block))
+    assert f"{names['gene']} (6 drugs)" in caution
 
 
 def test_drugs_without_enough_responses_are_accounted_for(declare, screen, tmp_path, names):
@@ -186,7 +221,8 @@ def test_pathways_are_reported(tmp_path):
     models = {"sgsr": pcs.models.SGSR(pcs.datasets.simulated_gene_sets(**size))}
     study = pcs.Study(pcs.datasets.simulate(**size), views="rna", models=models, perturbations=pcs.subsample(3, 0.9))
     text = words(study.select(drugs="PathwayDrug1").report(tmp_path / "report.html", alpha=None, tables=tmp_path))
-    assert "PathwayDrug1 rna, sgsr PLANTED_PATHWAY" in text
+    assert "PathwayDrug1 PLANTED_PATHWAY 100%" in text
+    assert "with no null check: PLANTED_PATHWAY for PathwayDrug1 (100%)" in text
     assert "SGSR's path" in text
     assert pd.read_csv(tmp_path / "pathways.csv")["gene_set"][0] == "PLANTED_PATHWAY"
 
