@@ -89,7 +89,3 @@ class Arrays:
                 digest=fingerprint(old.digest, columns, rows, list(frame.index), frame.to_numpy()),
             )
         return replace(self, lines=np.concatenate([self.lines, np.array(list(new))]), tables=tables)
-
-    def __sizeof__(self) -> int:
-        # Dask sends an argument once to each worker, instead of with each call, only if it looks large.
-        return 4096 + self.response.nbytes + sum(table.values.nbytes for table in self.tables.values())

@@ -39,6 +39,9 @@ class Batches:
             seconds = self._expected(batch[0])
             while len(batch) < most and (seconds := seconds + self._expected(self.queue[0])) < _BATCH_SECONDS:
                 batch.append(self.queue.popleft())
+            # Each worker that gets a task of a context must preprocess for it, so a batch leaves a last part behind.
+            while self.queue and batch[0].context is not batch[-1].context is self.queue[0].context:
+                self.queue.appendleft(batch.pop())
             self._under_way[number := next(self._numbers)] = batch
             yield number, _pack(batch)
 

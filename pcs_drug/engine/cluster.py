@@ -7,7 +7,7 @@ scatters the data anew for each run, where it is lost with its worker.
 import time
 import warnings
 import weakref
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -57,13 +57,15 @@ def run_on_cluster(backend: Any, arrays: Arrays, batches: Batches) -> None:
                 future.add_done_callback(done.put)
             try:
                 future = done.get(timeout=_RECOUNT_SECONDS)
-                if future.cancelled():
-                    raise PcsError("The Dask cluster was closed or restarted. Stored results are kept: run again.")
                 batches.returned(running.pop(future), future.result())
             except Empty:
                 pass
             except KilledWorker:
                 broken = True
+    except Exception as error:
+        if isinstance(error, CancelledError) or client.status != "running":
+            raise PcsError("The Dask cluster was closed or restarted. Stored results are kept: run again.") from error
+        raise
     finally:
         for future in running:
             future.release()

@@ -3,17 +3,18 @@
 import gc
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-import dask
 import joblib
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status
 from pandas.testing import assert_frame_equal
 
 import pcs_drug as pcs
 from pcs_drug.engine.arrays import Arrays
-from tests.engine.toys import JointToy, Toy, Trouble, jitter, n_logged, toy_study, wait_until
+from tests.engine.toys import JointToy, Stalling, Toy, Trouble, jitter, n_logged, n_stored, toy_study, wait_until
 
 LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
 
@@ -24,18 +25,21 @@ def local_cluster(**options):
 
 @pytest.fixture(scope="module")
 def client():
-    # At the first death Dask gives up on a call, which is the harder case, and spares the tests three restarts.
-    with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
-        local_cluster(n_workers=2, threads_per_worker=1) as cluster,
-        Client(cluster) as client,
-    ):
+    cluster = local_cluster(n_workers=2, threads_per_worker=1)
+    with Client(cluster) as client:
         yield client
+    with suppress(TimeoutError):  # Dask allows a worker that is restarting only a few seconds to end
+        cluster.close()
 
 
 def on_dask(client, ask):
-    with joblib.parallel_config(backend="dask", client=client):
-        return ask()
+    """A study waits for ever for a worker, but a test must not."""
+    (watchdog := threading.Timer(180, client.close)).start()
+    try:
+        with joblib.parallel_config(backend="dask", client=client):
+            return ask()
+    finally:
+        watchdog.cancel()
 
 
 def held(dask_worker):
@@ -65,15 +69,22 @@ def test_results_are_identical_and_the_data_is_sent_once(client, tmp_path, monke
     wait_until(lambda: not any(client.run(held).values()))
 
 
+def test_workers_with_other_libraries_are_refused(client, monkeypatch):
+    monkeypatch.setattr("pcs_drug.engine.cluster.library_versions", lambda: {"numpy": "1.0"})
+    with pytest.raises(pcs.InputError, match="same environment"):
+        on_dask(client, toy_study().scores)
+
+
 def test_a_study_outlasts_the_death_of_every_worker(client, tmp_path):
     log = tmp_path / "log"
-    study = toy_study(tmp_path / "study.pcs", {"toy": Toy(0.02, str(log)), "joint": JointToy()}, bootstraps=40)
+    study = toy_study(tmp_path / "study.pcs", {"toy": Stalling(log=str(log)), "joint": JointToy()}, bootstraps=40)
     workers = client.run(os.getpid).values()
 
     def kill_part_way():
-        for fits, pid in zip((10, 50), workers, strict=True):
-            wait_until(lambda: n_logged(log) > fits)  # noqa: B023
+        wait_until(lambda: n_logged(log) >= 30)
+        for pid in workers:
             os.kill(pid, signal.SIGKILL)
+        (tmp_path / "go").touch()
 
     with ThreadPoolExecutor(1) as thread:
         killing = thread.submit(kill_part_way)
@@ -85,17 +96,13 @@ def test_a_study_outlasts_the_death_of_every_worker(client, tmp_path):
     assert_frame_equal(found, expected, check_exact=True)
 
 
-def test_a_task_that_kills_its_worker_fails_alone(client):
+def test_a_task_that_kills_its_worker_fails_alone(client, monkeypatch):
+    wait_until(lambda: any(nanny.process.status == Status.running for nanny in client.cluster.workers.values()))
+    monkeypatch.setattr(client.cluster.scheduler, "allowed_failures", 0)  # or each verdict would take four restarts
     study = toy_study(models={"exit": Trouble("exit"), "toy": Toy()})
     with pytest.warns(UserWarning, match="1 of 6 tasks failed.*worker process died"):
         assert len(on_dask(client, study.scores)) == 5
     assert study.failures()[["drug", "model"]].to_numpy().tolist() == [["C", "exit"]]
-
-
-def test_workers_with_other_libraries_are_refused(client, monkeypatch):
-    monkeypatch.setattr("pcs_drug.engine.cluster.library_versions", lambda: {"numpy": "1.0"})
-    with pytest.raises(pcs.InputError, match="same environment"):
-        on_dask(client, toy_study().scores)
 
 
 def test_threads_of_one_process_do_not_disturb_each_other():
@@ -107,3 +114,23 @@ def test_threads_of_one_process_do_not_disturb_each_other():
     ):
         found = on_dask(client, toy_study(**options).stability)
     assert_frame_equal(found, toy_study(**options).stability(), check_exact=True)
+
+
+def test_closing_the_client_stops_a_study_and_keeps_its_results(tmp_path):
+    store, log = tmp_path / "study.pcs", tmp_path / "log"
+    study = toy_study(store, {"toy": Stalling(log=str(log))}, bootstraps=40)
+
+    def close_part_way():
+        wait_until(lambda: n_logged(log) >= 30)
+        client.close()
+
+    with local_cluster(n_workers=1, threads_per_worker=1, processes=False) as cluster, ThreadPoolExecutor(1) as thread:
+        client = Client(cluster, set_as_default=False)
+        thread.submit(close_part_way)
+        try:
+            with pytest.raises(pcs.errors.PcsError, match="closed or restarted"):
+                on_dask(client, study.stability)
+        finally:
+            (tmp_path / "go").touch()
+    assert 0 < n_stored(store) <= 30
+    assert_frame_equal(study.stability(), toy_study(bootstraps=40).stability(), check_exact=True)

@@ -2,8 +2,9 @@ import pickle
 import signal
 import sys
 import threading
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 
 import joblib
 import numpy as np
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import pcs_drug as pcs
 from pcs_drug.engine.batches import Batches
+from pcs_drug.engine.execution import _outlast_crashes
 from pcs_drug.engine.task import Outcome
 from pcs_drug.engine.worker import run_batch
 from pcs_drug.grid.planning import plan
@@ -82,6 +84,15 @@ def test_the_process_is_left_as_it_was():
     assert "pcs_drug writer" not in [thread.name for thread in threading.enumerate()]
 
 
+@pytest.fixture
+def interruptible():
+    """A process that was started in the background ignores Ctrl-C."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("in_memory", [True, False])
 @pytest.mark.parametrize("swallowed", [True, False])
 def test_an_interrupted_cell_keeps_every_finished_fit(tmp_path, monkeypatch, in_memory, swallowed):
@@ -153,6 +164,26 @@ def test_a_slow_or_untimed_model_travels_alone():
 def test_many_quick_models_travel_together():
     tasks = plan(toy_study(models={f"toy {n}": Toy() for n in range(100)}).grid, "validation")
     assert len(models_by_batch(tasks, {})) < 50
+
+
+def test_a_resample_that_fits_in_a_batch_is_not_split():
+    tasks = plan(toy_study(bootstraps=50).grid, "stability")
+    assert [len(batch) for batch in models_by_batch(tasks, {"toy": 0.06})[:10]] == [1, 8, 6, 6, 6, 6, 6, 6, 6, 6]
+
+
+def test_of_all_the_tasks_lost_in_crashes_only_those_that_crash_alone_fail():
+    tasks, kept = plan(toy_study(bootstraps=20).grid, "stability"), []
+    crashing = {tasks[n].key for n in (7, 8, 30, 59)}
+
+    def run(batches):
+        while under_way := [(number, pickle.loads(packed)) for number, packed in islice(batches, 3)]:
+            if any(task.key in crashing for _, batch in under_way for task in batch):
+                raise BrokenExecutor
+            for number, batch in under_way:
+                batches.returned(number, [Outcome([], 0.1)] * len(batch))
+
+    _outlast_crashes(run, Batches(tasks, lambda task, outcome: kept.append((task.key, outcome.error is not None))))
+    assert sorted(kept) == sorted((task.key, task.key in crashing) for task in tasks)
 
 
 def test_a_misjudged_batch_returns_early_and_the_rest_is_sent_again(monkeypatch):

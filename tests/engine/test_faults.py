@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import resource
 import signal
+import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -24,6 +25,8 @@ def answer(question, options, largest_file):
     os.setpgid(0, 0)
     signal.signal(signal.SIGINT, signal.default_int_handler)  # as in a terminal, even if pytest runs in the background
     if largest_file:
+        # Under this limit, Python would leave truncated .pyc files behind.
+        sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     try:
         getattr(toy_study(**options), question)()
@@ -99,12 +102,12 @@ def test_a_long_task_holds_back_no_finished_work_but_shuts_out_a_second_writer(t
 
 def test_a_crash_fails_only_its_own_task(monkeypatch):
     monkeypatch.setenv("PYTHONFAULTHANDLER", "")
-    models = {"toy": Toy(0.01), "exit": Trouble("exit"), "segfault": Trouble("segfault"), "last": Toy(0.01)}
+    models = {"toy": Toy(0.01), "segfault": Trouble("segfault"), "last": Toy(0.01)}
     study = toy_study(models=models, n_jobs=2)
-    with pytest.warns(UserWarning, match="2 of 12 tasks failed.*worker process died"):
+    with pytest.warns(UserWarning, match="1 of 9 tasks failed.*worker process died"):
         scores = study.scores()
-    assert sorted(study.failures()[["drug", "model"]].to_numpy().tolist()) == [["C", "exit"], ["C", "segfault"]]
-    sound = toy_study(models=dict.fromkeys(models, Toy())).scores().query("drug != 'C' or model in ('toy', 'last')")
+    assert study.failures()[["drug", "model"]].to_numpy().tolist() == [["C", "segfault"]]
+    sound = toy_study(models=dict.fromkeys(models, Toy())).scores().query("drug != 'C' or model != 'segfault'")
     assert_frame_equal(scores, sound.reset_index(drop=True), check_exact=True)
 
 

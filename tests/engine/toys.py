@@ -39,6 +39,15 @@ class JointToy(Toy):
     joint = True
 
 
+class Stalling(Toy):
+    """After 30 fits it goes no further until there is a file called ``go`` beside its log."""
+
+    def fit(self, X, y):
+        log = Path(self.log)
+        wait_until(lambda: n_logged(log) < 30 or log.with_name("go").exists())
+        return super().fit(X, y)
+
+
 class Trouble(Toy):
     """Does ``what`` when it is fitted for drug C. Given a file, it does so only while that file exists."""
 
