@@ -1,16 +1,20 @@
 """A task is one point of the grid: one model, fitted for a tuple of drugs in one context."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from pcs_drug.data.perturbations import shuffle_within
 from pcs_drug.data.seeds import generator
-from pcs_drug.engine.arrays import Arrays
-from pcs_drug.engine.estimators import Model, Template
-from pcs_drug.engine.importance import Kind
+
+if TYPE_CHECKING:  # so that reading a store does not load scikit-learn and numba
+    from pcs_drug.engine.arrays import Arrays
+    from pcs_drug.engine.estimators import Model, Template
+    from pcs_drug.engine.importance import Kind
 
 Purpose = Literal["validation", "stability", "null", "shuffled table", "test", "new lines"]
 

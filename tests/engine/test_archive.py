@@ -47,7 +47,9 @@ def test_labels_filter_as_text(study):
 def test_reading_needs_neither_the_models_nor_vflow(study, tmp_path):
     script = (
         "import sys, pcs_drug as pcs; stored = pcs.read_store(sys.argv[1]); "
-        "print(len(stored.importances()), len(stored.predictions()) > 0, {'vflow', 'tests'} & set(sys.modules))"
+        "counts = len(stored.importances()), len(stored.predictions()) > 0; "
+        "loaded = {'vflow', 'sklearn', 'tests'} & set(sys.modules); "
+        "print(*counts, loaded)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, study.grid.store.path], cwd=tmp_path, text=True)
     assert printed.split() == [str(2 * 3 * 101 * 4), "True", "set()"]
