@@ -1,4 +1,4 @@
-"""Measure what the framework itself costs, and how it grows.
+"""Measure what the framework itself and its everyday calls cost, and how that grows.
 
     python experiments/scale.py --out scale                        # every job that needs no real data
     python experiments/scale.py --out scale gdsc --expression expression.csv.gz --response gdsc2_ln_ic50.csv.gz
@@ -10,16 +10,22 @@ Memory is read from /proc, so this needs Linux.
 import argparse
 import multiprocessing
 import re
+import resource
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib.externals.loky import get_reusable_executor
+from markdown_tables import show
 from sklearn.base import BaseEstimator, RegressorMixin
 
 import pcs_drug as pcs
@@ -45,8 +51,8 @@ class Trivial(RegressorMixin, BaseEstimator):
 def overhead(options: argparse.Namespace) -> Rows:
     """Milliseconds a task, from asking the question to its table, with each axis in turn as the large one."""
     shapes = {
-        "stability": [(20_000, 1, 1), (1, 20_000, 1), (1, 1, 5000), (40, 100, 5)],
-        "scores": [(10_000, 1, 1), (1, 1, 5000), (1000, 1, 10)],
+        "stability": [(24, 100, 5), (10_000, 1, 1), (1, 10_000, 1), (1, 1, 3000)],
+        "scores": [(1000, 1, 10), (5000, 1, 1), (1, 1, 3000)],
     }
     for question, sizes in shapes.items():
         getattr(_trivial_study(options, 1, 1, 1), question)()
@@ -83,15 +89,18 @@ def workers(options: argparse.Namespace) -> Rows:
     for n_jobs in (1, 2):
         pcs.stadrip(data, n_boot=2, n_jobs=n_jobs, **_quiet(options)).stability()
         study = pcs.stadrip(data, n_boot=options.bootstraps or 40, n_jobs=n_jobs, **_quiet(options))
-        seconds[n_jobs] = _timed(study.stability, time.perf_counter)
-        yield {"workers": n_jobs, "seconds": seconds[n_jobs], "speed-up": seconds[1] / seconds[n_jobs]}
+        start = time.perf_counter()
+        parent = _timed(study.stability)
+        seconds[n_jobs] = time.perf_counter() - start
+        speed_up = seconds[1] / seconds[n_jobs]
+        yield {"workers": n_jobs, "seconds": seconds[n_jobs], "speed-up": speed_up, "the parent's CPU seconds": parent}
     get_reusable_executor(reuse=True).shutdown()  # or this process would wait for its idle workers
 
 
 def gdsc(options: argparse.Namespace) -> Rows:
     """staDRIP's stability for every drug of a real screen."""
     data = pcs.Dataset({"rna": pcs.read_omics(options.expression)}, pcs.read_response(options.response))
-    bootstraps = options.bootstraps or 2
+    bootstraps = options.bootstraps or 3
     pcs.stadrip(data, n_boot=1, **_quiet(options)).select(drugs=data.drugs[0]).stability()
     study = pcs.stadrip(data, n_boot=bootstraps, **_quiet(options))
     shape = {"drugs": len(data.drugs), "lines": len(data.lines), "genes": data.omics["rna"].shape[1]}
@@ -100,7 +109,70 @@ def gdsc(options: argparse.Namespace) -> Rows:
     )
 
 
-JOBS = {job.__name__: job for job in (overhead, million, preprocessing, workers, gdsc)}
+def start_up(options: argparse.Namespace) -> Rows:
+    """Seconds for a fresh Python process, the least of three."""
+    programs = {
+        "Python alone": "",
+        "import pcs_drug": "import pcs_drug",
+        "pcs-drug --help": "from pcs_drug.cli import main; main()",
+        "first use of pcs.models": "import pcs_drug; pcs_drug.models",
+        "first use of pcs.read_store": "import pcs_drug; pcs_drug.read_store",
+        "first use of pcs.Study": "import pcs_drug; pcs_drug.Study",
+        "import vflow alone": "import vflow",
+    }
+    for name, program in programs.items():
+        run = partial(subprocess.check_output, [sys.executable, "-c", program, "--help"])
+        yield {"call": name, "seconds": min(_timed(run, _children_time) for _ in range(3))}
+
+
+def calls(options: argparse.Namespace) -> Rows:
+    """Seconds for each call in turn on a default study, by lines x genes x drugs x bootstraps."""
+    _time_calls(options, 80, 30, 1, 10)  # imports, and loads the compiled code
+    sizes = [(370, 214, 6, 20), (969, 5778, 2, 10)]
+    seconds = {" x ".join(map(str, size)): _time_calls(options, *size) for size in sizes}
+    yield from pd.DataFrame(seconds).reset_index(names="call").to_dict("records")
+
+
+JOBS = {job.__name__: job for job in (overhead, million, preprocessing, workers, gdsc, start_up, calls)}
+
+
+def _time_calls(options: argparse.Namespace, lines: int, genes: int, drugs: int, bootstraps: int) -> dict[str, float]:
+    simulated = pcs.datasets.simulate(lines, drugs, genes)
+    omics, response, drug = {"rna": simulated.omics["rna"]}, simulated.response, simulated.drugs[0]
+    dataset = partial(pcs.Dataset, omics, response, simulated.samples)
+    declare = partial(pcs.Study, dataset(), perturbations=pcs.bootstrap(bootstraps), **_quiet(options))
+    study = declare()
+    X, y = np.log1p(omics["rna"].to_numpy()), response[drug].fillna(0).reindex(omics["rna"].index).to_numpy()
+    predicted = np.random.default_rng(0).normal(size=response.shape)
+    metrics = [getattr(pcs.metrics, name) for name in ("r2", "mse", "pearson", "spearman", "wrmse", "pc_index")]
+    work = {
+        "Dataset": dataset,
+        "Study": declare,
+        "KernelRidge on all lines": lambda: pcs.models.KernelRidge().fit(X, y).predict(X),
+        "six metrics for one drug": lambda: [metric(y, X[:, 0]) for metric in metrics],
+        "wpc_index": lambda: pcs.metrics.wpc_index(response, predicted),
+        "scores": study.scores,
+        "compare": study.compare,
+        "screen": study.screen,
+        "stability": study.stability,
+        "signature: the null check": study.signature,
+        "test": study.test,
+        "predict 50 lines": lambda: study.predict({"rna": omics["rna"][:50].add_prefix("new ", 0)}, n_boot=bootstraps),
+        "plot.scores": lambda: _draw(pcs.plot.scores, study.scores()),
+        "plot.predictions": lambda: _draw(pcs.plot.predictions, study.predictions(), drug),
+        "plot.stability": lambda: _draw(pcs.plot.stability, study, drug),
+        "report": lambda: study.report(Path(options.scratch, "report.html")),
+        "display": lambda: repr(study),
+        "reopen: Study and signature": lambda: declare().signature(),
+        "read_store: importances": lambda: pcs.read_store(study.grid.store.path).importances(),
+    }
+    return {name: _timed(call) for name, call in work.items()}
+
+
+def _draw(plot: Callable[..., Any], *arguments: Any) -> None:
+    from matplotlib.figure import Figure  # here, so that it adds nothing to the other jobs' memory
+
+    plot(*arguments, ax=Figure().subplots()).figure.savefig(BytesIO(), format="png")
 
 
 def _trivial_study(options: argparse.Namespace, drugs: int, bootstraps: int, models: int) -> "pcs.Study":
@@ -132,6 +204,11 @@ def _timed(work: Callable[[], Any], clock: Callable[[], float] = time.process_ti
     return clock() - start
 
 
+def _children_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def _sizes(study: "pcs.Study") -> dict[str, float]:
     peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
     if len(failures := study.failures()):
@@ -140,12 +217,7 @@ def _sizes(study: "pcs.Study") -> dict[str, float]:
 
 
 def _print_job(name: str, options: argparse.Namespace) -> None:
-    print(f"\n## {name}\n\n{JOBS[name].__doc__}\n")
-    for number, row in enumerate(JOBS[name](options)):
-        if not number:
-            print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
-        cells = [f"{v:.{0 if v >= 100 else 3}f}" if isinstance(v, float) else str(v) for v in row.values()]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    show(f"{name}: {JOBS[name].__doc__}", pd.DataFrame(JOBS[name](options)))
 
 
 def main() -> None:
@@ -154,7 +226,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="the folder for the stores, which are deleted after")
     parser.add_argument("--expression", type=Path, help="for gdsc: the omics table")
     parser.add_argument("--response", type=Path, help="for gdsc: the drug responses")
-    parser.add_argument("--bootstraps", type=int, help="for workers (40 by default) and gdsc (2)")
+    parser.add_argument("--bootstraps", type=int, help="for workers (40 by default) and gdsc (3)")
     options = parser.parse_args()
     possible = [name for name in JOBS if name != "gdsc" or (options.expression and options.response)]
     if not set(options.jobs) <= set(possible):
