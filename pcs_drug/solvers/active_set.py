@@ -8,6 +8,7 @@ Looking for violators is the main cost. A column's score, the l1 penalty at whic
 than the penalty falls (the strong rule of Tibshirani et al. 2012), so each look tells when the next one is due.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ class Fit(NamedTuple):
 class Scratch(NamedTuple):
     """Working space with an entry for each column, which fits can share."""
 
-    watched: np.ndarray  #: unsigned, which spares the scan a test for negative indices
+    watched: np.ndarray  #: (2, columns): those that may be due on a stretch of the path, and at one penalty of it
     chosen: np.ndarray
     scores: np.ndarray
 
@@ -129,25 +130,34 @@ def follow(
 
     Returns how many penalties were solved: fewer than all if the fit ran out of room.
     """
-    count, lowest = 0, penalties[-1] * l1_ratio
-    for column in range(len(fit.due)):
-        scratch.watched[count] = column
-        count += fit.due[column] >= lowest or fit.active[column]
+    stretch, watched = scratch.watched[0], scratch.watched[1]
+    stretch = stretch[: _watch(fit, range(len(fit.due)), penalties[-1] * l1_ratio, stretch)]
     for step in range(len(penalties)):
         l1 = penalties[step] * l1_ratio
         since = (max(fit.state[0].l1, l1) + l1) / 2
         _set_penalty(fit, l1, penalties[step] - l1)
+        count = _watch(fit, stretch, l1, watched)
         for _ in range(MAX_ROUNDS):
             _descend(fit)
             _update_fitted(fit)
             if fit.state[0].count == len(fit.members):
                 return step
-            violators = _find_violators(fit, columns.unit, count, since, scratch)
+            violators = _find_violators(fit, columns.unit, watched[:count], since, scratch)
             if not _admit_worst(fit, columns, scratch.chosen[:violators], scratch.scores):
                 break
         for i in range(len(fit.fitted)):
             fitted[step, i] = fit.fitted[i]
     return len(penalties)
+
+
+@kernel
+def _watch(fit: Fit, columns: Iterable[int], l1: float, room: np.ndarray) -> int:
+    """List and count those of the columns that are due by that penalty, or are active and so may leave and be due."""
+    count, lowest = np.uintp(0), np.float32(l1 / TIE)  # unsigned numbers spare the scan a test for negative indices
+    for column in columns:
+        room[count] = column
+        count += np.uintp((fit.due[np.uintp(column)] >= lowest) | fit.active[np.uintp(column)])
+    return int(count)
 
 
 @kernel
@@ -217,13 +227,13 @@ def _update_fitted(fit: Fit) -> None:
 
 
 @kernel
-def _find_violators(fit: Fit, unit: np.ndarray, watched: int, since: float, scratch: Scratch) -> int:
+def _find_violators(fit: Fit, unit: np.ndarray, watched: np.ndarray, since: float, scratch: Scratch) -> int:
     """Look at the watched columns that are due. Put the violators first in the scratch space, and count them.
 
     Others may yet enter at this penalty, so a look counts as made at ``since``, halfway from the one before.
     """
     l1, chosen, scores, due = fit.state[0].l1, scratch.chosen, scratch.scores, np.uintp(0)
-    for column in scratch.watched[:watched]:
+    for column in watched:
         chosen[due] = column
         due += np.uintp((fit.due[column] >= l1) & (not fit.active[column]))
     dot_rows(unit, chosen[:due], fit.residual, scores)

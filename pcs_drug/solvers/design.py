@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcs_drug.solvers.lanes import aligned
 from pcs_drug.solvers.products import dot_all, kernel
 
-#: Rows of the single-precision copy are padded with zeros to a whole number of vector registers.
-PADDING = 16
 #: Columns are transposed this many at a time.
 TILE = 112
 TWIN_TOLERANCE = 1e-9
@@ -22,7 +21,7 @@ class Columns(NamedTuple):
     source: np.ndarray  #: where in ``X`` each distinct column is
     copies: np.ndarray  #: how many columns of ``X`` it stands for
     length: np.ndarray  #: its length once centred
-    unit: np.ndarray  #: (distinct, padded rows) in single precision, centred and of length one
+    unit: np.ndarray  #: (distinct, rows) in single precision, centred, of length one, and padded with zeros
 
 
 class Design:
@@ -60,7 +59,7 @@ class Design:
         self.distinct = np.full(p, -1)
         self.distinct[order] = np.cumsum(first) - 1
         self.penalty = penalty[source]
-        unit = np.empty((len(source), n + -n % PADDING), dtype=np.float32)
+        unit = aligned(len(source), n, np.float32)
         tile, scale = np.zeros((unit.shape[1], TILE), dtype=np.float32), 1 / np.where(length > 0, length, 1)
         _copy_columns(X, rows, source, self.distinct, X[rows[0]] + sums[0] / n, scale, tile, unit)
         copies = np.bincount(self.distinct[order]).astype(np.float64)
@@ -69,15 +68,10 @@ class Design:
     def inverse_sd(self, weights: np.ndarray) -> np.ndarray:
         """Return 1 / SD of each ``unit`` column under each row of ``weights``, which sum to one; 0 for a constant."""
         unit = self.columns.unit
-        padded = np.zeros((len(weights), unit.shape[1]), dtype=np.float32)
-        padded[:, : weights.shape[1]] = weights
+        padded = padded_rows(weights)
         mean, square = np.empty((2, len(weights), len(unit)), dtype=np.float32)
-        dot_all(unit, padded, mean)
-        for start in range(0, len(unit), 512):
-            part = np.square(unit[start : start + 512])
-            out = np.empty((len(weights), len(part)), dtype=np.float32)
-            dot_all(part, padded, out)
-            square[:, start : start + 512] = out
+        dot_all(unit, padded, mean, squared=False)
+        dot_all(unit, padded, square, squared=True)
         _invert_sd(unit, weights, mean, square)
         return square
 
@@ -85,6 +79,14 @@ class Design:
         """Turn coefficients of the distinct columns into coefficients of ``X``, shared equally among twins."""
         share = np.append(coef * self._signed_length[self.columns.source] / self.columns.copies, 0.0)[self.distinct]
         return np.divide(share, self._signed_length, out=np.zeros(len(share)), where=share != 0)
+
+
+def padded_rows(vectors: np.ndarray) -> np.ndarray:
+    """Copy vectors into the layout of ``Columns.unit``."""
+    count, n = vectors.shape
+    padded = aligned(count, n, np.float32)
+    padded[:, :n], padded[:, n:] = vectors, 0
+    return padded
 
 
 def _sort_twins(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

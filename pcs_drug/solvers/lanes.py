@@ -1,21 +1,31 @@
 """Vectors of ``WIDTH`` numbers that numba kernels keep in SIMD registers.
 
-LLVM's loop vectoriser gives up on loops as short as a small tree node's, so the split search spells its vectors out.
-These are LLVM's generic vectors, which it lowers to whatever instructions the machine has. They support ``+ - * /``,
-``>`` and ``==`` between two vectors of one type, lane by lane. Integers are signed.
+LLVM's loop vectoriser gives up on loops as short as a small tree node's, and runs out of registers in a matrix product,
+so those kernels spell their vectors out. These are LLVM's generic vectors, which it lowers to whatever instructions the
+machine has. They support ``+ - * /``, ``>`` and ``==`` between two vectors of one type, lane by lane. Integers are
+signed.
 """
 
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
+CACHE_LINE = 64  # bytes
 _LANES = [ir.IntType(64)(lane) for lane in range(WIDTH)]
+
+
+def aligned(rows: int, columns: int, dtype: type) -> np.ndarray:
+    """Return an empty matrix, widened to whole vectors, none of which straddles a cache line."""
+    columns += -columns % WIDTH
+    memory: np.ndarray = np.empty(rows * columns + WIDTH, dtype)
+    return memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :][: rows * columns].reshape(rows, columns)
 
 
 class Lanes(types.Type):
@@ -61,21 +71,39 @@ def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
     return types.void(array, types.intp, Lanes(array.dtype)), emit
 
 
+def _items(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    array, start, offsets = args[:3]
+    first = builder.gep(_data(context, builder, signature.args[0], array), [start])
+    offsets = _data(context, builder, signature.args[2], offsets)
+    return [builder.load(builder.gep(first, [builder.load(builder.gep(offsets, [lane]))])) for lane in _LANES]
+
+
+def _vector(builder: Any, items: list[Any]) -> Any:
+    vector = ir.VectorType(items[0].type, WIDTH)(ir.Undefined)
+    for item, lane in zip(items, _LANES, strict=True):
+        vector = builder.insert_element(vector, item, lane)
+    return vector
+
+
 @intrinsic
 def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
-    """Read ``array.flat[start + offsets]``. Integers come back as int32."""
-    dtype = array.dtype if isinstance(array.dtype, types.Float) else types.int32
+    """Read ``array.flat[start + offsets]``."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.gep(_data(context, builder, array, args[0]), [args[1]])
-        vector = context.get_value_type(signature.return_type)(ir.Undefined)
-        for lane in _LANES:
-            offset = builder.load(builder.gep(_data(context, builder, offsets, args[2]), [lane]))
-            item = context.cast(builder, builder.load(builder.gep(first, [offset])), array.dtype, dtype)
-            vector = builder.insert_element(vector, item, lane)
-        return vector
+        return _vector(builder, _items(context, builder, signature, args))
 
-    return Lanes(dtype)(array, types.intp, offsets), emit
+    return Lanes(array.dtype)(array, types.intp, offsets), emit
+
+
+@intrinsic
+def gather_bits(_: Any, array: Any, start: Any, offsets: Any, shift: Any, mask: Any) -> Any:
+    """Read ``array.flat[start + offsets] >> shift & mask``, item by item, since ``add_at`` needs them apart."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        items = _items(context, builder, signature, args)
+        return _vector(builder, [builder.and_(builder.lshr(item, args[3]), args[4]) for item in items])
+
+    return Lanes(array.dtype)(array, types.intp, offsets, array.dtype, array.dtype), emit
 
 
 @intrinsic
@@ -115,6 +143,20 @@ def spread(_: Any, scalar: Any) -> Any:
         return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
     return Lanes(scalar)(scalar), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """Add up the lanes of a vector of floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        while half := sums.type.count // 2:
+            picks = [ir.VectorType(ir.IntType(32), half)(list(range(first, first + half))) for first in (0, half)]
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, pick) for pick in picks))
+        return builder.extract_element(sums, _LANES[0])
+
+    return vector.dtype(vector), emit
 
 
 @intrinsic

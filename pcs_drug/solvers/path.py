@@ -5,15 +5,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pcs_drug.solvers import active_set
-from pcs_drug.solvers.design import Design
+from pcs_drug.solvers.design import Design, padded_rows
 from pcs_drug.solvers.products import dot_all
 
 #: Between two comparisons of the folds' errors, the penalty falls by this ratio at most.
 STRIDE = 0.68
 #: Cross-validation stops when the penalty is below this share of the best one, and the error that many times the least.
 PATIENCE, RISE = 0.575, 1.06
-#: It also stops when the error rises at all while the training error is below this share of it.
-SATURATION = 0.1
+#: Once the training error is below this share of the error, it stops at a rising error only that many times the least.
+SATURATION, SATURATED_RISE = 0.1, 1.01
 
 
 class Problem:
@@ -53,11 +53,11 @@ class Path:
         self.problem, self.l1_ratio = problem, float(l1_ratio)
         self._columns = columns = problem.design.columns
         self._penalty = penalty = problem.design.penalty if penalty is None else penalty
-        (count, n), (p, padded) = problem.weights.shape, columns.unit.shape
+        (count, n), p = problem.weights.shape, len(penalty)
         self._gains = problem.inverse_sd * np.divide(1, penalty, out=np.zeros(p), where=penalty > 0).astype(np.float32)
-        self._residuals = np.zeros((count, padded), dtype=np.float32)
+        self._residuals = padded_rows(problem.weights * problem.targets)
         self._products, due = np.zeros((2, count, p), dtype=np.float32)
-        self._scratch = active_set.Scratch(np.empty(p, np.uint32), np.empty(p, np.intp), np.empty(p, np.float32))
+        self._scratch = active_set.Scratch(np.empty((2, p), np.uint32), np.empty(p, np.intp), np.empty(p, np.float32))
         fitted, active = np.empty((count, n)), np.zeros((count, p), dtype=bool)
         states = np.zeros((count, 1), dtype=active_set.STATE)
         free = np.flatnonzero(penalty == 0)
@@ -65,10 +65,10 @@ class Path:
         for k in range(count):
             by_row = problem.weights[k], problem.targets[k], fitted[k], self._residuals[k]
             by_column = penalty, self._gains[k], due[k], active[k]
-            room = active_set.storage(len(free) + 71, n)
+            room = active_set.storage(len(free) + 71 + min(n, p // 80), n)
             self._fits.append(active_set.Fit(k == count - 1, *by_row, *by_column, states[k], *room))
             active_set.start(self._fits[k], columns, free[problem.inverse_sd[k, free] > 0])
-        dot_all(columns.unit, self._residuals, self._products)
+        dot_all(columns.unit, self._residuals, self._products, squared=False)
         scores = self.scores()
         states["l1"][:, 0] = scores.max(axis=1, initial=0.0)
         for fit, products in zip(self._fits, self._products, strict=True):
@@ -88,7 +88,8 @@ class Path:
 
     def refresh(self, fits: range) -> int:
         """Look at every column for those fits in one pass, and return the number of violators."""
-        dot_all(self._columns.unit, self._residuals[fits.start : fits.stop], self._products[fits.start : fits.stop])
+        span = slice(fits.start, fits.stop)
+        dot_all(self._columns.unit, self._residuals[span], self._products[span], squared=False)
         return sum(active_set.reschedule(self._fits[k], self._products[k]) for k in fits)
 
     def advance(self, k: int, alphas: np.ndarray) -> np.ndarray:
@@ -174,8 +175,8 @@ def cross_validate(
 def _is_past_best(alphas: np.ndarray, errors: np.ndarray, training_error: float) -> bool:
     last, best = len(errors) - 1, errors.argmin()
     risen = alphas[last] <= PATIENCE * alphas[best] and errors[last] >= RISE * errors[best]
-    saturated = training_error < SATURATION * errors[last] and errors[last] > errors[last - 1]
-    return risen or saturated
+    rising = errors[last] > max(errors[last - 1], SATURATED_RISE * errors[best])
+    return risen or (rising and training_error < SATURATION * errors[last])
 
 
 def entry_order(X: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -3,6 +3,8 @@
 import numpy as np
 from numba import njit
 
+from pcs_drug.solvers.lanes import WIDTH, load, spread, total
+
 #: Sums may be reordered, so that they vectorise; infinities keep their meaning.
 FAST = {"reassoc", "contract", "nsz"}
 #: For kernels that allocate nothing. Without reference counts they compile sooner, and slices cost nothing.
@@ -12,10 +14,10 @@ kernel = njit(cache=True, fastmath=FAST, error_model="numpy", _nrt=False)
 @kernel
 def dot(a: np.ndarray, b: np.ndarray) -> float:
     """Return ``a @ b`` in the precision of ``a``."""
-    total = a.dtype.type(0)
+    product = a.dtype.type(0)
     for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
+        product += a[i] * b[i]
+    return product
 
 
 @kernel
@@ -52,21 +54,24 @@ def combine_rows(matrix: np.ndarray, rows: np.ndarray, factors: np.ndarray, out:
 
 
 @kernel
-def dot_all(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
-    """Set ``out = vectors @ matrix.T`` in single precision, reading the matrix once for every six vectors."""
+def dot_all(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray, squared: bool) -> None:
+    """Set ``out = vectors @ matrix.T``, or the same with the matrix's squares, reading it once for every six vectors.
+
+    All are in single precision, and the rows are padded to whole ``lanes``.
+    """
     last = len(vectors) - 1
     for k0 in range(0, len(vectors), 6):
         k1, k2, k3 = min(k0 + 1, last), min(k0 + 2, last), min(k0 + 3, last)
         k4, k5 = min(k0 + 4, last), min(k0 + 5, last)
         v0, v1, v2, v3, v4, v5 = vectors[k0], vectors[k1], vectors[k2], vectors[k3], vectors[k4], vectors[k5]
-        for ja in range(0, len(matrix), 2):
-            jb = min(ja + 1, len(matrix) - 1)
-            a, b = matrix[ja], matrix[jb]
-            a0 = a1 = a2 = a3 = a4 = a5 = b0 = b1 = b2 = b3 = b4 = b5 = np.float32(0)
-            for i in range(len(a)):
-                a0, a1, a2 = a0 + a[i] * v0[i], a1 + a[i] * v1[i], a2 + a[i] * v2[i]
-                b0, b1, b2 = b0 + b[i] * v0[i], b1 + b[i] * v1[i], b2 + b[i] * v2[i]
-                a3, a4, a5 = a3 + a[i] * v3[i], a4 + a[i] * v4[i], a5 + a[i] * v5[i]
-                b3, b4, b5 = b3 + b[i] * v3[i], b4 + b[i] * v4[i], b5 + b[i] * v5[i]
-            out[k0, ja], out[k1, ja], out[k2, ja], out[k3, ja], out[k4, ja], out[k5, ja] = a0, a1, a2, a3, a4, a5
-            out[k0, jb], out[k1, jb], out[k2, jb], out[k3, jb], out[k4, jb], out[k5, jb] = b0, b1, b2, b3, b4, b5
+        for j in range(len(matrix)):
+            row = matrix[j]
+            s0 = s1 = s2 = s3 = s4 = s5 = spread(np.float32(0))
+            for i in range(len(row) // WIDTH):
+                a = load(row, i)
+                if squared:
+                    a = a * a
+                s0, s1, s2 = s0 + a * load(v0, i), s1 + a * load(v1, i), s2 + a * load(v2, i)
+                s3, s4, s5 = s3 + a * load(v3, i), s4 + a * load(v4, i), s5 + a * load(v5, i)
+            out[k0, j], out[k1, j], out[k2, j] = total(s0), total(s1), total(s2)
+            out[k3, j], out[k4, j], out[k5, j] = total(s3), total(s4), total(s5)

@@ -5,29 +5,68 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit, uint64
 
+from pcs_drug.solvers.lanes import WIDTH, load, spread, store, where
+
 _BLOCK = 64  # columns ranked at a time, so that they stay in cache
+_FEW = 24  # distinct values in a column, as in copy numbers and mutations
 
 
 class Ranks(NamedTuple):
-    """Each column's values as 0, 1, 2, ... in increasing order, equal values sharing a rank."""
+    """Each column's values as 0, 1, 2, ... in increasing order, equal values sharing a rank.
 
-    table: np.ndarray  # column after column, in the smallest integer type that holds them
+    A forest on a wide matrix mostly waits for memory, so the ranks are packed as tightly as a power of two allows.
+    """
+
+    table: np.ndarray  # (columns, words) of 32 bits; a word is filled from its low end
+    bits: int  # for each rank
     levels: np.ndarray  # the number of distinct values in each column
 
 
 def rank_columns(X: np.ndarray) -> Ranks:
     """Rank every column of ``X``.
 
-    >>> rank_columns(np.array([[0.5], [-1.0], [0.5]])).table
-    array([1, 0, 1], dtype=uint8)
+    >>> ranks = rank_columns(np.array([[0.5], [-1.0], [0.5], [7.0]]))
+    >>> ranks.bits, f"{ranks.table[0, 0]:_b}"
+    (2, '1001_0001')
     """
     n, p = X.shape
-    table, levels = np.empty((p, n), np.uint16 if n <= 2**16 else np.uint32), np.empty(p, np.int32)
+    plain, levels = np.empty((p, n), np.uint16 if n <= 2**16 else np.uint32), np.empty(p, np.int32)
     for start in range(0, p, _BLOCK):
         block = slice(start, start + _BLOCK)
         columns = X[:, block].T.copy()
-        _look_up(columns, np.sort(columns), table[block], levels[block])
-    return Ranks(table.ravel().astype(np.min_scalar_type(levels.max() - 1), copy=False), levels)
+        if not _peel(columns, plain[block], levels[block]):
+            _look_up(columns, np.sort(columns), plain[block], levels[block])
+    bits = next(bits for bits in (1, 2, 4, 8, 16, 32) if levels.max() <= 2**bits)
+    table = np.empty((p, -(-n * bits // 32)), np.int32)
+    _pack(plain, bits, table)
+    return Ranks(table, bits, levels)
+
+
+@njit(cache=True)
+def _peel(columns: np.ndarray, table: np.ndarray, levels: np.ndarray) -> bool:
+    """Rank without a sort, in one pass for each distinct value. Give up if a column has more than a few."""
+    n = columns.shape[1]
+    work = np.empty((3, n + -n % WIDTH))
+    column, rank, least = work[0], work[1], work[2, :WIDTH]
+    column[n:] = -np.inf
+    for j in range(len(columns)):
+        for i in range(n):
+            column[i], rank[i] = columns[j, i], -1
+        level, levels[j] = -np.inf, -1
+        while level < np.inf:
+            if levels[j] == _FEW:
+                return False
+            following = nothing = spread(np.inf)
+            for i in range(len(column) // WIDTH):
+                above = load(column, i) > spread(level)
+                store(rank, i, load(rank, i) + where(above, spread(1.0), spread(0.0)))
+                value = where(above, load(column, i), nothing)
+                following = where(following > value, value, following)
+            store(least, 0, following)
+            level, levels[j] = min(least), levels[j] + 1
+        for i in range(n):
+            table[j, i] = np.int32(rank[i])
+    return True
 
 
 @njit(cache=True)
@@ -49,6 +88,17 @@ def _look_up(columns: np.ndarray, ordered: np.ndarray, table: np.ndarray, levels
         for bit in range(bits - 1, -1, -1):
             for i in range(n):
                 rank[i] += (distinct[uint64(rank[i] + (1 << bit))] <= column[i]) << bit
+
+
+@njit(cache=True)
+def _pack(plain: np.ndarray, bits: int, table: np.ndarray) -> None:
+    per_word = 32 // bits
+    for j in range(len(plain)):
+        for word in range(table.shape[1]):
+            ranks, packed = plain[j, word * per_word : (word + 1) * per_word], 0
+            for i in range(len(ranks)):
+                packed |= ranks[i] << (i * bits)
+            table[j, word] = packed
 
 
 def rank_rows(X: np.ndarray) -> np.ndarray:

@@ -10,7 +10,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32, int32, int64, njit, uint64
 
-from pcs_drug.solvers.lanes import WIDTH, add_at, gather, halves, load, prefetch, spread, store, to_float32, where
+from pcs_drug.solvers.lanes import (
+    CACHE_LINE,
+    WIDTH,
+    add_at,
+    aligned,
+    gather,
+    gather_bits,
+    halves,
+    load,
+    prefetch,
+    spread,
+    store,
+    to_float32,
+    where,
+)
 from pcs_drug.solvers.ranks import Ranks
 
 #: Compiles a function into its caller. It may not allocate, and so does without numba's reference counts.
@@ -18,7 +32,6 @@ inlined = njit(error_model="numpy", _nrt=False, forceinline=True, no_cpython_wra
 
 NO_SPLIT = -1.0  # the score of a feature that is constant in the node
 _UNIT = 2**30  # a node's weights sum to this, and so do its absolute residuals
-_CACHE_LINE = 64  # bytes
 
 
 class Search(NamedTuple):
@@ -39,7 +52,8 @@ class Search(NamedTuple):
 
 def new_search(n: int, p: int, seed: int) -> Search:
     """Allocate the scratch space for an (n, p) matrix."""
-    pairs = np.empty(n, np.int64)
+    pairs, bins = np.empty(n, np.int64), aligned(n, WIDTH, np.int64)
+    bins.fill(0)
     return Search(
         features=np.arange(p, dtype=np.uint32),
         score=np.empty(p + WIDTH, np.float32),
@@ -48,17 +62,11 @@ def new_search(n: int, p: int, seed: int) -> Search:
         pairs=pairs,
         parts=pairs.view(np.int32),
         offsets=np.empty(WIDTH, np.int64),
-        bins=_aligned_zeros(n, np.int64),
-        tile=_aligned_zeros(n, np.int32),
-        values=_aligned_zeros(n, np.float64),
+        bins=bins,
+        tile=aligned(n, WIDTH, np.int32),
+        values=aligned(n, WIDTH, np.float64),
         state=np.array([seed], np.uint64),
     )
-
-
-def _aligned_zeros(rows: int, dtype: type) -> np.ndarray:
-    """A flat (rows, WIDTH) array whose vectors do not straddle cache lines."""
-    padded: np.ndarray = np.zeros((rows + 1) * WIDTH, dtype)
-    return padded[-padded.ctypes.data % _CACHE_LINE // padded.itemsize :][: rows * WIDTH]
 
 
 @inlined
@@ -135,38 +143,51 @@ def _score(residual: Any, weight: Any) -> Any:
 @inlined
 def _score_best_cuts(ranks: Ranks, rows: np.ndarray, first: int, stop: int, search: Search) -> None:
     """Find the best cut of a vector of drawn features, by the cheaper of two exact methods."""
-    n, levels = len(search.pairs), 0
+    words, levels = ranks.table.shape[1], 0
     for lane in range(WIDTH):
         feature = search.features[uint64(min(first + lane, stop - 1))]
-        search.offsets[lane] = feature * n
+        search.offsets[lane] = feature * words
         levels = max(levels, ranks.levels[feature])
     for k in range(first + WIDTH, min(first + 2 * WIDTH, stop)):
-        _prefetch_column(ranks.table, search.features[uint64(k)] * n, n, rows)
+        _prefetch_column(ranks, search.features[uint64(k)] * words, rows)
     if len(rows) ** 2 > 3 * levels:  # a bin costs about as much as three comparisons
-        best, cut = _by_bins(ranks.table, rows, levels, search)
+        best, cut = _by_bins(ranks, rows, levels, search)
     else:
-        best, cut = _by_comparison(ranks.table, rows, search)
+        best, cut = _by_comparison(ranks, rows, search)
     store(search.score[first:], 0, best)
     store(search.cut[first:], 0, cut)
 
 
 @inlined
-def _prefetch_column(table: np.ndarray, start: int, n: int, rows: np.ndarray) -> None:
+def _prefetch_column(ranks: Ranks, start: int, rows: np.ndarray) -> None:
     """A wide table outgrows the cache, and the processor cannot guess which column comes next."""
-    step = _CACHE_LINE // table.itemsize
-    if len(rows) * step > n:
-        for row in range(0, n, step):
-            prefetch(table, start + row)
+    words, step = ranks.table.shape[1], CACHE_LINE // 4
+    if len(rows) * step > words:
+        for word in range(0, words + step - 1, step):
+            prefetch(ranks.table, start + min(word, words - 1))
     else:
         for row in rows:
-            prefetch(table, start + row)
+            prefetch(ranks.table, start + _place(ranks, row)[0])
 
 
 @inlined
-def _by_bins(table: np.ndarray, rows: np.ndarray, levels: int, search: Search) -> tuple[Any, Any]:
+def _place(ranks: Ranks, row: int) -> tuple[int, int, int]:
+    """Return the word that holds a row's rank in any column, and the shift and the mask that extract it."""
+    position = int64(row) * ranks.bits
+    return position >> 5, position & 31, (1 << ranks.bits) - 1
+
+
+@inlined
+def _drawn_ranks(ranks: Ranks, row: int, search: Search) -> Any:
+    word, shift, mask = _place(ranks, row)
+    return gather_bits(ranks.table, word, search.offsets, int32(shift), int32(mask))
+
+
+@inlined
+def _by_bins(ranks: Ranks, rows: np.ndarray, levels: int, search: Search) -> tuple[Any, Any]:
     """Add each row to the bin of its rank, then pass over the bins in order: rows + levels steps."""
     for i in range(len(rows)):
-        add_at(search.bins, gather(table, rows[i], search.offsets), search.pairs[i])
+        add_at(search.bins, _drawn_ranks(ranks, rows[i], search), search.pairs[i])
     best, cut = spread(float32(NO_SPLIT)), spread(int32(0))
     left = zero = spread(int64(0))
     for level in range(levels):
@@ -179,10 +200,10 @@ def _by_bins(table: np.ndarray, rows: np.ndarray, levels: int, search: Search) -
 
 
 @inlined
-def _by_comparison(table: np.ndarray, rows: np.ndarray, search: Search) -> tuple[Any, Any]:
+def _by_comparison(ranks: Ranks, rows: np.ndarray, search: Search) -> tuple[Any, Any]:
     """Try each row as the cut, and compare every row with it: rows² steps, with no sort and no branch."""
     for i in range(len(rows)):
-        store(search.tile, i, gather(table, rows[i], search.offsets))
+        store(search.tile, i, _drawn_ranks(ranks, rows[i], search))
     zero = spread(int32(0))
     best, cut = spread(float32(NO_SPLIT)), zero
     for i in range(len(rows)):
@@ -201,10 +222,11 @@ def _by_comparison(table: np.ndarray, rows: np.ndarray, search: Search) -> tuple
 @inlined
 def _midpoint(X: np.ndarray, ranks: Ranks, rows: np.ndarray, feature: int, cut: int) -> float:
     """The threshold halfway between the node's values on either side of a cut."""
-    column = ranks.table[feature * len(X) :]
+    column = ranks.table[feature]
     below, above, next_rank = rows[0], rows[0], len(X)
     for row in rows:
-        rank = int64(column[row])
+        word, shift, mask = _place(ranks, row)
+        rank = column[uint64(word)] >> shift & mask
         below = row if rank == cut else below
         closer = (rank > cut) & (rank < next_rank)
         above, next_rank = (row if closer else above), (rank if closer else next_rank)

@@ -12,7 +12,11 @@ SHAPES = array_shapes(min_dims=2, max_dims=2, max_side=70)
 
 def assert_dense_ranks(X):
     ranks, expected = rank_columns(X), rankdata(X, "dense", axis=0)
-    np.testing.assert_array_equal(ranks.table, expected.T.ravel() - 1)
+    digits = np.unpackbits(
+        ranks.table.astype("<i4").view(np.uint8), axis=1, count=len(X) * ranks.bits, bitorder="little"
+    )
+    unpacked = digits.reshape(*X.T.shape, ranks.bits) @ 2 ** np.arange(ranks.bits)
+    np.testing.assert_array_equal(unpacked.T, expected - 1)
     np.testing.assert_array_equal(ranks.levels, expected.max(axis=0))
 
 
@@ -21,8 +25,8 @@ def test_columns_get_dense_ranks(X):
     assert_dense_ranks(X)
 
 
-@pytest.mark.parametrize("n", [256, 257, 65_536, 65_537])
-def test_no_rank_overflows_its_type(n):
+@pytest.mark.parametrize("n", [2, 3, 4, 5, 16, 17, 24, 25, 256, 257, 65_536, 65_537])
+def test_no_rank_overflows_its_bits(n):
     assert_dense_ranks(np.random.default_rng(0).normal(size=(n, 2)))
 
 
