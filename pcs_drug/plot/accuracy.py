@@ -161,4 +161,6 @@ def predictions(
     ax.locator_params(nbins=5)
     if len(series) > 1:
         style.legend(ax)
-    return style.finish(ax, xlabel="Observed response", ylabel="Predicted response", title=drug or "")
+    pooled = table["drug"].nunique() if "drug" in table else 1
+    title = f"{pooled:,} drugs, whose different means flatter the fit" if pooled > 1 else style.short(drug or "", 40)
+    return style.finish(ax, xlabel="Observed response", ylabel="Predicted response", title=title)

@@ -76,14 +76,13 @@ def stability_of(signature: Signature, drug: str, view: str, ax: Axes | None) ->
     p_values = dict(zip(candidates, check.p_values, strict=True)) if check else {}
     passed = [j for j in candidates if signature.alpha is None or p_values.get(j, 1) <= signature.alpha + 1e-12]
     columns = list(dict.fromkeys([*passed, *candidates, *_leading(models)]))[: max(FEATURES_SHOWN, len(passed))]
-    null_runs = check.top_scores if check else []  # they lack a model that failed on their perturbations
     panels = [
-        _Panel(label, model.score[columns], [best[label] for best in null_runs if label in best])
+        _Panel(label, model.score[columns], [best[label] for best in check.top_scores] if check else [])
         for label, model in models.items()
     ]
     if check:
         statistic = pd.Series(check.statistic, candidates).reindex(columns).to_numpy()
-        panels.append(_Panel("test statistic", statistic, [best for best in check.maxima if np.isfinite(best)]))
+        panels.append(_Panel("statistic", statistic, [best for best in check.maxima if np.isfinite(best)]))
 
     ax = style.axes(ax, (WIDTH, style.height_for(len(columns) + 1)))
     _draw_panels(ax, panels, [BLUE if j in passed else style.SKY for j in columns])
@@ -92,7 +91,7 @@ def stability_of(signature: Signature, drug: str, view: str, ax: Axes | None) ->
             ax.text(
                 len(panels) - 0.08,
                 row,
-                f"p = {p_values[j]:.{2 if p_values[j] >= 0.01 else 4}f}",
+                f"p = {p_values[j]:.{3 if 0.1 < p_values[j] < 0.11 else 2}g}",
                 fontsize=FONT,
                 va="center",
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from itertools import pairwise, product
+from textwrap import wrap
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from pcs_drug.grid.grid import Grid
 from pcs_drug.plot import style
 from pcs_drug.plot.style import BLUE, FONT, GREY, WIDTH, HasGrid
 
-_MOST_NODES = 7
+_MOST_NODES, _LINE = 7, 15
 _HALF_NODE = 0.36
 
 
@@ -36,14 +37,20 @@ def grid(study: HasGrid, *, ax: Axes | None = None) -> Axes:
     ax.add_collection(LineCollection(edges, colors=GREY, linewidths=0.4, alpha=0.6))
     for x, (layer, places) in enumerate(zip(nodes, heights, strict=True)):
         face, edge = ("#E3F0F8", BLUE) if len(layer) > 1 else ("white", GREY)
-        ax.barh(places, 2 * _HALF_NODE, 0.7, x - _HALF_NODE, color=face, edgecolor=edge, linewidth=0.7)
+        ax.barh(places, 2 * _HALF_NODE, 0.8, x - _HALF_NODE, color=face, edgecolor=edge, linewidth=0.7)
         for label, y in zip(layer, places, strict=True):
-            ax.text(x, y, style.short(label, 15), ha="center", va="center", fontsize=FONT - 1.5)
+            ax.text(x, y, _boxed(label), ha="center", va="center", fontsize=FONT - 1.5, linespacing=0.9)
     ax.set_xticks(range(len(layers)), [f"{name} ({len(labels):,})" for name, labels in layers.items()])
     half = max(map(len, nodes)) / 2
     ax.set(xlim=(-0.4, len(layers) - 0.6), ylim=(half, -half), yticks=[], frame_on=False)
     style.finish(ax).tick_params(length=0, labeltop=True, labelbottom=False)
     return ax
+
+
+def _boxed(label: str) -> str:
+    """Fit a label into a box of two lines, breaking it between words if that is possible."""
+    text = style.short(label, 2 * _LINE)
+    return "\n".join(lines if len(lines := wrap(text, _LINE)) <= 2 else (text[:_LINE], text[_LINE:]))
 
 
 def graph_height(grid: Grid) -> float:

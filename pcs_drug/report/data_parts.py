@@ -17,10 +17,11 @@ from pcs_drug.report.wording import listed, percent
 def question(evidence: Evidence) -> Iterator[Block]:
     grid = evidence.grid
     drugs = grid.drugs[0] if len(grid.drugs) == 1 else f"each of {len(grid.drugs):,} drugs"
+    views = "views are" if len(evidence.views) > 1 else "view is"
     yield Paragraph(
         f"Which features predict how cell lines respond to {drugs}, and would the answer survive other reasonable "
         f"choices? The outcome is {grid.data.measure}. A model sees one view of the lines, which is an omics table or "
-        f"several joined. This study has {listed(evidence.views)}."
+        f"several joined. This study's {views} {listed(evidence.views)}."
     )
     yield Paragraph(
         "The analysis follows the framework of predictability, computability and stability (PCS; Yu and Kumbier "

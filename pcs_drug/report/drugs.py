@@ -132,6 +132,11 @@ class DrugSections:
             "R²>": [number(row.r2, 3) for row in rows],
             "Gain over mean>": [with_error(row.gain, row.gain_se, 3) for row in rows],
             "Gain over tissue mean>": over_tissue if evidence.has_tissues else [],
-            "Prediction check": [strong(row.verdict) if row.passed else row.verdict for row in rows],
+            "Prediction check": [_verdict(row.verdict, row.passed) for row in rows],
         }
         return Table.of("", columns)
+
+
+def _verdict(verdict: str, passed: bool) -> Text:
+    """A model can fail with a large gain, if its error is larger still."""
+    return strong(verdict) if passed else verdict.replace("no better than", "no clear gain over")

@@ -1,7 +1,8 @@
 """The record: failed and skipped tasks, openings of the test set, and what is needed to repeat the study."""
 
 import platform
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sized
 from importlib.metadata import version
 
 from pcs_drug import __version__
@@ -83,13 +84,12 @@ def _repeating(evidence: Evidence) -> Iterator[Block]:
         "Each task's seed derives from the study's seed and the task's labels. With the same data, settings and "
         "versions, the results do not depend on the order of the tasks or the number of workers."
     )
+    perturbations = Counter(map(describe, grid.axes.perturbation.choices.values()))
     rows: list[tuple[str, Text]] = [
         ("Seed", str(grid.seed)),
         ("Signature", f"top={signature.top}, alpha={signature.alpha}"),
-        *(
-            (label, listed(dict.fromkeys(map(describe, axis.choices.values())), 3))
-            for label, axis in (("Splits", grid.axes.split), ("Perturbations", grid.axes.perturbation))
-        ),
+        ("Splits", listed(map(_split, grid.axes.split.choices.values()), 3)),
+        ("Perturbations", listed((f"{n:,} of {kind}" for kind, n in perturbations.items()), 3)),
         ("Store", grid.store.path.name if grid.store.path else "in memory"),
         ("Software", f"pcs_drug {__version__} on Python {platform.python_version()}"),
         ("Libraries", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)),
@@ -97,3 +97,7 @@ def _repeating(evidence: Evidence) -> Iterator[Block]:
     ]
     caption = "Seeds, versions and data. A hash is the SHA-256 of a table's ids and values after matching."
     yield Table(caption, ["Item", "Value"], rows)
+
+
+def _split(choice: object) -> str:
+    return f"given roles for {count(len(choice), 'cell line')}" if isinstance(choice, Sized) else describe(choice)

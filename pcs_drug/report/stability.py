@@ -43,8 +43,9 @@ def _null_statistic(evidence: Evidence, runs: int) -> str:
     return (
         f"The null check repeats each search on up to {runs} sets of responses shuffled {shuffled}. In each run, a "
         f"feature's statistic is the strength of its association with the ranked response{within}, as a z-score, times "
-        "the square root of its stability, as a geometric mean over the models. The real run and the shuffled ones "
-        "compute it alike, on the same sample of the perturbations."
+        "the square root of its stability, as a geometric mean over the models. The association is taken alone or, if "
+        "that is stronger in the same direction, adjusted for the other features. Null runs use a sample of the "
+        "perturbations, which makes their statistics noisier and the bar higher."
     )
 
 

@@ -62,9 +62,10 @@ def feature_name(evidence: Evidence, finding: Any) -> str:
 
 def _accuracy(evidence: Evidence, drug: str) -> list[str | Span]:
     best = evidence.best.loc[drug]
+    score = f"Best\xa0R²\xa0{number(best['r2'])}"
     if best["passed"] and evidence.has_tissues and not best["beats_tissue"]:
-        return [f"Best R² {number(best['r2'])}, ", flag("not clearly better than the tissue mean"), "."]
-    return [f"Best R² {number(best['r2'])}."]
+        return [f"{score}, ", flag("not clearly better than the tissue mean"), "."]
+    return [f"{score}."]
 
 
 def _predictability(evidence: Evidence) -> str:

@@ -47,7 +47,12 @@ def percent(share: float) -> str:
 
 
 def p_value(value: float) -> str:
-    return "< 0.001" if value < 0.001 else number(value, 3 if value < 0.01 else 2)
+    """Give a third decimal where rounding could carry a p-value across a usual level.
+
+    >>> p_value(0.025), p_value(0.05), p_value(0.104), p_value(0.428)
+    ('0.025', '0.05', '0.104', '0.43')
+    """
+    return "< 0.001" if value < 0.001 else number(value, 3).removesuffix("0") if value < 0.11 else number(value)
 
 
 def listed(names: Iterable[object], limit: int = 8) -> str:

@@ -123,6 +123,11 @@ def test_predictions_for_new_lines_come_with_their_intervals():
     assert [segment.tolist() for segment in ax.collections[0].get_segments()] == [[[2.5, 1], [2.5, 4]]]
 
 
+def test_pooled_drugs_are_said_to_be_pooled(study):
+    assert plot.predictions(study.predictions()).get_title().startswith(f"{len(study.drugs)} drugs, whose")
+    assert plot.predictions(study.predictions(), BAD).get_title() == BAD
+
+
 def test_empty_results_are_said_to_be_empty(study):
     assert texts(plot.signature(study.signature()[:0]).texts) == ["No finding"]
     assert texts(plot.scores(study.scores()[:0]).texts) == ["No scores"]

@@ -53,6 +53,14 @@ def test_the_page_requests_nothing_and_shows_its_figures(page):
     assert page.execute_script("return document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_a_phone_needs_no_sideways_scrolling_of_the_page_or_of_the_calls(page):
+    phone = {"width": 390, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+    page.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    widths = page.execute_script("return ['html', '#calls .scroll'].map((s) => document.querySelector(s).scrollWidth)")
+    page.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert max(widths) <= 390
+
+
 def test_every_link_leads_to_its_section(page):
     assert page.execute_script("return [...document.links].every((a) => document.getElementById(a.hash.slice(1)))")
     links = page.find_elements(By.CSS_SELECTOR, "#contents > li > a")

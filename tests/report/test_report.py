@@ -193,7 +193,7 @@ def test_a_model_that_fails_only_on_the_null_checks_perturbations_is_still_drawn
     perturbations = {"1": lambda X, y: (X[:60], y[:60]), "2": lambda X, y: (X, y)}
     study = declare(perturbations=perturbations, models={"lasso": Lasso(0.05), "fussy": Fussy(0.05)})
     ax = pcs.plot.stability(study, names["drug"], ax=Figure().subplots())
-    assert "null" not in set(study.failures()["purpose"])
+    assert set(study.failures()["model"]) == {"fussy"}
     assert {"lasso", "fussy"} <= {text.get_text() for text in ax.texts}
 
 
