@@ -12,19 +12,13 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
+from markdown_tables import show
 
 import pcs_drug as pcs
 from pcs_drug.errors import PcsError
 from pcs_drug.io import write_table
 from pcs_drug.plot.sgsr_assessment import sgsr_against, sgsr_gains, sgsr_nulls, sgsr_scores
 from pcs_drug.protocols import SGSRAssessment, null_tests
-
-
-def show(title: str, table: pd.DataFrame) -> None:
-    cells = table.map(lambda value: f"{value:.3g}" if isinstance(value, float) and abs(value) < 1 else value)
-    cells = cells.map(lambda value: f"{round(value, 3):g}" if isinstance(value, float) else str(value))
-    rows = [table.columns, ["---"] * table.shape[1], *cells.to_numpy()]
-    print(f"\n## {title}\n", *("| " + " | ".join(row) + " |" for row in rows), sep="\n", flush=True)
 
 
 def save_figure(path: Path, plot, *tables: pd.DataFrame) -> None:
@@ -39,8 +33,9 @@ def compare(assessment: SGSRAssessment, out: Path) -> None:
     scores, pairs, tests = assessment.scores(), assessment.pairs(), assessment.tests()
     write_table(scores, out / "scores.csv")
     write_table(tests, out / "table_1.csv")
-    show("Means over drugs", scores.groupby("model", sort=False).mean(numeric_only=True).reset_index())
-    show("Table 1", tests[tests["model"].str.startswith("sgsr_")])
+    show("Means over drugs", scores.groupby("model", sort=False).mean(numeric_only=True))
+    tests = tests.assign(**tests.filter(regex="^p_").map("{:.1g}".format))
+    show("Table 1", tests[tests["model"].str.startswith("sgsr_")].reset_index(drop=True))
     fits = assessment.study.summaries()
     chosen = fits.assign(gene_set=fits["summary"].str.get("sets")).explode("gene_set")
     counts = chosen.value_counts(["drug", "model", "gene_set"]).reset_index(name="folds")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sgsr import show
+from markdown_tables import show
 
 import pcs_drug as pcs
 from pcs_drug.data.gene_sets import match_sets
@@ -82,7 +82,7 @@ def main() -> None:
         for run in range(arguments.runs)
     ]
     means = pd.DataFrame(runs).set_index("scenario").astype(float).groupby("scenario", sort=False).mean()
-    show(f"Planted effects, {arguments.runs} runs each", means.reset_index())
+    show(f"Planted effects, {arguments.runs} runs each", means)
     runs = [
         shuffled(X, tissue, databases[run % len(databases)], data.response[rng.choice(data.drugs)], rng)
         for run in range(arguments.shuffles)

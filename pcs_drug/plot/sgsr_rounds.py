@@ -11,7 +11,7 @@ _MOST_ROWS = 44
 
 
 def sgsr_path(table: pd.DataFrame, drug: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """Plot each SGSR fit's cross-validated error after each set that it accepted, as a share of its starting lasso's.
+    """Plot each SGSR fit's cross-validated error after each set that it accepted, as a share of its starting model's.
 
     The sets were chosen by these errors, so the fall is optimistic. Of many fits, those that fall most are shown.
 
@@ -45,7 +45,7 @@ def sgsr_path(table: pd.DataFrame, drug: str | None = None, *, ax: Axes | None =
     ax.grid(axis="y", color=FAINT, linewidth=0.6)
     style.name_rows(ax, names, longest=56, bold=starts)
     title = f"The {len(starts)} of {len(paths):,} fits whose error fell most" * (len(starts) < len(paths))
-    return style.finish(ax, xlabel="Cross-validated error, relative to the lasso's", title=title)
+    return style.finish(ax, xlabel="Cross-validated error, relative to the start", title=title)
 
 
 def path_height(table: pd.DataFrame) -> float:
