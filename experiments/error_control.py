@@ -53,6 +53,12 @@ class Trials:
         level = self.proteins[marker]
         return self._response(number, 1.6 * (level > level.quantile(0.93)), tissue_sd=0.5), [marker]
 
+    def masked(self, number: int) -> Trial:
+        """Two correlated proteins pull in opposite directions, so each hides the other."""
+        correlations = self.within.corr().stack()
+        a, b = correlations[correlations.between(0.5, 0.7)].sample(random_state=self.rng).index[0]
+        return self._response(number, 0.6 * (self.proteins[a] - self.proteins[b]), tissue_sd=0.5), [a, b]
+
     def _response(self, number: int, signal: pd.Series | float, tissue_sd: float) -> pd.Series:
         """Add tissue effects and noise of SD one. Every other response is then skewed, as most real ones are."""
         tissue, names = pd.factorize(self.samples["tissue"])
@@ -63,7 +69,7 @@ class Trials:
     def study(self, make: Callable[[int], Trial], args: argparse.Namespace) -> tuple[pcs.Study, dict[str, list[str]]]:
         trials = {f"trial {number}": make(number) for number in range(args.trials)}
         data = pcs.Dataset(self.paper.omics, pd.DataFrame({name: y for name, (y, _) in trials.items()}), self.samples)
-        study = pcs.stadrip(data, n_boot=args.n_boot, seed=args.seed, n_jobs=args.jobs)
+        study = pcs.Study(data, perturbations=pcs.bootstrap(args.n_boot), seed=args.seed, n_jobs=args.jobs)
         return study, {name: markers for name, (_, markers) in trials.items()}
 
 
@@ -87,6 +93,7 @@ def power(trials: Trials, args: argparse.Namespace) -> None:
         "One weak marker": partial(trials.linear, n_markers=1, slope=0.3),
         "Three weak markers": partial(trials.linear, n_markers=3, slope=0.35),
         "A rare subset": trials.rare,
+        "Two markers that mask each other": trials.masked,
         "One strong marker and strong tissue effects": partial(trials.linear, n_markers=1, slope=0.7, tissue_sd=1.0),
     }
     related = trials.within.corr().abs() >= UNRELATED

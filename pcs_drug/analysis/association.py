@@ -17,7 +17,7 @@ class Association(NamedTuple):
 
 
 class WithinTissues:
-    """A feature matrix, prepared once for any number of responses, which may have no missing values."""
+    """A feature matrix, prepared once for any number of responses. A missing value is its tissue's mean."""
 
     def __init__(self, X: np.ndarray, tissue: np.ndarray) -> None:
         self._member = (tissue == np.unique(tissue)[:, None]).astype(float)
@@ -32,8 +32,17 @@ class WithinTissues:
         scales = x_squares * y_squares.sum(), x_squares * freedom.sum(), null_variance
         return Association(*(np.divide(products, np.sqrt(s), out=np.zeros_like(s), where=s > 0) for s in scales))
 
+    def adjusted(self) -> np.ndarray:
+        """Return the features with what they share damped, so that one can no longer mask another.
+
+        This is the score of a linear mixed model in which all features together explain half the variance.
+        """
+        norms = np.sqrt(self._squares.sum(axis=0))
+        X = self._X / np.where(norms > 0, norms, 1)
+        kinship = X @ X.T * len(X) / max((norms > 0).sum(), 1)
+        return np.linalg.solve(kinship + np.eye(len(X)), X)
+
     def _centred(self, X: np.ndarray) -> np.ndarray:
-        """Subtract tissue means. A missing value becomes its tissue's mean."""
         present = ~np.isnan(X)
         X = np.where(present, X, 0)
         means = (self._member @ X) / np.maximum(self._member @ present, 1)

@@ -39,7 +39,7 @@ class Signature:
     def of(cls, grid: Grid, top: int, alpha: float | None, shuffles: int | None = None) -> "Signature":
         if not (isinstance(top, int | np.integer) and top >= 1):
             raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
-        shuffles = 0 if alpha is None else shuffle_count(alpha, shuffles)
+        shuffles = 0 if alpha is None else shuffle_count(alpha, shuffles, len(grid.axes.perturbation.choices))
         grid = signature_grid(grid)
         tallies = stability(grid)
         candidates = {key: intersection(runs, grid.features(key[1]), top) for key, runs in tallies.items()}

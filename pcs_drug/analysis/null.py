@@ -18,14 +18,15 @@ from scipy.stats import rankdata
 from pcs_drug.analysis.association import WithinTissues, training_levels
 from pcs_drug.analysis.caution import caution
 from pcs_drug.analysis.signature import consensus
-from pcs_drug.analysis.stability import Pooled, Run, Tallies, pool, tally
+from pcs_drug.analysis.stability import Pooled, Run, Tallies, Tally, pool, tally
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import plan
 
-_SHUFFLES = 19
 #: The default null runs together fit at most this many times the tasks of the stability analysis.
-_BUDGET = 3.9
+_BUDGET = 3.25
+#: More null runs make a verdict depend less on the seed, as long as each is left a few perturbations.
+_FEW_SHUFFLES, _MANY_SHUFFLES, _PERTURBATIONS_FOR_MANY = 19, 39, 60
 
 
 @dataclass
@@ -46,7 +47,7 @@ class NullCheck:
         return (1 + self.exceeded) / (1 + len(self.maxima))
 
 
-def shuffle_count(alpha: float, shuffles: int | None) -> int:
+def shuffle_count(alpha: float, shuffles: int | None, n_perturbations: int) -> int:
     """Return the number of null runs, which must be enough for a p-value to reach ``alpha``."""
     if not (isinstance(alpha, Real) and 0 < alpha < 1):
         raise InputError(f"alpha must be between 0 and 1, or None for no check; got {alpha!r}.")
@@ -55,13 +56,13 @@ def shuffle_count(alpha: float, shuffles: int | None) -> int:
     needed = ceil(1 / alpha - 1e-9) - 1
     if shuffles is not None and shuffles < needed:
         raise InputError(f"No p-value from {shuffles} shuffles can reach alpha={alpha}; use at least {needed}.")
-    return shuffles or max(_SHUFFLES, needed)
+    return shuffles or max(_affordable(n_perturbations), needed)
 
 
 def null_perturbations(grid: Grid, shuffles: int) -> list[str]:
     """Return the perturbations of a null run: an even sample, which more perturbations only add to."""
     labels = sorted(grid.axes.perturbation.choices, key=lambda label: (len(label), label))
-    step = ceil(min(shuffles, _SHUFFLES) / _BUDGET)
+    step = ceil(min(shuffles, _affordable(len(labels))) / _BUDGET)
     return labels[step - 1 :: step] or labels[:1]
 
 
@@ -74,14 +75,14 @@ def null_checks(
             "No tissues are known, so the null check shuffled the responses freely, and a finding may only mark a "
             "sensitive tissue. Give the samples a 'tissue' column to rule that out."
         )
-    # The real run is judged on the same perturbations as the null runs, which makes it exchangeable with them.
+    # With fewer perturbations, the statistics of a null run are noisier. That raises the bar, so it errs safely.
     grid = grid.narrowed(perturbation=null_perturbations(grid, shuffles))
     judges = {view: _Judge(grid, view) for view in grid.axes.view.choices}
     runs = {key: frozenset(tallies[key]) for key, columns in candidates.items() if columns}
-    checks = {
-        (drug, view): NullCheck(frozenset(totals), judges[view].statistic(drug, pool(totals))[candidates[drug, view]])
-        for (drug, view), totals in _tallies(grid, runs, None).items()
-    }
+    checks = {}
+    for (drug, view), working in _tallies(grid, runs, None).items():  # a model may fail on just these perturbations
+        statistic = judges[view].statistic(drug, pool({run: tallies[drug, view][run] for run in working}))
+        checks[drug, view] = NullCheck(frozenset(working), statistic[candidates[drug, view]])
     allowed = floor(alpha * (shuffles + 1) + 1e-9) - 1
     for number in range(1, shuffles + 1):
         runs = {key: check.runs for key, check in checks.items() if check.exceeded.min() <= allowed}
@@ -93,15 +94,31 @@ def null_checks(
             if frozenset(totals) != check.runs:
                 check.maxima.append(np.inf)  # a null run that failed counts against the findings
                 continue
-            models = pool(totals)
-            check.maxima.append(float(judges[view].statistic(drug, models, number).max()))
-            check.top_scores.append({label: float(model.score.max()) for label, model in models.items()})
+            check.maxima.append(float(judges[view].statistic(drug, _generously(totals), number).max()))
+            check.top_scores.append({label: float(model.score.max()) for label, model in pool(totals).items()})
     return checks
+
+
+def _affordable(n_perturbations: int) -> int:
+    return _MANY_SHUFFLES if n_perturbations >= _PERTURBATIONS_FOR_MANY else _FEW_SHUFFLES
 
 
 def _tallies(grid: Grid, runs: Mapping[tuple[str, str], frozenset[Run]], shuffle: int | None) -> Tallies:
     grid = grid.keeping({(*key, run.model) for key, wanted in runs.items() for run in wanted})
     return tally(grid, plan(grid, "stability" if shuffle is None else "null", shuffle))
+
+
+def _generously(totals: Mapping[Run, Tally]) -> dict[str, Pooled]:
+    """Pool a null run. Its few fits cannot tell a rare selection from none, so no frequency counts as less than rare.
+
+    Otherwise a model that seldom selects anything would set the bar at zero.
+    """
+    models = pool(totals)
+    for label, model in models.items():
+        fits = sum(total.fits for run, total in totals.items() if run.model == label and total.selects)
+        if fits:
+            models[label] = model._replace(score=np.maximum(model.score, 1 / (fits + 1)))
+    return models
 
 
 @dataclass(frozen=True)
@@ -112,8 +129,15 @@ class _Judge:
     view: str
 
     @cached_property
-    def _levels(self) -> np.ndarray:
-        return training_levels(self.grid, self.view)
+    def _lines(self) -> np.ndarray:
+        return self.grid.lines(self.view, "train")
+
+    @cached_property
+    def _features(self) -> tuple[WithinTissues, WithinTissues]:
+        """The features as they are, and adjusted for each other."""
+        tissue = self.grid.arrays.tissue[self._lines]
+        alone = WithinTissues(training_levels(self.grid, self.view), tissue)
+        return alone, WithinTissues(alone.adjusted(), tissue)
 
     def statistic(self, drug: str, models: Mapping[str, Pooled], shuffle: int | None = None) -> np.ndarray:
         """Return each feature's association within tissues, times the square root of its stability.
@@ -122,17 +146,13 @@ class _Judge:
         set the bar for all others. Within tissues they have no association. A true marker also lowers a tuned model's
         penalty, which makes every other feature more stable than in a null run; the root keeps that from counting much.
         """
-        arrays, lines, stable = self.grid.arrays, self.grid.lines(self.view, "train"), consensus(models)
-        column = arrays.drugs.index(drug)
-        y = (
-            arrays.response[:, column]
-            if shuffle is None
-            else self.grid.shuffle(self.view, shuffle).response(arrays, column)
-        )
-        known, used = ~np.isnan(y[lines]), stable > 0
+        grid, column = self.grid, self.grid.arrays.drugs.index(drug)
+        y = grid.arrays.response[:, column]
+        if shuffle is not None:
+            y = grid.shuffle(self.view, shuffle).response(grid.arrays, column)
         # Only the response is ranked: ranks of the features would hide a small subset with very high levels.
-        scores = ndtri((rankdata(y[lines[known]]) - 0.5) / known.sum())
-        features = WithinTissues(self._levels[np.ix_(known, used)], arrays.tissue[lines[known]])
-        statistic = np.zeros(len(stable))
-        statistic[used] = np.abs(features.associate(scores).z) * np.sqrt(stable[used])
-        return statistic
+        ranks = rankdata(y[self._lines], nan_policy="omit")
+        scores = ndtri((ranks - 0.5) / np.isfinite(ranks).sum())
+        alone, adjusted = (features.associate(scores).z for features in self._features)
+        # A model sees a marker that a correlated feature masks. That counts only in the direction that is reported.
+        return np.maximum(np.abs(alone), np.sign(alone) * adjusted) * np.sqrt(consensus(models))

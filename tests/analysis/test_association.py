@@ -47,3 +47,15 @@ def test_what_does_not_vary_within_tissues_has_no_association():
 def test_raw_and_logged_counts_have_the_same_levels():
     counts = np.array([[0, 900], [40, np.nan]])
     np.testing.assert_array_equal(levels(counts), levels(np.log1p(counts)))
+
+
+def test_adjusting_shows_a_masked_marker():
+    rng, tissue = np.random.default_rng(0), np.arange(200) % 2
+    X = rng.normal(size=(200, 20))
+    X[:, :2] += 2 * rng.normal(size=(200, 1))
+    X[:, -1] = tissue
+    y, features = X[:, 0] - X[:, 1] + rng.normal(size=200), WithinTissues(X, tissue)
+    alone, adjusted = features.associate(y).z, WithinTissues(features.adjusted(), tissue).associate(y).z
+    assert (adjusted[:2] / alone[:2] > 1.5).all()
+    assert np.abs(adjusted[2:]).max() < 3
+    assert adjusted[-1] == 0

@@ -51,9 +51,9 @@ def test_uncertainty_agrees_with_a_plain_bootstrap(study):
     y, p = wide["observed"].to_numpy(), wide["prediction"].to_numpy()
     assert row["wpc_index"] == pytest.approx(metrics.wpc_index(y, p))
 
-    draws = np.random.default_rng(0).integers(len(y), size=(400, len(y)))
+    draws = np.random.default_rng(0).integers(len(y), size=(3000, len(y)))
     r2 = [np.mean(1 - np.nanmean((y[d] - p[d]) ** 2, axis=0) / np.nanvar(y[d], axis=0)) for d in draws]
-    wpc = [metrics.wpc_index(y[d], p[d]) for d in draws]
+    wpc = [metrics.wpc_index(y[d], p[d]) for d in draws[:300]]
     for name, values in (("r2", r2), ("wpc", wpc)):
         expected = np.quantile(values, [0.025, 0.975])
         assert row[[f"{name}_low", f"{name}_high"]].tolist() == pytest.approx(expected, abs=0.7 * np.std(values))

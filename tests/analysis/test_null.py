@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.linear_model import Lasso
 
 import pcs_drug as pcs
 from pcs_drug.analysis.findings import Signature
@@ -55,11 +56,17 @@ def study_of(response, n_boot=5, samples=SAMPLES, model=None, **options):
     )
 
 
-def test_tissue_alone_gives_findings_at_the_stated_rate():
+def test_tissue_alone_gives_findings_at_no_more_than_the_stated_rate():
     study = study_of(responses(200, 0))
     assert (study.signature(alpha=None)["feature"] == "f0").sum() > 190
-    least, most = binom.interval(0.99, 200, 0.1)
-    assert least <= study.signature()["drug"].nunique() <= most
+    assert 5 <= study.signature()["drug"].nunique() <= binom.ppf(0.95, 200, 0.1)
+
+
+def test_a_model_that_seldom_selects_does_not_set_the_bar_at_zero():
+    noise = responses(60, 0).sub(2 * (TISSUE == 0), axis=0)
+    study = study_of(noise, n_boot=11, model=Lasso(0.55))
+    assert study.signature(alpha=None)["drug"].nunique() > 15
+    assert study.signature()["drug"].nunique() <= binom.ppf(0.95, 60, 0.1)
 
 
 def test_a_true_marker_is_named_and_the_tissue_marker_is_not():
@@ -81,7 +88,7 @@ def test_the_check_costs_at_most_five_times_the_fits_and_is_stored(n_boot):
     study, before = study_of(responses(1, 2), n_boot), Strongest.fits
     first = study.signature()
     fits = Strongest.fits - before
-    assert first["p_value"].min() == 0.05
+    assert first["p_value"].min() == (0.025 if n_boot == 100 else 0.05)
     assert n_boot < fits <= 5 * n_boot
     pd.testing.assert_frame_equal(study.signature(), first)
     assert Strongest.fits - before == fits
@@ -121,7 +128,7 @@ def test_p_values_count_the_real_run_and_ties():
 
 @given(st.floats(0.001, 0.99))
 def test_there_are_enough_shuffles_to_reach_alpha(alpha):
-    assert 1 / (1 + shuffle_count(alpha, None)) <= alpha + 1e-9
+    assert 1 / (1 + shuffle_count(alpha, None, 100)) <= alpha + 1e-9
 
 
 @pytest.mark.parametrize(
