@@ -7,8 +7,8 @@ import numpy as np
 #: The share of a line's variance that is its own spread; the rest is the average line's. Much of an error is noise
 #: that no model sees, and a spread measured on a few fits is noisy itself, so it is shrunk towards the average.
 _OWN_SHARE = 0.25
-#: So many equal responses at one end of the range mark a limit of the assay, such as no activity or the top dose.
-_TIES_AT_A_LIMIT = 3
+#: The fewest equal responses that can mark a limit of the assay, such as no activity or the top dose.
+_TIES_AT_A_LIMIT = 5
 
 
 def calibrated(out_of_bag: np.ndarray, observed: np.ndarray, new: np.ndarray, level: float) -> np.ndarray:
@@ -44,10 +44,15 @@ def around_mean(y: np.ndarray, level: float) -> tuple[float, float]:
 
 
 def assay_limits(y: np.ndarray) -> tuple[float, float]:
-    """Return the floor and the cap at which responses pile up, each infinite if there is none."""
-    low, high = y.min(initial=np.inf), y.max(initial=-np.inf)
-    floored, capped = ((y == end).sum() >= _TIES_AT_A_LIMIT for end in (low, high))
-    return low if floored else -np.inf, high if capped else np.inf
+    """Return the floor and the cap at which responses pile up, each infinite if there is none.
+
+    Rounding makes ties everywhere, so a pile must also be over twice as high as any inside the range.
+    """
+    values, counts = np.unique(y, return_counts=True)
+    if not len(values):
+        return -np.inf, np.inf
+    piled = (counts >= _TIES_AT_A_LIMIT) & (counts > 2 * counts[1:-1].max(initial=0))
+    return values[0] if piled[0] else -np.inf, values[-1] if piled[-1] else np.inf
 
 
 def conformal_quantile(scores: np.ndarray, level: float) -> float:

@@ -1,7 +1,7 @@
 """Predict the responses of new cell lines."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import NamedTuple
 
@@ -21,13 +21,17 @@ from pcs_drug.grid.planning import UNPERTURBED, plan
 
 _FEWEST_BOOTSTRAPS = 10
 _MOSTLY = 0.5
+_Rows = list[np.ndarray]
 
 
-class _Fits(NamedTuple):
-    """The predictions of one drug and view's models, for the view's known lines and then its new ones."""
+class Fits(NamedTuple):
+    """The predictions of one drug and view's models: a row for each fit, and a column for each line."""
 
-    bootstrapped: list[np.ndarray]
-    whole: list[np.ndarray]
+    lines: np.ndarray  #: the new lines that this view serves, as positions among all new lines
+    whole: np.ndarray  #: for those lines, by the fits to all known lines
+    bootstrapped: np.ndarray  #: for those lines, by the fits to bootstraps
+    out_of_bag: np.ndarray  #: for the known lines, NaN where the bootstrap drew the line
+    observed: np.ndarray  #: the known lines' responses
 
 
 def predict(
@@ -35,6 +39,16 @@ def predict(
 ) -> pd.DataFrame:
     """Predict each drug from the best view that a line has. Where nothing predicts a drug, give its mean."""
     _check_options(level, n_boot, max_missing)
+    grid, fits = refit(grid, omics, n_boot, max_missing)
+    table = pd.concat([_predict_drug(grid, drug, fits[drug].values(), level) for drug in grid.drugs], ignore_index=True)
+    table.attrs["views"] = {drug: list(fits[drug]) for drug in grid.drugs}
+    return table
+
+
+def refit(
+    grid: Grid, omics: Mapping[str, pd.DataFrame], n_boot: int, max_missing: float
+) -> tuple[Grid, dict[str, dict[str, Fits]]]:
+    """Return the grid that includes the new lines, and the fits of the models that pass, by drug and view."""
     grid, frames = _views_and_tables(grid, omics, max_missing)
     checked = screening(grid, validation(grid), margin=0, tolerance=TOLERANCE)
     passed = checked[checked["passed"]].sort_values(["gain", "view"], ascending=[False, True])
@@ -42,11 +56,11 @@ def predict(
     grid = grid.for_new_lines(frames, [bootstrap(n_boot), vset("perturbation", UNPERTURBED)])
     chosen = {drug: _assign_lines(grid, list(rows["view"].unique())) for drug, rows in passed.groupby("drug")}
     triples = passed[["drug", "view", "model"]].itertuples(index=False, name=None)
-    fits = _fits(grid.keeping([triple for triple in triples if triple[1] in chosen[triple[0]]]))
-    tables = [_predict_drug(grid, drug, chosen.get(drug, {}), fits[drug], level) for drug in grid.drugs]
-    table = pd.concat(tables, ignore_index=True)
-    table.attrs["views"] = {drug: list(chosen.get(drug, ())) for drug in grid.drugs}
-    return table
+    found = _predictions(grid.keeping([triple for triple in triples if triple[1] in chosen[triple[0]]]))
+    return grid, {
+        drug: {view: _fits(grid, drug, view, lines, *found[drug, view]) for view, lines in chosen.get(drug, {}).items()}
+        for drug in grid.drugs
+    }
 
 
 def under_our_names(grid: Grid, table: str, frame: pd.DataFrame, symbols: Sequence[Symbols]) -> pd.DataFrame:
@@ -130,32 +144,34 @@ def _assign_lines(grid: Grid, ranked_views: list[str]) -> dict[str, np.ndarray]:
     return assigned
 
 
-def _fits(grid: Grid) -> dict[str, dict[str, _Fits]]:
-    """Return the predictions by drug and view."""
-    fits: dict[str, dict[str, _Fits]] = {drug: defaultdict(lambda: _Fits([], [])) for drug in grid.drugs}
+def _predictions(grid: Grid) -> dict[tuple[str, str], tuple[_Rows, _Rows]]:
+    """Return, by drug and view, the predictions of the fits to all known lines and of those to bootstraps."""
+    found: dict[tuple[str, str], tuple[_Rows, _Rows]] = defaultdict(lambda: ([], []))
     results = sorted(grid.run(plan(grid, "new lines")), key=lambda r: (r[0].context.labels, r[0].model.label))
     for task, drug, result in results:
         labels = task.context.labels
-        found = fits[drug][labels.view]
-        (found.whole if labels.perturbation in UNPERTURBED else found.bootstrapped).append(result.prediction)
-    return fits
+        whole, bootstrapped = found[drug, labels.view]
+        (whole if labels.perturbation in UNPERTURBED else bootstrapped).append(result.prediction)
+    return found
 
 
-def _predict_drug(
-    grid: Grid, drug: str, assigned: Mapping[str, np.ndarray], fits: Mapping[str, _Fits], level: float
-) -> pd.DataFrame:
+def _fits(grid: Grid, drug: str, view: str, lines: np.ndarray, whole: _Rows, bootstrapped: _Rows) -> Fits:
+    if not (whole and bootstrapped):
+        raise FitError(f"The fits for {drug!r} on view {view!r} failed; failures() says why.")
+    first, target, resampled = len(grid.data.lines), grid.lines(view, "train", NEW), np.array(bootstrapped)
+    known, new = target < first, np.isin(target, lines)
+    observed = grid.arrays.response[target[known], grid.arrays.drugs.index(drug)]
+    return Fits(lines - first, np.array(whole)[:, new], resampled[:, new], resampled[:, known], observed)
+
+
+def _predict_drug(grid: Grid, drug: str, by_view: Iterable[Fits], level: float) -> pd.DataFrame:
     first, y = len(grid.data.lines), grid.arrays.response[:, grid.arrays.drugs.index(drug)]
-    seen = y[(grid.roles["development"][:first] == "train") & ~np.isnan(y)]
-    centre, width = (np.full(len(grid.arrays.lines), value) for value in around_mean(seen, level))
-    for view, lines in assigned.items():
-        if not all(fits[view]):
-            raise FitError(f"The fits for {drug!r} on view {view!r} failed; failures() says why.")
-        bootstrapped, whole = map(np.array, fits[view])
-        target = grid.lines(view, "train", NEW)
-        known, new = target < first, np.isin(target, lines)
+    names, seen = grid.arrays.lines[first:], y[grid.development[:first] & ~np.isnan(y)]
+    centre, width = (np.full(len(names), value) for value in around_mean(seen, level))
+    for fits in by_view:
         # A bootstrap sees two lines in three, so the fits to all lines get half the weight.
-        centre[lines] = (bootstrapped[:, new].mean(axis=0) + whole[:, new].mean(axis=0)) / 2
-        width[lines] = calibrated(bootstrapped[:, known], y[target[known]], bootstrapped[:, new], level)
+        centre[fits.lines] = (fits.bootstrapped.mean(axis=0) + fits.whole.mean(axis=0)) / 2
+        width[fits.lines] = calibrated(fits.out_of_bag, fits.observed, fits.bootstrapped, level)
     columns = {"prediction": centre, "lower": centre - width, "upper": centre + width}
-    limited = {name: values[first:].clip(*assay_limits(seen)) for name, values in columns.items()}
-    return pd.DataFrame({"cell_line": grid.arrays.lines[first:], "drug": drug, **limited})
+    limited = {name: values.clip(*assay_limits(seen)) for name, values in columns.items()}
+    return pd.DataFrame({"cell_line": names, "drug": drug, **limited})

@@ -35,6 +35,12 @@ def test_too_few_responses_give_no_bound():
 
 
 def test_only_a_pile_of_responses_is_a_limit():
-    assert assay_limits(np.array([0, 0, 0, 1, 2.0])) == (0, np.inf)
-    assert assay_limits(np.array([0, 1, 8, 8, 8.0])) == (-np.inf, 8)
+    assert assay_limits(np.array([0, 0, 0, 0, 0, 1, 2.0])) == (0, np.inf)
+    assert assay_limits(np.array([0, 1, 8, 8, 8, 8, 8.0])) == (-np.inf, 8)
     assert assay_limits(np.empty(0)) == (-np.inf, np.inf)
+
+
+@pytest.mark.parametrize(("n", "decimals"), [(30, 0), (300, 0), (3000, 0), (300, 1)])
+def test_ties_from_rounding_are_no_limit(n, decimals):
+    for y in np.random.default_rng(0).normal(0, 1.5, (50, n)).round(decimals):
+        assert assay_limits(y) == (-np.inf, np.inf)

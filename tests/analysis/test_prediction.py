@@ -10,6 +10,7 @@ from pcs_drug.errors import FitError, InputError
 WHOLE = pcs.datasets.simulate(n_lines=500, n_drugs=6, n_genes=20, n_proteins=16)
 OLD = {name: table[:160] for name, table in WHOLE.omics.items()}
 RNA, PROTEINS = (table[160:] for table in WHOLE.omics.values())
+OBSERVED = WHOLE.response.stack().rename("y").rename_axis(["cell_line", "drug"])
 VALUES = ["prediction", "lower", "upper"]
 
 
@@ -32,7 +33,7 @@ def test_intervals_cover_new_lines(level):
     table = study_of().predict({"protein": PROTEINS}, level=level, n_boot=10)
     assert table.columns.tolist() == ["cell_line", "drug", *VALUES]
     assert len(table) == 340 * 6
-    table = table.join(WHOLE.response.stack().rename("y"), on=["cell_line", "drug"]).dropna()
+    table = table.join(OBSERVED, on=["cell_line", "drug"]).dropna()
     assert table["y"].between(table["lower"], table["upper"]).mean() == pytest.approx(level, abs=0.04)
     assert table["prediction"].between(table["lower"], table["upper"]).all()
     assert r2_score(*table.query("drug == 'MarkerDrug1'")[["y", "prediction"]].T.to_numpy()) > 0.55
@@ -92,7 +93,7 @@ def test_each_line_gets_the_best_view_that_it_has():
 
 def test_a_joint_model_predicts():
     study = study_of(WHOLE.response.iloc[:, :2], models={"ensemble": pcs.models.Ensemble(10)}, views="protein")
-    table = predict(study, protein=PROTEINS).join(WHOLE.response.stack().rename("y")).dropna()
+    table = predict(study, protein=PROTEINS).join(OBSERVED).dropna()
     assert r2_score(table["y"], table["prediction"]) > 0.55
     assert 0.84 < table["y"].between(table["lower"], table["upper"]).mean() < 0.96
 
@@ -106,11 +107,12 @@ def test_a_drug_that_nothing_predicts_gets_its_mean():
 
 
 def test_intervals_stop_at_the_assays_floor():
-    floored = (WHOLE.response[["MarkerDrug1"]] - 3.5).clip(lower=0)
+    floored = (WHOLE.response[["MarkerDrug1"]] - 4.2).clip(lower=0)
     assert predict(study_of(floored), protein=PROTEINS).min(axis=None) == 0
 
 
-def test_failed_fits_are_not_replaced_by_the_mean(study):
+def test_failed_fits_are_not_replaced_by_the_mean():
+    study = study_of(preprocessing=pcs.Log(), views="rna").select(drugs="MarkerDrug1")
     negative = RNA.copy()
     negative.iloc[0, 0] = -5
     with pytest.warns(UserWarning, match="tasks failed"), pytest.raises(FitError, match="failures"):
