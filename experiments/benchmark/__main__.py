@@ -16,13 +16,19 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Iterable
+from contextlib import redirect_stdout
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
 from agreement import Check
 from cases import SIZES, Case, Effort, load_case
 from jobs import JOBS, SLOW, Job
 from processes import OURS, Run, run_python, run_r, write_inputs
+
+sys.path.append(str(Path(__file__).parents[1]))
+from markdown_tables import show
 
 
 class Outcome(NamedTuple):
@@ -49,11 +55,6 @@ def compare(job: Job, case: Case, effort: Effort, folder: Path, python_peers: li
     return Outcome(job, shape, job.describe(inputs), ours, peers, job.check(inputs, ours.answers, answers))
 
 
-def table(header: str, rows: Iterable[tuple[str, ...]]) -> str:
-    lines = [header, " | ".join(["---"] * (header.count("|") + 1)), *map(" | ".join, rows)]
-    return "".join(f"| {line} |\n" for line in lines)
-
-
 def headline(outcome: Outcome) -> tuple[str, ...]:
     name, fastest = min(outcome.peers.items(), key=lambda peer: (not peer[1].answers, peer[1].seconds))
     ratio, target = fastest.seconds / outcome.ours.seconds, outcome.job.target
@@ -78,14 +79,13 @@ def verdicts(outcome: Outcome) -> Iterable[tuple[str, ...]]:
             yield outcome.job.title, outcome.shape, name, check.name, *figures
 
 
-def report(outcomes: list[Outcome]) -> str:
-    return "\n".join(
-        [
-            table("Job | Size | Work | Fastest peer | Its CPU time / ours | Target", map(headline, outcomes)),
-            table("Job | Size | Program | CPU s | CPU time / ours | Peak MB", (r for o in outcomes for r in costs(o))),
-            table("Job | Size | Peer | Check | Value | At most | Agrees", (r for o in outcomes for r in verdicts(o))),
-        ]
-    )
+def report(outcomes: list[Outcome]) -> None:
+    def table(rows: Iterable[tuple[str, ...]], *columns: str) -> pd.DataFrame:
+        return pd.DataFrame(rows, columns=["Job", "Size", *columns])
+
+    show("Ratios", table(map(headline, outcomes), "Work", "Fastest peer", "Its CPU time / ours", "Target"))
+    show("Costs", table(chain(*map(costs, outcomes)), "Program", "CPU s", "CPU time / ours", "Peak MB"))
+    show("Agreement", table(chain(*map(verdicts, outcomes)), "Peer", "Check", "Value", "At most", "Agrees"))
 
 
 def parse() -> argparse.Namespace:
@@ -112,8 +112,9 @@ def main() -> None:
             with tempfile.TemporaryDirectory(dir=options.out) as folder:
                 outcomes.append(compare(job, case, job.effort[size]._replace(**given), Path(folder), peers))
             print(*headline(outcomes[-1]), sep="; ", file=sys.stderr)
-            (options.out / "benchmark.md").write_text(report(outcomes))
-    print(report(outcomes))
+            with (options.out / "benchmark.md").open("w") as file, redirect_stdout(file):
+                report(outcomes)
+    report(outcomes)
     if not all(check.passed for outcome in outcomes for checks in outcome.checks.values() for check in checks):
         sys.exit("Some answers disagree: see the last table.")
 

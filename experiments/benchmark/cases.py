@@ -32,8 +32,7 @@ class Effort(NamedTuple):
     drugs: int = 1
     trees: int = 100
     bootstraps: int = 1
-    sets: int | None = None  # the candidates of an SGSR round; None is all
-    sample: int = 1  # how many of them R runs, besides our winner
+    sample: int = 1  # how many candidates of an SGSR round R runs, besides our winner
     patience: int = 7  # the CPU seconds that a Python peer is allowed, if R takes fewer
 
 

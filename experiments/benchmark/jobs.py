@@ -144,8 +144,7 @@ class Round(Job):
     kind = "sgsr"
 
     def inputs(self, case, effort):
-        sets = case.sets[_evenly(np.arange(len(case.sets)), effort.sets or len(case.sets))]
-        return super().inputs(case, effort._replace(drugs=1)) | {"sets": sets}
+        return super().inputs(case, effort._replace(drugs=1)) | {"sets": case.sets}
 
     def inputs_of_r(self, inputs, ours, effort):
         """R runs our winner and a sample of the rest. Its time is scaled to all of them and the starting lasso."""
@@ -173,8 +172,8 @@ def _by_size(*efforts: Effort) -> dict[str, Effort]:
 _LINEAR = _by_size(Effort(drugs=8), Effort(drugs=6), Effort())
 _SQRT = _by_size(Effort(drugs=8), Effort(drugs=4), Effort())
 _THIRD = _by_size(Effort(drugs=4), Effort(trees=50), Effort(trees=4))
-_STUDY = _by_size(Effort(drugs=4, bootstraps=5, patience=35), Effort(drugs=4, bootstraps=2), Effort())
-_ROUND = _by_size(Effort(sample=10), Effort(sample=8), Effort(sets=30))
+_STUDY = _by_size(Effort(drugs=4, bootstraps=5, patience=35), Effort(drugs=4, bootstraps=3), Effort())
+_ROUND = _by_size(Effort(sample=10), Effort(sample=8), Effort())
 _NETS = ["scikit-learn", *(["adelie"] if find_spec("adelie") else [])]
 
 #: (kind of job, size, peer) left out by default: costly here, and several times slower than R at the other sizes.
