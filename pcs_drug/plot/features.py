@@ -76,8 +76,9 @@ def stability_of(signature: Signature, drug: str, view: str, ax: Axes | None) ->
     p_values = dict(zip(candidates, check.p_values, strict=True)) if check else {}
     passed = [j for j in candidates if signature.alpha is None or p_values.get(j, 1) <= signature.alpha + 1e-12]
     columns = list(dict.fromkeys([*passed, *candidates, *_leading(models)]))[: max(FEATURES_SHOWN, len(passed))]
+    null_runs = check.top_scores if check else []  # they lack a model that failed on their perturbations
     panels = [
-        _Panel(label, model.score[columns], [best[label] for best in check.top_scores] if check else [])
+        _Panel(label, model.score[columns], [best[label] for best in null_runs if label in best])
         for label, model in models.items()
     ]
     if check:
