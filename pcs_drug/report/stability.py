@@ -45,7 +45,7 @@ def _null_statistic(evidence: Evidence, runs: int) -> str:
         f"feature's statistic is the strength of its association with the ranked response{within}, as a z-score, times "
         "the square root of its stability, as a geometric mean over the models. The association is taken alone or, if "
         "that is stronger in the same direction, adjusted for the other features. Null runs use a sample of the "
-        "perturbations, which makes their statistics noisier and the bar higher."
+        "perturbations, and count a feature that they never select as seldom selected. Both tend to raise the bar."
     )
 
 
