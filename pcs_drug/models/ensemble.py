@@ -63,7 +63,7 @@ class Ensemble(JointRegressor):
         self._range = panel.X.min(axis=0), panel.X.max(axis=0)
         weights = np.zeros((len(_MEMBERS), len(self._sd)))
         if panel.Y.size:
-            self._blend = softmax(-_SHARPNESS * np.log(self._fit_members(panel) + 1e-12), axis=0)
+            self._blend = _blend(self._fit_members(panel), panel)
             weights[:, self._sd > 0] = self._blend
         self.member_weights_ = dict(zip(_MEMBERS, weights, strict=True))
         return self
@@ -94,6 +94,18 @@ class Ensemble(JointRegressor):
         for weights, models in zip(self._blend[1:], (self._nets, self._forests), strict=True):
             prediction[:, self._ample] += weights[self._ample] * predict_each_drug(models, X)
         return prediction
+
+
+def _blend(errors: np.ndarray, panel: Panel) -> np.ndarray:
+    """Weigh the members for each drug by their errors on it, and on all drugs.
+
+    Where a handful of lines respond, a member's error rests on those few. So a drug's own errors count for less as its
+    tails get heavier, and for half if it is Gaussian.
+    """
+    behind = np.ma.masked_invalid(np.log(errors + 1e-12) - np.log(errors[0] + 1e-12))
+    own = 1 / np.maximum(_mean_squares(panel.Y**2, panel.weight) - 1, 1)
+    pooled = own * behind + (1 - own) * np.ma.median(behind, axis=1, keepdims=True)
+    return softmax(-_SHARPNESS * pooled.filled(np.inf), axis=0)
 
 
 def _mean_squares(residuals: np.ndarray, weight: np.ndarray) -> np.ndarray:
