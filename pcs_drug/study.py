@@ -160,9 +160,10 @@ class Study:
         Parameters
         ----------
         margin
-            A model must beat the mean baseline by this many standard errors.
+            Some model must beat the mean baseline by this many standard errors, or none passes.
         tolerance
-            It may be behind the best model by this share of that model's gain, or one standard error if that is more.
+            The others must beat it too, by any amount. They may be behind the best by this share of its gain, or by
+            as much as a one-sided test at 5% cannot tell from nothing.
         """
         return self._on(screening.screened(self.grid, margin, tolerance))
 

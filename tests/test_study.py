@@ -62,6 +62,13 @@ def test_the_screen_keeps_good_models_and_may_keep_none():
     assert nothing.openings().empty
 
 
+def test_the_screen_keeps_known_markers_where_kernel_ridge_is_best(real_data):
+    study = pcs.stadrip(pcs.datasets.load_stadrip(real_data / "stadrip")).select(drugs=["Nutlin-3", "PLX4720"])
+    found = set(study.screen().signature()["feature"])
+    assert "MEK1_pS217_S221" in found
+    assert found & {"Bax", "Bcl-2"}
+
+
 def test_stability_is_the_share_of_stored_fits_that_select_a_feature(small, tmp_path):
     axes = {"splits": pcs.splits(2), "models": {"lasso": Lasso(0.1)}, "perturbations": pcs.bootstrap(5)}
     table = pcs.Study(small, views="protein", **axes, store=tmp_path / "s").stability()

@@ -50,7 +50,7 @@ def refit(
 ) -> tuple[Grid, dict[str, dict[str, Fits]]]:
     """Return the grid that includes the new lines, and the fits of the models that pass, by drug and view."""
     grid, frames = _views_and_tables(grid, omics, max_missing)
-    checked = screening(grid, validation(grid), margin=0, tolerance=TOLERANCE)
+    checked = screening(grid, validation(grid), margin=0, tolerance=TOLERANCE, near=1)
     passed = checked[checked["passed"]].sort_values(["gain", "view"], ascending=[False, True])
 
     grid = grid.for_new_lines(frames, [bootstrap(n_boot), vset("perturbation", UNPERTURBED)])

@@ -12,6 +12,8 @@ from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid, Screen
 
 MARGIN, TOLERANCE = 1.0, 0.25
+#: A model within so many standard errors of the best is not worse by a one-sided test at 5%.
+NEAR = 1.645
 _ROUNDING = 1e-9
 _COLUMNS = [
     *["drug", "view", "model", "r2", "gain", "gain_se", "tissue_gain", "tissue_gain_se"],
@@ -32,18 +34,19 @@ def verdicts(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
     return screening(grid, found, margin, tolerance)
 
 
-def screening(grid: Grid, found: Sequence[Block], margin: float, tolerance: float) -> pd.DataFrame:
+def screening(grid: Grid, found: Sequence[Block], margin: float, tolerance: float, near: float = NEAR) -> pd.DataFrame:
     """Compare each model with the baselines and with the best model, line by line.
 
-    A model passes if its gain over the mean baseline exceeds ``margin`` standard errors, and it is behind the best
-    such model by no more than the share ``tolerance`` of that model's gain, or one standard error if that is more.
+    A drug is predicted if some model's gain over the mean baseline exceeds ``margin`` standard errors. Then each model
+    passes that has any gain, and is behind the best such model by no more than the share ``tolerance`` of that model's
+    gain, or ``near`` standard errors if that is more.
     """
     if not (margin >= 0 and tolerance >= 0):
         raise InputError(f"margin and tolerance cannot be negative; got {margin} and {tolerance}.")
     rows = []
     for (drug, view), group in groupby(found, key=lambda block: block[:2]):
         models, losses = _losses(list(group), len(grid.data.lines))
-        rows += [(drug, view, *row) for row in _verdicts(models, losses, margin, tolerance)]
+        rows += [(drug, view, *row) for row in _verdicts(models, losses, margin, tolerance, near)]
     return pd.DataFrame(rows, columns=_COLUMNS).astype({"passed": bool})
 
 
@@ -67,16 +70,19 @@ def _losses(found: Sequence[Block], n_lines: int) -> tuple[list[str], np.ndarray
         return models, totals[:, seen] / counts[:, seen] / (variance or np.nan)
 
 
-def _verdicts(models: list[str], losses: np.ndarray, margin: float, tolerance: float) -> list[tuple[object, ...]]:
+def _verdicts(
+    models: list[str], losses: np.ndarray, margin: float, tolerance: float, near: float
+) -> list[tuple[object, ...]]:
     own = losses[:-2]
     r2 = 1 - _mean_and_se(own)[0]
     gain, gain_se = _mean_and_se(losses[-2] - own)
     predicts = gain > margin * gain_se + _ROUNDING
     ranking = np.nan_to_num(np.where(predicts | ~predicts.any(), gain, np.nan), nan=-np.inf)
     behind, behind_se = _mean_and_se(own - own[ranking.argmax()])
-    passed = predicts & (behind <= np.maximum(tolerance * max(ranking.max(), 0), behind_se))
+    gains = predicts.any() & (gain > _ROUNDING)
+    passed = gains & (behind <= np.maximum(tolerance * max(ranking.max(), 0), near * behind_se))
     verdicts = np.select(
-        [np.isnan(gain_se), ~predicts, ~passed],
+        [np.isnan(gain_se), ~gains, ~passed],
         ["cannot be scored", "no better than the mean", "too far behind the best"],
         "passed",
     )

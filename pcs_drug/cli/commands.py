@@ -216,15 +216,13 @@ def _document(
     study: "pcs.Study", out: Path, open_test_set: bool = False, *, top: int = 10, alpha: float = 0.1, **report: Any
 ) -> Any:
     """Screen the study, write its report and tables, and print and return its findings."""
-    from pcs_drug.io import write_table
-
     if study.scores().empty:
         reasons = [*study.failures()["error"], *study.skipped()["reason"]]
         raise FitError(f"No model could be fitted for any drug: {reasons[0]}")
     kept = study.screen()
     findings = kept.findings(top, alpha)
     if open_test_set:
-        write_table(kept.test(), out / "test_scores.csv")
+        kept.test()
     path = kept.report(out / "report.html", top=top, alpha=alpha, tables=out, **report)
     shown = findings[["drug", "view", "feature", "direction", "p_value"]].head(_FINDINGS_SHOWN)
     click.echo(f"\n{shown.to_string(index=False)}" if len(shown) else "\nNo feature passed the null check.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pcs_drug.analysis.screening import MARGIN, TOLERANCE
+from pcs_drug.analysis.screening import MARGIN, NEAR, TOLERANCE
 from pcs_drug.analysis.signature import intersection
 from pcs_drug.data.provenance import count
 from pcs_drug.data.splitting import Split
@@ -110,8 +110,8 @@ def _implied(evidence: Evidence) -> Iterator[Decision]:
 def _prediction_check(evidence: Evidence) -> Call:
     grid, (margin, tolerance) = evidence.grid, evidence.rule
     rule = (
-        f"A model passes if it beats the mean baseline by more than {margin:g} SE (standard errors), and is behind the "
-        f"best by at most {tolerance:.0%} of that model's gain, or 1 SE."
+        f"Some model must beat the mean baseline by more than {margin:g} SE (standard errors). Then each model passes "
+        f"that beats it at all, and is behind the best by at most {tolerance:.0%} of that model's gain, or {NEAR} SE."
     )
     use = "The stability analysis has all models, passed or not." if grid.screen is None else "Only those go on."
     passing = [f"{evidence.passing_at(other):,} at {other} SE" for other in (0, 1, 2) if other != margin]
