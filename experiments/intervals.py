@@ -31,15 +31,23 @@ def split_conformal(study: pcs.Study, level: float) -> pd.DataFrame:
 
 
 def by_quantiles(fits: Fits, level: float) -> np.ndarray:
-    """PCS-UQ as published: stretch the distances from the median to two quantiles of the bootstrap predictions."""
+    """PCS-UQ's rule: stretch the distances from the median to two quantiles of the bootstrap predictions."""
     quantiles = [(1 - level) / 2, 0.5, (1 + level) / 2]
     usable = np.isfinite(fits.observed) & np.isfinite(fits.out_of_bag).any(axis=0)
     low, middle, high = np.nanquantile(fits.out_of_bag[:, usable], quantiles, axis=0)
     errors = fits.observed[usable] - middle
     reach = np.where(errors > 0, high - middle, middle - low).clip(min=1e-9)
     factor = conformal_quantile(np.abs(errors) / reach, level)
-    low, middle, high = np.quantile(fits.bootstrapped, quantiles, axis=0)
+    low, middle, high = np.nanquantile(fits.bootstrapped, quantiles, axis=0)
     return middle + factor * (np.array([low, high]) - middle)
+
+
+def by_matched_quantiles(fits: Fits, level: float) -> np.ndarray:
+    """Quantiles of all fits lie wider than those of the out-of-bag fits that calibrated them, so use as few."""
+    unseen = np.isfinite(fits.out_of_bag)
+    unseen = unseen[:, unseen.any(axis=0)]
+    kept = unseen[:, np.arange(len(fits.lines)) % unseen.shape[1]]
+    return by_quantiles(fits._replace(bootstrapped=np.where(kept, fits.bootstrapped, np.nan)), level)
 
 
 def by_spread(fits: Fits, level: float) -> np.ndarray:
@@ -55,7 +63,8 @@ def intervals(study: pcs.Study, level: float, n_boot: int) -> dict[str, pd.DataF
     ours = study.predict(omics, level=level, n_boot=n_boot).set_index(KEY)[BOUNDS]
     found = {"split conformal": split_conformal(study, level), "predict()": ours}
     fits = refit(study.grid, omics, n_boot, max_missing=0)[1]
-    for method, rule in {"shrunken spread alone": by_spread, "quantiles, as published": by_quantiles}.items():
+    rules = {"shrunken SD": by_spread, "quantiles": by_quantiles, "quantiles of as few fits": by_matched_quantiles}
+    for method, rule in rules.items():
         found[method] = ours.copy()  # a drug that nothing predicts has no fits, and keeps its mean's interval
         for drug, by_view in fits.items():
             rows = np.flatnonzero(ours.index.get_level_values("drug") == drug)

@@ -1,0 +1,80 @@
+"""Find expression markers in CCLE, and count those that hold on other cell lines in GDSC.
+
+    python experiments/replication.py --ccle-expression FILE --ccle-response FILE
+        --gdsc-expression FILE --gdsc-response FILE --samples FILE
+
+The findings come from CCLE's training lines, for the drugs and the genes that GDSC also has.
+"""
+
+import argparse
+from pathlib import Path
+
+import pandas as pd
+from markdown_tables import show
+from selection import FINDING, findings_by_method
+
+import pcs_drug as pcs
+from pcs_drug.analysis.replication import SecondDataset
+
+CCLE_NAMES = {
+    "Crizotinib": "PF2341066",
+    "Nutlin-3a (-)": "Nutlin-3",
+    "Palbociclib": "PD-0332991",
+    "Selumetinib": "AZD6244",
+    "Tanespimycin": "17-AAG",
+}
+
+
+def read(expression: Path, response: Path, samples: pd.DataFrame, measure: str) -> pcs.Dataset:
+    drugs = pcs.read_response(response, measure=measure).rename(columns=CCLE_NAMES)
+    return pcs.Dataset({"rna": pcs.read_omics(expression)}, drugs, samples)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--ccle-expression", type=Path, required=True)
+    parser.add_argument("--ccle-response", type=Path, required=True, help="with ActArea")
+    parser.add_argument("--gdsc-expression", type=Path, required=True)
+    parser.add_argument("--gdsc-response", type=Path, required=True, help="ln IC50")
+    parser.add_argument("--samples", type=Path, required=True, help="DepMap's Model.csv, for tissues and patients")
+    parser.add_argument("--n-boot", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+
+    samples = pcs.read_samples(args.samples)
+    ccle = read(args.ccle_expression, args.ccle_response, samples, "ActArea")
+    gdsc = read(args.gdsc_expression, args.gdsc_response, samples, "ln IC50")
+    shared = SecondDataset(pcs.Study(ccle).grid, gdsc).tables["rna"].columns
+    ccle = pcs.Dataset({"rna": ccle.omics["rna"][shared]}, ccle.response, ccle.samples, measure=ccle.measure)
+    # No model is chosen or scored here, so most lines can train.
+    splits = pcs.splits(validation=0.1, test=0)
+    study = pcs.stadrip(ccle, n_boot=args.n_boot, splits=splits, seed=args.seed, n_jobs=args.jobs)
+    second = SecondDataset(study.grid, gdsc)
+    study = study.select(drugs=list(second.drugs))
+    sizes = {
+        "genes": len(shared),
+        "drugs": len(second.drugs),
+        "CCLE training lines": (study.roles().iloc[:, 0] == "train").sum(),
+        "other GDSC lines": len(second.response),
+    }
+    show("Data", pd.DataFrame([sizes]))
+
+    found = findings_by_method(study)
+    found["plain, but failed the check"] = pd.concat(
+        [found["plain intersection"], found["checked signature"]]
+    ).drop_duplicates(keep=False)
+    every = pd.MultiIndex.from_product([study.drugs, ["rna"], shared], names=FINDING).to_frame(index=False)
+    found["random genes"] = every.sample(500, random_state=args.seed)
+    checked = {method: second.check(table).dropna(subset="holds") for method, table in found.items()}
+    summary = (
+        pd.concat(checked, names=["method"])
+        .groupby("method", sort=False)
+        .agg(findings=("holds", "size"), drugs=("drug", "nunique"), hold=("holds", "sum"), share=("holds", "mean"))
+    )
+    show("Findings that hold in GDSC", summary, digits=2)
+    show("The checked signature", checked["checked signature"].drop(columns="view").reset_index(drop=True))
+
+
+if __name__ == "__main__":
+    main()
