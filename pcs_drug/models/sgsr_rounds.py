@@ -130,6 +130,7 @@ class ShrunkenSets:
         self.data = data
         self.fit = self._start = data.fit(l1_ratio=DENSE_L1_RATIO)
         self._ridges: list[tuple[np.ndarray, SetRidge]] = []
+        self._trials: dict[bytes, Fit] = {}
 
     def errors(self, candidates: Sequence[np.ndarray]) -> np.ndarray:
         """Return the cross-validated error of the likeliest of the first candidates, and NaN for the others.
@@ -138,13 +139,14 @@ class ShrunkenSets:
         """
         best = int(np.argmax([self._ridge(columns).evidence for columns in candidates[:SHORTLIST]]))
         errors = np.full(len(candidates), np.nan)
-        errors[best] = self._fit_with([*self._ridges, (candidates[best], self._ridge(candidates[best]))]).error
+        errors[best] = self._trial(candidates[best]).error
         return errors
 
     def accept(self, columns: np.ndarray) -> None:
         """Add a set to the model."""
+        fit = self._trial(columns)
         self._ridges.append((columns, self._ridge(columns)))
-        self.fit = self._fit_with(self._ridges)
+        self.fit, self._trials = fit, {}
 
     def coef(self, n_sets: int) -> np.ndarray:
         """Average the fit with the starting one, by its gain in log likelihood against the price of the search.
@@ -156,6 +158,12 @@ class ShrunkenSets:
         gain = self.data.unit_means.shape[0] / 2 * np.log(self._start.error / self.fit.error)
         price = np.log(n_sets)
         return self.fit.coef + price / (gain + price) * (self._start.coef - self.fit.coef)
+
+    def _trial(self, columns: np.ndarray) -> Fit:
+        """Fit with one more set, and keep that for this round in case the set is accepted."""
+        if (key := columns.tobytes()) not in self._trials:
+            self._trials[key] = self._fit_with([*self._ridges, (columns, self._ridge(columns))])
+        return self._trials[key]
 
     def _ridge(self, columns: np.ndarray) -> SetRidge:
         data = self.data
