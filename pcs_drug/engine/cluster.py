@@ -20,7 +20,7 @@ from pcs_drug.engine.batches import Batches
 from pcs_drug.engine.fingerprint import library_versions
 from pcs_drug.engine.task import Outcome
 from pcs_drug.engine.worker import forget, run_batch
-from pcs_drug.errors import InputError, PcsError
+from pcs_drug.errors import PcsError
 
 _RECOUNT_SECONDS = 1.0
 _SEND_ATTEMPTS = 3
@@ -107,9 +107,4 @@ def _withdraw(client: Client, name: str) -> None:
 
 def _run_batch(name: str, packed: bytes) -> list[Outcome]:
     data = get_worker().plugins[name]
-    if data.versions != library_versions():
-        raise InputError(
-            f"A Dask worker has {library_versions()}, but the study runs with {data.versions}. "
-            "Its results could differ: start the workers from the same environment."
-        )
-    return run_batch(data.arrays, name, packed)
+    return run_batch(data.arrays, name, packed, data.versions)

@@ -14,7 +14,6 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from pcs_drug.data.folds import deal_folds
-from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.engine.importance import Explained
 from pcs_drug.errors import InputError
 from pcs_drug.models.base import Regressor
@@ -108,7 +107,6 @@ class Model:
     steps: tuple[Template, ...]
     final: Template
     importance: Callable[..., Any] | None
-    digest: bytes
 
     @property
     def joint(self) -> bool:
@@ -167,5 +165,4 @@ def as_model(label: str, choice: Any, perturbed: bool) -> Model:
     steps: tuple[Template, ...] = ()
     while type(estimator) is Pipeline and importance is None:
         steps, estimator = steps + as_steps([step for _, step in estimator.steps[:-1]]), estimator[-1]
-    template = Template(estimator)
-    return Model(label, steps, template, importance, fingerprint(label, steps, template, importance))
+    return Model(label, steps, Template(estimator), importance)

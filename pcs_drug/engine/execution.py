@@ -10,6 +10,7 @@ from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from functools import partial
 from pickle import PicklingError
+from typing import Any
 from uuid import uuid4
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -19,6 +20,7 @@ from tqdm import tqdm
 from pcs_drug.engine import worker
 from pcs_drug.engine.arrays import Arrays
 from pcs_drug.engine.batches import Batches, Keep
+from pcs_drug.engine.fingerprint import library_versions
 from pcs_drug.engine.store import Store
 from pcs_drug.engine.task import Outcome, Task
 from pcs_drug.engine.writer import Writer
@@ -119,7 +121,7 @@ def _outlast_crashes(run: Callable[[Batches], None], batches: Batches) -> None:
 
 def _run_in_processes(n_workers: int, arrays: Arrays, batches: Batches) -> None:
     """joblib writes each large array to a temporary file once, and every worker maps that file."""
-    batches.n_workers, run = n_workers, uuid4().hex
+    batches.n_workers, run, versions = n_workers, uuid4().hex, library_versions()
     parallel = Parallel(
         n_workers,
         return_as="generator_unordered",
@@ -129,7 +131,7 @@ def _run_in_processes(n_workers: int, arrays: Arrays, batches: Batches) -> None:
         initargs=(os.getpid(),),
     )
     try:
-        stream = parallel(delayed(_numbered)(number, arrays, run, packed) for number, packed in batches)
+        stream = parallel(delayed(_numbered)(number, arrays, run, packed, versions) for number, packed in batches)
         try:
             for number, outcomes in stream:
                 batches.returned(number, outcomes)
@@ -142,8 +144,8 @@ def _run_in_processes(n_workers: int, arrays: Arrays, batches: Batches) -> None:
         ) from error
 
 
-def _numbered(number: int, arrays: Arrays, run: str, packed: bytes) -> tuple[int, list[Outcome]]:
-    return number, worker.run_batch(arrays, run, packed)
+def _numbered(number: int, *batch: Any) -> tuple[int, list[Outcome]]:
+    return number, worker.run_batch(*batch)
 
 
 def _progress_bar(tasks: Sequence[Task], shown: bool) -> tqdm:

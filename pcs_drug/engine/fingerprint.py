@@ -1,7 +1,8 @@
 """Content hashes of parameters and of the code that they run.
 
-Installed libraries count by name and version. A user's own functions and classes count by their compiled code and by
-everything that it reads (helpers, constants, closures), so an edit to any of them changes the hash, in a notebook too.
+Installed libraries count by name and version, and this package by its source. A user's own functions and classes count
+by their compiled code and by everything that it reads (helpers, constants, closures), so an edit to any of them changes
+the hash, in a notebook too.
 """
 
 import dis
@@ -13,21 +14,25 @@ from functools import cache, partial
 from hashlib import blake2b
 from importlib.metadata import packages_distributions, version
 from pathlib import Path
-from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, NoneType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import pcs_drug
+from pcs_drug.engine.source import FITTING_CODE, source_hash
 
+_PLAIN = str, NoneType, int, float, bytes, complex, np.generic, Path
 _MUTATORS = {"append", "appendleft", "add", "extend", "update", "setdefault", "clear", "write", "put"}
 _CLASS_BOOKKEEPING = {"_abc_impl", "_estimator_type"}
 
 
-def fingerprint(*values: Any) -> bytes:
-    """Return a hash that is the same in any process for values that would give the same results."""
-    hasher = _Hasher()
+def fingerprint(*values: Any, known: dict[Any, bytes] | None = None) -> bytes:
+    """Return a hash that is the same in any process for values that would give the same results.
+
+    Calls between which no code is edited may share a dict as ``known``, to hash each class and function only once.
+    """
+    hasher = _Hasher({} if known is None else known)
     hasher.add(values)
     return hasher.state.digest()
 
@@ -38,17 +43,24 @@ def library_versions() -> dict[str, str]:
 
 
 class _Hasher:
-    def __init__(self) -> None:
-        self.state = blake2b(digest_size=16)
+    """Hands each class or function to a hasher without ``known``, which follows all the code that it refers to."""
+
+    def __init__(self, known: dict[Any, bytes] | None) -> None:
+        self.state, self._known = blake2b(digest_size=16), known
         self._open: list[int] = []
         self._code_seen: set[int] = set()
 
     def add(self, value: Any) -> None:
-        if value is None or isinstance(value, str | bytes | int | float | complex | np.generic | Path):
+        if isinstance(value, _PLAIN):
             self.state.update(f"{value!r};".encode(errors="backslashreplace"))
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             self.add(f"{value.dtype}{value.shape}")
             self.state.update(value.tobytes())
+        elif self._known is not None and isinstance(value, FunctionType | type):
+            if value not in self._known:
+                (code := _Hasher(None)).add(value)
+                self._known[value] = code.state.digest()
+            self.state.update(self._known[value])
         elif id(value) in self._open or id(value) in self._code_seen:
             self.add(f"again {getattr(value, '__qualname__', '')}")
         else:
@@ -192,7 +204,9 @@ def _version(module: str) -> str:
     if package in sys.stdlib_module_names:
         return ""
     if package == "pcs_drug":
-        return pcs_drug.__version__
+        # A protocol may define an estimator of its own, outside the fitting code.
+        file = getattr(sys.modules.get(module), "__file__", None) if module != package else None
+        return FITTING_CODE + (source_hash([Path(file)]) if file else "")
     if package in ("numpy", "scipy", "sklearn", "numba"):
         return version("scikit-learn" if package == "sklearn" else package)
     declared = getattr(sys.modules.get(package), "__version__", None)

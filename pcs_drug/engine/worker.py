@@ -14,6 +14,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from pcs_drug.engine.arrays import Arrays
+from pcs_drug.engine.fingerprint import library_versions
 from pcs_drug.engine.fit import fit
 from pcs_drug.engine.task import Context, Outcome, Task
 from pcs_drug.engine.training import TrainingSet
@@ -26,8 +27,13 @@ _turn = threading.RLock()
 _latest: dict[str, TrainingSet] = {}
 
 
-def run_batch(arrays: Arrays, run: str, packed: bytes) -> list[Outcome]:
+def run_batch(arrays: Arrays, run: str, packed: bytes, versions: dict[str, str]) -> list[Outcome]:
     """Return the outcomes of as many of the pickled tasks as there is time for, and at least the first."""
+    if versions != library_versions():
+        raise InputError(
+            f"A worker has {library_versions()}, but the study runs with {versions}. Its results could differ: start "
+            "the workers from the same environment, and restart Python after upgrading or editing pcs_drug."
+        )
     try:
         tasks = pickle.loads(packed)
     except Exception as error:

@@ -50,6 +50,7 @@ class _Planner:
         self._shuffled = shuffle, table
         self._perturbation_digests: dict[int, bytes] = {}
         self._model = cache(partial(grid.model, perturbed=_PURPOSES[purpose][0]))
+        self._fingerprint, self._model_digest = partial(fingerprint, known={}), cache(self._hash_model)
         self._setting, self._fits = cache(self._make_setting), cache(self._list_fits)
 
     def tasks(self, labels: Labels, models: tuple[str, ...]) -> list[Task]:
@@ -73,14 +74,20 @@ class _Planner:
         shuffle: Shuffle | None = None if number is None else grid.shuffle(view, number, table)
         data = grid.arrays.digest, [grid.arrays.tables[name].digest for name in tables], train, target
         labels = self._purpose, view, split, preprocessing, grid.seed
-        return tables, train, target, steps, shuffle, fingerprint(labels, data, steps, shuffle, library_versions())
+        digest = self._fingerprint(labels, data, steps, shuffle, library_versions())
+        return tables, train, target, steps, shuffle, digest
+
+    def _hash_model(self, label: str) -> bytes:
+        model = self._model(label)
+        return self._fingerprint(label, model.importance, *(step.estimator for step in (*model.steps, model.final)))
 
     def _perturbation_digest(self, perturbation: Any) -> bytes:
         if type(perturbation) is Perturbation:
             return repr(vars(perturbation)).encode()
         if id(perturbation) not in self._perturbation_digests:
             # A user's function is shown the responses of all drugs.
-            self._perturbation_digests[id(perturbation)] = fingerprint(perturbation, self._grid.arrays.drug_digests)
+            digest = self._fingerprint(perturbation, self._grid.arrays.drug_digests)
+            self._perturbation_digests[id(perturbation)] = digest
         return self._perturbation_digests[id(perturbation)]
 
     def _list_fits(self, view: str, split: str, labels: tuple[str, ...]) -> list[tuple[Model, tuple[int, ...], bytes]]:
@@ -97,7 +104,7 @@ class _Planner:
                         label, tuple(sorted(trainable, key=names.__getitem__)) if self._model(label).joint else alone
                     ] = None
         return [
-            (model := self._model(label), drugs, _hash(model.digest + b"".join(digests[drug] for drug in drugs)))
+            (self._model(label), drugs, _hash(self._model_digest(label) + b"".join(digests[drug] for drug in drugs)))
             for label, drugs in fits
         ]
 

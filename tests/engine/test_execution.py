@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import pcs_drug as pcs
 from pcs_drug.engine.batches import Batches
 from pcs_drug.engine.execution import _outlast_crashes
+from pcs_drug.engine.fingerprint import library_versions
 from pcs_drug.engine.task import Outcome
 from pcs_drug.engine.worker import run_batch
 from pcs_drug.grid.planning import plan
@@ -191,7 +192,7 @@ def test_a_misjudged_batch_returns_early_and_the_rest_is_sent_again(monkeypatch)
     grid, kept = toy_study().grid, []
     batches = Batches(tasks := plan(grid, "stability"), lambda task, outcome: kept.append(task))
     for number, packed in batches:
-        (outcome,) = run_batch(grid.arrays, "misjudged", packed)
+        (outcome,) = run_batch(grid.arrays, "misjudged", packed, library_versions())
         batches.returned(number, [outcome])
     assert kept == tasks
 

@@ -116,3 +116,10 @@ def test_the_hash_is_the_same_in_another_process():
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert printed.strip() == fingerprint(model_from(SOURCE)(), {"a", "b", "c"}).hex()
+
+
+def test_sharing_known_code_changes_no_hash():
+    model, known = model_from(SOURCE), {}
+    values = [model.fit, model(), [model(), model.__base__], Ridge(), Ridge(2)]
+    assert [fingerprint(value, known=known) for value in values] == list(map(fingerprint, values))
+    assert model in known
