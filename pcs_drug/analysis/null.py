@@ -6,7 +6,7 @@ any finding for a drug and view whose response depends on nothing but the tissue
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil, floor
 from numbers import Integral, Real
@@ -19,6 +19,7 @@ from pcs_drug.analysis.association import WithinTissues, training_levels
 from pcs_drug.analysis.caution import caution
 from pcs_drug.analysis.signature import consensus
 from pcs_drug.analysis.stability import Pooled, Run, Tallies, Tally, pool, tally
+from pcs_drug.engine.execution import progress_bar
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import plan
@@ -84,11 +85,12 @@ def null_checks(
         statistic = judges[view].statistic(drug, pool({run: tallies[drug, view][run] for run in working}))
         checks[drug, view] = NullCheck(frozenset(working), statistic[candidates[drug, view]])
     allowed = floor(alpha * (shuffles + 1) + 1e-9) - 1
-    for number in range(1, shuffles + 1):
+    quiet = replace(grid, progress=False)
+    for number in progress_bar(range(1, shuffles + 1), "null check", "shuffles", grid.progress):
         runs = {key: check.runs for key, check in checks.items() if check.exceeded.min() <= allowed}
         if not runs:
             break
-        nulls = _tallies(grid, runs, number)
+        nulls = _tallies(quiet, runs, number)
         for drug, view in runs:
             check, totals = checks[drug, view], nulls.get((drug, view), {})
             if frozenset(totals) != check.runs:

@@ -46,7 +46,7 @@ def execute(tasks: Sequence[Task], arrays: Arrays, store: Store, *, n_jobs: int 
             bar.set_postfix(failed=len(errors), refresh=False)
         bar.update()
 
-    with _progress_bar(pending, progress) as bar:
+    with progress_bar(pending, pending[0].context.purpose, "tasks", progress) as bar:
         writer.during(partial(_run, pending, arrays, n_jobs, keep))
     if errors:
         task, error = errors[0]
@@ -148,12 +148,13 @@ def _numbered(number: int, *batch: Any) -> tuple[int, list[Outcome]]:
     return number, worker.run_batch(*batch)
 
 
-def _progress_bar(tasks: Sequence[Task], shown: bool) -> tqdm:
+def progress_bar(steps: Sequence[Any], title: str, unit: str, shown: bool) -> tqdm:
+    """Return a bar with the time left, which appears after a second and writes seldom to a log."""
     interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
     return tqdm(
-        total=len(tasks),
-        desc=tasks[0].context.purpose,
-        unit=" tasks",
+        steps,
+        desc=title,
+        unit=f" {unit}",
         disable=not shown,
         delay=1,
         smoothing=0.05,
