@@ -43,7 +43,7 @@ def main() -> None:
     parser.add_argument("--expression", type=Path, nargs="*", default=[], help="tables to join, each to the proteins")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--repeats", type=int, default=10)
-    parser.add_argument("--seed", type=int, default=1, help="the model was developed on the splits of 0 and 77")
+    parser.add_argument("--seed", type=int, default=2, help="the model was developed on the splits of 0, 1 and 77")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--test", action="store_true", help="also score the paper's test lines")
     args = parser.parse_args()
