@@ -1,7 +1,7 @@
 """Measure what the framework itself and its everyday calls cost, and how that grows.
 
     python experiments/scale.py --out scale                        # every job that needs no real data
-    python experiments/scale.py --out scale gdsc --expression expression.csv.gz --response gdsc2_ln_ic50.csv.gz
+    python experiments/scale.py --out scale gdsc --omics expression.csv.gz --response gdsc2_ln_ic50.csv.gz
 
 Each job runs in a fresh process, with its stores on disk under --out. Times are CPU times, but for the workers'.
 Memory is read from /proc, so this needs Linux.
@@ -99,14 +99,32 @@ def workers(options: argparse.Namespace) -> Rows:
 
 def gdsc(options: argparse.Namespace) -> Rows:
     """staDRIP's stability for every drug of a real screen."""
-    data = pcs.Dataset({"rna": pcs.read_omics(options.expression)}, pcs.read_response(options.response))
-    bootstraps = options.bootstraps or 3
+    data, bootstraps = _real(options), options.bootstraps or 3
     pcs.stadrip(data, n_boot=1, **_quiet(options)).select(drugs=data.drugs[0]).stability()
     study = pcs.stadrip(data, n_boot=bootstraps, **_quiet(options))
-    shape = {"drugs": len(data.drugs), "lines": len(data.lines), "genes": data.omics["rna"].shape[1]}
+    shape = {"drugs": len(data.drugs), "lines": len(data.lines), "genes": data.omics["omics"].shape[1]}
     yield (
         shape | {"bootstraps": bootstraps, "seconds a bootstrap": _timed(study.stability) / bootstraps} | _sizes(study)
     )
+
+
+def report(options: argparse.Namespace) -> Rows:
+    """The report of a real screen's staDRIP study, from an empty store and then from the filled one."""
+    data, path = _real(options), Path(options.scratch, "report.html")
+    declare = partial(pcs.stadrip, data, n_boot=options.bootstraps or 100, **_quiet(options))
+    for store in ("empty", "filled"):
+        seconds = _timed(lambda: declare().screen().report(path))
+        yield {"drugs": len(data.drugs), "store": store, "seconds": seconds, "page MB": path.stat().st_size / 1e6}
+
+
+def joint(options: argparse.Namespace) -> Rows:
+    """Seconds to fit 24 drugs at staDRIP's size: 180 lines, with 5,000 genes, 214 proteins, 4,000 sites, 734 miRNAs."""
+    data, tables = pcs.datasets.simulate(180, 24, 9948), np.repeat(range(4), [5000, 214, 4000, 734])
+    X, Y = np.log1p(data.omics["rna"]), data.response
+    X = X.reindex(Y.index).fillna(X.mean()).to_numpy()
+    for model, width in ((pcs.models.BMTMKL(), None), (pcs.models.XVAE(), 5214), (pcs.models.Ensemble(), 5214)):
+        fit = partial(model.fit, X[:, :width], Y, tables=tables[:width])
+        yield {"model": type(model).__name__, "tables": len(set(tables[:width])), "seconds": _timed(fit)}
 
 
 def start_up(options: argparse.Namespace) -> Rows:
@@ -133,7 +151,7 @@ def calls(options: argparse.Namespace) -> Rows:
     yield from pd.DataFrame(seconds).reset_index(names="call").to_dict("records")
 
 
-JOBS = {job.__name__: job for job in (overhead, million, preprocessing, workers, gdsc, start_up, calls)}
+JOBS = {job.__name__: job for job in (overhead, million, preprocessing, workers, gdsc, report, joint, start_up, calls)}
 
 
 def _time_calls(options: argparse.Namespace, lines: int, genes: int, drugs: int, bootstraps: int) -> dict[str, float]:
@@ -187,6 +205,10 @@ def _trivial_study(options: argparse.Namespace, drugs: int, bootstraps: int, mod
     )
 
 
+def _real(options: argparse.Namespace) -> "pcs.Dataset":
+    return pcs.Dataset({"omics": pcs.read_omics(options.omics)}, pcs.read_response(options.response))
+
+
 def _genes(n_drugs: int) -> "pcs.Dataset":
     data = pcs.datasets.simulate(370, n_drugs, 5000)
     split = np.repeat(["train", "validation", "test"], [180, 96, 94])
@@ -224,8 +246,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("jobs", nargs="*", help=f"any of {', '.join(JOBS)}; by default, all that have their data")
     parser.add_argument("--out", type=Path, required=True, help="the folder for the stores, which are deleted after")
-    parser.add_argument("--expression", type=Path, help="for gdsc: the omics table")
-    parser.add_argument("--response", type=Path, help="for gdsc: the drug responses")
+    parser.add_argument("--omics", type=Path, help="for gdsc and report: the omics table")
+    parser.add_argument("--response", type=Path, help="for gdsc and report: the drug responses")
     parser.add_argument("--bootstraps", type=int, help="for workers (40 by default) and gdsc (3)")
     options = parser.parse_args()
     possible = [name for name in JOBS if name != "gdsc" or (options.expression and options.response)]
