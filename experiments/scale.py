@@ -248,11 +248,11 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="the folder for the stores, which are deleted after")
     parser.add_argument("--omics", type=Path, help="for gdsc and report: the omics table")
     parser.add_argument("--response", type=Path, help="for gdsc and report: the drug responses")
-    parser.add_argument("--bootstraps", type=int, help="for workers (40 by default) and gdsc (3)")
+    parser.add_argument("--bootstraps", type=int, help="for workers (40 by default), gdsc (3) and report (100)")
     options = parser.parse_args()
-    possible = [name for name in JOBS if name != "gdsc" or (options.expression and options.response)]
+    possible = [name for name in JOBS if name not in ("gdsc", "report") or (options.omics and options.response)]
     if not set(options.jobs) <= set(possible):
-        parser.error(f"the jobs are {', '.join(JOBS)}, and gdsc needs --expression and --response")
+        parser.error(f"the jobs are {', '.join(JOBS)}, and gdsc and report need --omics and --response")
     options.out.mkdir(parents=True, exist_ok=True)
     for name in options.jobs or possible:
         with (
