@@ -45,7 +45,7 @@ def test_it_opens_with_what_the_tables_say(written, names):
     assert f"Best R² {study.select(drugs=names['drug']).scores()['r2'].max():.2f}." in opening
     assert "Nothing predicts: NoiseDrug1" in opening
     assert "not clearly better than by the tissue mean, and no finding: TissueDrug1" in opening
-    assert "this study made 1. With no real marker anywhere, up to 0.1 of them" in opening
+    assert "this study made 2. With no real marker anywhere, up to 0.2 of them" in opening
     assert "only 5 perturbations" in opening
     assert "It is worse than the tissue mean" in text
 
@@ -123,7 +123,9 @@ def test_only_scores_that_an_opening_showed_are_repeated(declare, fitted, tmp_pa
     assert len(study.openings()) == 1
     _, test_set, _ = record(evidence)
     _, openings, scores = test_set.blocks
-    assert openings.rows == [[study.openings()["time"].item(), "59", "TissueDrug1", "lasso"]]
+    assert openings.rows == [
+        [study.openings()["time"].item(), str((study.roles() == "test").sum().sum()), "TissueDrug1", "lasso"]
+    ]
     assert scores.rows[0][4] == f"{shown['r2'].item():.2f}"
 
 
