@@ -1,6 +1,7 @@
 """The front of the package: declare a grid, then ask it questions."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -81,6 +82,8 @@ class Study:
     ) -> None:
         if not isinstance(data, Dataset):
             raise InputError(f"A Study takes a pcs_drug.Dataset, not {type(data).__name__}.")
+        if not isinstance(seed, Integral):
+            raise InputError(f"seed must be a whole number, not {seed!r}.")
         axes = read_axes(
             data, view=views, split=splits, preprocessing=preprocessing, perturbation=perturbations, model=models
         )

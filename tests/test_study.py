@@ -111,3 +111,10 @@ def test_imports_stay_light(statement, absent):
     script = f"{statement}; import sys; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not absent & set(loaded)
+
+
+def test_bad_numbers_are_named(small):
+    with pytest.raises(pcs.InputError, match="seed"):
+        pcs.Study(small, seed=None)
+    with pytest.raises(pcs.InputError, match="shuffles"):
+        pcs.Study(small).view_worth(0)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pcs_drug import metrics
 from pcs_drug.analysis.held_out import LABELS, Block, blocks, validation
+from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Conventions, Grid
 from pcs_drug.grid.planning import plan
 
@@ -29,6 +30,8 @@ def score_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
 
 def view_worth(grid: Grid, shuffles: int) -> pd.DataFrame:
     """Return how much validation R² each model loses when one table's rows are shuffled within tissues."""
+    if shuffles < 1:
+        raise InputError(f"shuffles must be at least 1, not {shuffles}.")
     keys = ["drug", "view", "table", "model"]
     intact = score_table(grid, validation(grid)).groupby(["drug", "view", "model"], sort=False)["r2"].mean()
     runs = []
