@@ -22,6 +22,8 @@ from pcs_drug.errors import InputError, PcsError
 
 #: A batch that takes longer than this was misjudged. Its other tasks go back, so that finished work gets stored.
 _LONGEST_BATCH_SECONDS = 1.5
+#: A worker that gets no further batch lets go of the data: joblib waits a second for files that are still mapped.
+_IDLE_SECONDS = 0.05
 
 _turn = threading.RLock()
 _latest: dict[str, TrainingSet] = {}
@@ -48,6 +50,7 @@ def run_batch(arrays: Arrays, run: str, packed: bytes, versions: dict[str, str])
             outcomes.append(attempt(arrays, run, task))
             if time.monotonic() > deadline:
                 break
+    threading.Timer(_IDLE_SECONDS, _forget_if_idle).start()
     return outcomes
 
 
@@ -85,6 +88,12 @@ def serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if os.name == "posix":  # elsewhere an orphan keeps its parent's id
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _forget_if_idle() -> None:
+    if _turn.acquire(blocking=False):
+        forget()
+        _turn.release()
 
 
 def _end_with(parent: int) -> None:
