@@ -8,7 +8,9 @@ from pcs_drug.solvers.lanes import WIDTH, load, spread, total
 #: Sums may be reordered, so that they vectorise; infinities keep their meaning.
 FAST = {"reassoc", "contract", "nsz"}
 #: For kernels that allocate nothing. Without reference counts they compile sooner, and slices cost nothing.
-kernel = njit(cache=True, fastmath=FAST, error_model="numpy", _nrt=False)
+#: Unless they are inlined, the process that compiles them calls another build than those that load the cache, and the
+#: reordered sums differ in their last digits.
+kernel = njit(cache=True, fastmath=FAST, error_model="numpy", _nrt=False, forceinline=True)
 
 
 @kernel
