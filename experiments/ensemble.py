@@ -9,6 +9,7 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
+from completeness import require_complete
 from markdown_tables import show
 
 import pcs_drug as pcs
@@ -31,8 +32,7 @@ def gain(scores: pd.DataFrame, paired_by: str) -> dict[str, str]:
 
 
 def compare(title: str, study: pcs.Study, scores: pd.DataFrame, paired_by: str) -> None:
-    if len(failures := study.failures()):
-        raise SystemExit(f"Some fits failed, so the models cannot be compared:\n{failures}")
+    require_complete(study)
     rows = [{"view": view, **gain(part, paired_by)} for view, part in scores.groupby("view", observed=True, sort=False)]
     show(title, pd.DataFrame(rows))
 

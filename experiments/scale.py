@@ -24,6 +24,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from completeness import require_complete
 from joblib.externals.loky import get_reusable_executor
 from markdown_tables import show
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -233,8 +234,7 @@ def _children_time() -> float:
 
 def _sizes(study: "pcs.Study") -> dict[str, float]:
     peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    if len(failures := study.failures()):
-        raise RuntimeError(f"Tasks failed, so the figures mean nothing: {failures['error'][0]}")
+    require_complete(study)
     return {"peak MB": peak_kb * 1024 / 1e6, "store MB": study.grid.store.path.stat().st_size / 1e6}
 
 

@@ -1,6 +1,7 @@
 """The ways of naming features that the experiments compare."""
 
 import pandas as pd
+from completeness import require_complete
 
 import pcs_drug as pcs
 
@@ -16,6 +17,5 @@ def findings_by_method(study: pcs.Study) -> dict[str, pd.DataFrame]:
         "elastic net, top 10": net.signature(alpha=None),
         "elastic net, in 80% of fits": net.stability().query("score >= 0.8"),
     }
-    if len(failures := study.failures()):
-        raise SystemExit(f"Some fits failed, so the methods cannot be compared:\n{failures}")
+    require_complete(study)
     return {method: table[FINDING] for method, table in found.items()}

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from completeness import require_complete
 from markdown_tables import show
 
 import pcs_drug as pcs
@@ -86,8 +87,7 @@ class Analysis:
         show("Table 6: the elastic net's most stable feature", by_drug(net, study))
         if not self.as_published:
             show("The features that pass the null check", by_drug(study.signature(), study))
-        if len(failures := study.failures()):
-            raise SystemExit(f"Some fits failed, so these tables are incomplete:\n{failures}")
+        require_complete(study)
         return plain
 
     def preprocessing(self) -> None:

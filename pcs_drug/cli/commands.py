@@ -12,6 +12,7 @@ from pcs_drug.errors import FitError, PcsError
 
 STORE = "study.pcs"
 _FINDINGS_SHOWN = 30
+_SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 class _Commands(click.Group):
@@ -95,7 +96,7 @@ def demo(out: Path, jobs: int) -> None:
 )
 @click.option(
     "--alpha",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=_SHARE,
     default=0.1,
     show_default=True,
     help="The chance of a false finding, per drug and view.",
@@ -152,7 +153,7 @@ def run(
 @_drugs
 @click.option(
     "--level",
-    type=click.FloatRange(0, 1, min_open=True, max_open=True),
+    type=_SHARE,
     default=0.9,
     show_default=True,
     help="The share of responses that the intervals should cover.",

@@ -15,7 +15,6 @@ from pandas.testing import assert_frame_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import pcs_drug as pcs
-from pcs_drug.engine import worker
 from pcs_drug.engine.batches import Batches
 from pcs_drug.engine.execution import _outlast_crashes
 from pcs_drug.engine.fingerprint import library_versions
@@ -215,7 +214,7 @@ def test_logs_kept_between_resamples_change_nothing():
 def test_an_idle_worker_lets_go_of_the_data(small):
     grid = pcs.Study(small, models=pcs.models.RidgeCV()).grid
     arrays, before = copy.copy(grid.arrays), set(threading.enumerate())
-    outcomes = worker.run_batch(arrays, "run", pickle.dumps(plan(grid, "validation")[:1]), library_versions())
+    outcomes = run_batch(arrays, "run", pickle.dumps(plan(grid, "validation")[:1]), library_versions())
     assert outcomes[0].error is None
     for thread in set(threading.enumerate()) - before:
         if isinstance(thread, threading.Timer):
