@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-BENCHMARK = Path(__file__).parents[2] / "experiments" / "benchmark"
+BENCHMARK = Path(__file__).parents[2] / "experiments" / "performance" / "benchmark"
 
 
 @pytest.fixture

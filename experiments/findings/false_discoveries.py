@@ -1,6 +1,6 @@
 """Measure the false discovery rate and the power of `discover` at its defaults, beside a correlation scan.
 
-    python experiments/false_discoveries.py --gdsc DIR --gene-sets GMT [--only NAME ...] [--scale SHARE]
+    python -m experiments.findings.false_discoveries --gdsc DIR --gene-sets GMT [--only NAME ...] [--scale SHARE]
 
 A marker is found if a finding correlates with it at 0.7 or more within tissues. A finding is false if it correlates
 below 0.2 with all of its drug's markers. With no marker, the rate is the share of studies that have any finding.
@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from gdsc_screen import SCREENS, Screen, parser_for, read_table
-from markdown_tables import show
-from planted import Scenario, Trial
-from rivals import scan
 from scipy.stats import binomtest
 
 import pcs_drug as pcs
+from experiments.common.gdsc_screen import SCREENS, Screen, parser_for, read_table
+from experiments.common.markdown_tables import show
+from experiments.common.planted import Scenario, Trial
+from experiments.common.rivals import scan
 from pcs_drug.analysis.findings import Discovery
 
 ALPHA, FOUND, UNRELATED = 0.1, 0.7, 0.2

@@ -1,6 +1,6 @@
 """Time and score the many-drug models on a screen, beside the models that fit one drug at a time.
 
-    python experiments/many_drugs.py --response screen.csv --omics expression.csv events.csv
+    python -m experiments.performance.many_drugs --response screen.csv --omics expression.csv events.csv
 
 Each model is fitted to four fifths of the lines and scored on the rest. The one-drug models run on a sample of the
 drugs, and their time is scaled to all. Times are CPU times on one thread, in units of one single-precision product of
@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from markdown_tables import show
 from threadpoolctl import threadpool_limits
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from pcs_drug.models import KernelRidge, LassoCV, PanelRidge, RidgeCV, Stepwise
 
 

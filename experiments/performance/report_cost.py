@@ -1,6 +1,6 @@
 """What the report of a whole screen costs: to write, to open and to search.
 
-    python experiments/report_cost.py DATA/gdsc --out FOLDER
+    python -m experiments.performance.report_cost DATA/gdsc --out FOLDER
 
 The study is `discover` on GDSC2, with expression and events. Its findings and fits come first, so the report's
 time is its own. The page is opened in Chromium, whose chromedriver must be installed.
@@ -14,12 +14,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
-from markdown_tables import show
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.ui import WebDriverWait
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "

@@ -1,6 +1,6 @@
 """Do findings replicate more often than a scan's, and those that survive the grid more often than those that break?
 
-    python experiments/survival_replication.py --gdsc DIR [--halves N]
+    python -m experiments.findings.survival_replication --gdsc DIR [--halves N]
 
 GDSC2's lines are halved at random within tissues. Each half in turn makes findings, which are tested on the other
 half's lines: in GDSC2, and in GDSC1, another experiment. A finding replicates if it goes the same way there, within
@@ -12,11 +12,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from gdsc_screen import TABLES, Screen, parser_for
-from markdown_tables import show
-from rivals import TOP, distinct, scan, within
 from scipy.special import stdtr
-from selection import FINDING
+
+from experiments.common.gdsc_screen import TABLES, Screen, parser_for
+from experiments.common.markdown_tables import show
+from experiments.common.rivals import TOP, distinct, scan, within
+from experiments.common.selection import FINDING
 
 _FEWEST_LINES = 30
 _BANDS = [0, 1e-4, 1e-3, 0.01, 0.03, 0.06, 0.1]

@@ -1,6 +1,6 @@
 """Time a predictor against refitting, and weigh its file, on staDRIP's proteins with the default models.
 
-    python experiments/predictor_cost.py --stadrip DIR [--expression FILE] [--drugs N]
+    python -m experiments.prediction.predictor_cost --stadrip DIR [--expression FILE] [--drugs N]
 
 `Study.predict` refits for each batch. The batch is the paper's test lines, and times are CPU seconds.
 """
@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:

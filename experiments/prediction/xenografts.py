@@ -1,6 +1,6 @@
 """Train on GDSC2's cell lines, and predict which of Novartis' xenografts (PDXE) respond.
 
-    python experiments/xenografts.py --gdsc DIR --pdxe DIR
+    python -m experiments.prediction.xenografts --gdsc DIR --pdxe DIR
 
 The treatments are sorted by name and dealt alternately into two halves. The first half chooses among the candidates.
 """
@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from pcs_drug.analysis.replication import spearman_within
 
 #: For each single agent, GDSC2's same drug or else one of the same target. The pairs are model-labelled, from general

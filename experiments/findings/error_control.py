@@ -1,6 +1,6 @@
 """Measure signature()'s check on staDRIP's proteins: its error rate, its power, and the paper's own markers.
 
-    python experiments/error_control.py {error,power,paper} --stadrip DIR [--trials N] [--n-boot N]
+    python -m experiments.findings.error_control {error,power,paper} --stadrip DIR [--trials N] [--n-boot N]
 
 Each trial is one column of a made-up response matrix. The features, the tissues and the split are the paper's.
 """
@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from completeness import require_complete
-from markdown_tables import show
 from scipy.stats import binomtest
-from selection import findings_by_method
 
 import pcs_drug as pcs
+from experiments.common.completeness import require_complete
+from experiments.common.markdown_tables import show
+from experiments.common.selection import findings_by_method
 from pcs_drug.analysis.signature import Signature
 
 #: A false finding is "unrelated" if it correlates with every planted marker by less than this, within tissues.

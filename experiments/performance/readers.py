@@ -1,7 +1,7 @@
 """Time `read_omics` against pandas on a simulated expression matrix, a long table and a list of mutations.
 
-    python experiments/readers.py --out DIR
-    python experiments/readers.py --doses VIABILITY.csv CCLE_DRUG_DATA.csv
+    python -m experiments.performance.readers --out DIR
+    python -m experiments.performance.readers --doses VIABILITY.csv CCLE_DRUG_DATA.csv
 
 Each read runs in a fresh process. Peak memory is that process's whole resident set, imports included (Linux or macOS).
 The second form compares areas from rows by dose, in a file that has the study "CCLE", with CCLE's own ActArea.
@@ -20,8 +20,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from markdown_tables import show
 
+from experiments.common.markdown_tables import show
 from pcs_drug import read_omics, read_response
 from pcs_drug.data.ids import match_names
 
@@ -107,7 +107,7 @@ def measure(kind: str, reader: str, path: str) -> dict[str, float]:
 def compare(kind: str, path: Path, n_lines: int, n_genes: int) -> pd.DataFrame:
     with ProcessPoolExecutor(1) as pool:  # a child inherits its parent's peak memory, so the parent stays small
         pool.submit(KINDS[kind][0], path, n_lines, n_genes).result()
-    commands = {name: [sys.executable, __file__, "--measure", kind, name, path] for name in readers(kind)}
+    commands = {name: [sys.executable, "-m", __spec__.name, "--measure", kind, name, path] for name in readers(kind)}
     runs = {name: json.loads(subprocess.check_output(command)) for name, command in commands.items()}
     path.unlink()
     costs = pd.DataFrame(runs).T.rename_axis("reader")

@@ -1,6 +1,6 @@
 """Measure what the linear models lose by leaving the path early.
 
-    python experiments/early_stopping.py --omics FILE [FILE ...] --response FILE [--lines 180] [--drugs 40]
+    python -m experiments.papers.early_stopping --omics FILE [FILE ...] --response FILE [--lines 180] [--drugs 40]
 
 Each drug is fitted on a random draw of lines, and on a bootstrap of them, by the lasso and by the elastic net, with and
 without early stopping. The loss is the least cross-validated error found, over the whole path's least.
@@ -13,10 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from markdown_tables import show
 from sklearn.model_selection import KFold
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 
 
 def losses(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Iterator[dict]:

@@ -1,7 +1,7 @@
 """Run the staDRIP paper's analysis, and print its Tables 1 to 6 and its comparison of preprocessing pipelines.
 
-    python experiments/stadrip.py [FOLDER] --out DIR
-    python experiments/stadrip.py --omics rna=FILE --omics protein=FILE --response FILE --samples FILE --out DIR
+    python -m experiments.papers.stadrip [FOLDER] --out DIR
+    python -m experiments.papers.stadrip --omics rna=FILE --omics protein=FILE --response FILE --samples FILE --out DIR
 
 FOLDER holds the paper's split of the proteins, which is fetched if no data is named. If it has the authors' saved
 results in published/, they are shown beside ours. Fits are stored under --out, so a second run resumes.
@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from completeness import require_complete
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.completeness import require_complete
+from experiments.common.markdown_tables import show
 from pcs_drug.protocols import stadrip_models, stadrip_pipelines
 
 MODES = {"published": True, "default": False}

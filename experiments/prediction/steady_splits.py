@@ -1,6 +1,6 @@
 """How many test lines stay test lines when the data change, and how even the tissues are. No model is fitted.
 
-python experiments/steady_splits.py [folder of CCLE files]
+python -m experiments.prediction.steady_splits [folder of CCLE files]
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Measure how often predict's check refuses an honest table, and how often it lets a changed one through.
 
-    python experiments/scale_check.py --data DIR [--seed N]
+    python -m experiments.prediction.scale_check --data DIR [--seed N]
 
 DIR holds the ccle, gdsc and pdxe folders. Each table's lines are divided: some train, and the rest are new.
 """
@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from pcs_drug.predictor.scales import Profile
 
 FILES = {

@@ -1,6 +1,6 @@
 """Count the known drug-marker pairs that each method recovers in GDSC.
 
-    python experiments/known_markers.py --gdsc DIR [--sample N] [--panels]
+    python -m experiments.findings.known_markers --gdsc DIR [--sample N] [--panels]
 
 A pair is recovered if one of its features is among the drug's first ten in that table, in the right direction, with q
 at most 0.1. The list, known_markers.csv in DIR, is model-labelled. ipss and staDRIP's signature are slow, so they run
@@ -13,12 +13,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-import rivals
-from completeness import require_complete
-from gdsc_screen import SCREENS, TABLES, Screen, parser_for
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common import rivals
+from experiments.common.completeness import require_complete
+from experiments.common.gdsc_screen import SCREENS, TABLES, Screen, parser_for
+from experiments.common.markdown_tables import show
 
 ALPHA = 0.1
 PANEL = 24

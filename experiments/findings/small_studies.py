@@ -1,14 +1,14 @@
 """Is the ERBB2 amplicon one finding, also in a small study, and do two seeds give the same findings?
 
-python experiments/small_studies.py --gdsc DIR
+python -m experiments.findings.small_studies --gdsc DIR
 """
 
 import pandas as pd
-from gdsc_screen import Screen, parser_for
-from markdown_tables import show
-from selection import FINDING
 
 import pcs_drug as pcs
+from experiments.common.gdsc_screen import Screen, parser_for
+from experiments.common.markdown_tables import show
+from experiments.common.selection import FINDING
 
 #: ERBB2 and its neighbours on 17q12, and GDSC's name for the gain.
 AMPLICON = [

@@ -1,6 +1,6 @@
 """Measure the coverage and the width of prediction intervals on staDRIP's proteins.
 
-    python experiments/intervals.py --stadrip DIR [--repeats N] [--ensemble]
+    python -m experiments.prediction.intervals --stadrip DIR [--repeats N] [--ensemble]
 
 Each repeat divides the lines 50/25/25 anew. Its test lines are predicted as new lines, from their proteins alone.
 """
@@ -9,9 +9,9 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from pcs_drug.analysis.held_out import open_test_set, predictions_table
 from pcs_drug.predictor.intervals import conformal_quantile
 

@@ -1,7 +1,7 @@
 """Measure what the framework itself and its everyday calls cost, and how that grows.
 
-    python experiments/scale.py --out scale                        # every job that needs no real data
-    python experiments/scale.py --out scale gdsc --omics expression.csv.gz --response gdsc2_ln_ic50.csv.gz
+    python -m experiments.performance.scale --out scale                        # every job that needs no real data
+    python -m experiments.performance.scale --out scale gdsc --omics expression.csv.gz --response gdsc2_ln_ic50.csv.gz
 
 Each job runs in a fresh process, with its stores on disk under --out. Times are CPU times, but for the workers'.
 Memory is read from /proc, so this needs Linux.
@@ -25,12 +25,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from completeness import require_complete
 from joblib.externals.loky import get_reusable_executor
-from markdown_tables import show
 from sklearn.base import BaseEstimator, RegressorMixin
 
 import pcs_drug as pcs
+from experiments.common.completeness import require_complete
+from experiments.common.markdown_tables import show
 
 Rows = Iterator[dict[str, Any]]
 

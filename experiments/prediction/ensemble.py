@@ -1,7 +1,7 @@
 """Compare `Ensemble` with staDRIP's five models, on its proteins and on expression with proteins.
 
-    python experiments/ensemble.py --stadrip DIR --expression FILE [FILE ...] --out DIR [--test]
-    python experiments/ensemble.py --gdsc DIR --out DIR [--test]
+    python -m experiments.prediction.ensemble --stadrip DIR --expression FILE [FILE ...] --out DIR [--test]
+    python -m experiments.prediction.ensemble --gdsc DIR --out DIR [--test]
 
 With --gdsc, it is compared on GDSC2's expression with every per-drug model instead.
 The random splits redivide the paper's training and validation lines. Only --test reads its test lines.
@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from completeness import require_complete
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.completeness import require_complete
+from experiments.common.markdown_tables import show
 
 PAPER = pcs.protocols.stadrip_models()
 MODELS = PAPER | {"ensemble": pcs.models.Ensemble()}

@@ -1,6 +1,6 @@
 """Assess SGSR as its paper does (Tables 1 and 2, Figures 2 to 5), with R² beside the paper's WRMSE.
 
-    python experiments/sgsr.py --omics expression.csv --response drug_data.csv --gene-sets kegg.gmt ... --out DIR
+    python -m experiments.papers.sgsr --omics expression.csv --response drug_data.csv --gene-sets kegg.gmt ... --out DIR
 
 The omics table may be expression or copy number, and the responses CCLE's or GDSC's. It assesses our SGSR, or with
 --as-published the paper's. Fits are kept in DIR/fits.pcs, so a second run resumes; tables and figures go to DIR/ours
@@ -12,9 +12,9 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from pcs_drug.errors import PcsError
 from pcs_drug.io import write_table
 from pcs_drug.plot.sgsr_figures import sgsr_against, sgsr_gains, sgsr_nulls, sgsr_scores

@@ -1,6 +1,6 @@
 """Try our SGSR where the truth is known: planted pathways on real features, and shuffled real responses.
 
-    python experiments/sgsr_simulation.py --omics expression.csv --response drug_data.csv --gene-sets kegg.gmt ...
+    python -m experiments.papers.sgsr_simulation --omics expression.csv --response drug_data.csv --gene-sets kegg.gmt ...
 
 Runs take the databases in turn. A planted run fits four fifths of the lines. R² is measured on the others.
 """
@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from pcs_drug.data.gene_sets import match_sets
 from pcs_drug.models import SGSR, LassoCV
 

@@ -1,6 +1,6 @@
 """Find expression markers in CCLE, and count those that hold on other cell lines in GDSC.
 
-    python experiments/replication.py --ccle-expression FILE --ccle-response FILE
+    python -m experiments.findings.replication --ccle-expression FILE --ccle-response FILE
         --gdsc-expression FILE --gdsc-response FILE --samples FILE
 
 The findings are for the drugs and the genes that GDSC also has.
@@ -10,11 +10,11 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
-from markdown_tables import show
-from rivals import distinct, scan
-from selection import FINDING
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
+from experiments.common.rivals import distinct, scan
+from experiments.common.selection import FINDING
 from pcs_drug.analysis.replication import SecondDataset
 
 CCLE_NAMES = {

@@ -1,6 +1,6 @@
 """Do real pathways help SGSR once a line's general sensitivity is taken out of the response?
 
-    python experiments/sgsr_relative.py --omics expression.csv --response screen.csv --gene-sets kegg.gmt ... --out DIR
+    python -m experiments.papers.sgsr_relative --omics expression.csv --response screen.csv --gene-sets kegg.gmt ... --out DIR
 
 For a random sample of the screen's drugs, 5-fold cross-validation compares SGSR with its own start, and with SGSR on
 shuffled sets of the same sizes and overlaps. The GMT files form one collection. General sensitivity is learnt from the
@@ -11,10 +11,10 @@ import argparse
 from pathlib import Path
 
 import pandas as pd
-from markdown_tables import show
 from scipy.stats import wilcoxon
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from pcs_drug.models import SGSR
 from pcs_drug.protocols.sgsr_nulls import shuffled_database
 

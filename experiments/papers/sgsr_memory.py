@@ -1,6 +1,6 @@
 """Measure the peak memory of reading a wide table, fitting our SGSR to one drug, and running one published round.
 
-    python experiments/sgsr_memory.py --omics copy_number.tsv.gz --response ic50.csv --drug NAME --gene-sets go_bp.gmt
+    python -m experiments.papers.sgsr_memory --omics copy_number.tsv.gz --response ic50.csv --drug NAME --gene-sets go_bp.gmt
 
 The peak is the whole process's since it started, so each row covers those above it. It needs Linux.
 """
@@ -11,9 +11,9 @@ import time
 from pathlib import Path
 
 import pandas as pd
-from markdown_tables import show
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from pcs_drug.models import SGSR
 
 

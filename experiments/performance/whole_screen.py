@@ -1,6 +1,6 @@
 """Time whole screens, each in a fresh process: CPU seconds with all its workers, and their peak memory together.
 
-    python experiments/whole_screen.py --gdsc DIR [--only JOB ...] [--scale SHARE] [--jobs N]
+    python -m experiments.performance.whole_screen --gdsc DIR [--only JOB ...] [--scale SHARE] [--jobs N]
 
 A unit is one single-precision product of a job's responses with its features, on one core. `run` is timed from its
 start, on an empty folder, and the other jobs from when their Dataset is ready. A first run also compiles.
@@ -17,12 +17,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-import rivals
-from gdsc_screen import TABLES, Screen, parser_for
-from markdown_tables import show
 from threadpoolctl import threadpool_limits
 
 import pcs_drug as pcs
+from experiments.common import rivals
+from experiments.common.gdsc_screen import TABLES, Screen, parser_for
+from experiments.common.markdown_tables import show
 
 #: Simulated screens, as lines, responses and genes.
 SIZES = {"prism": (560, 1448, 19_000), "crispr": (1000, 18_000, 19_000)}

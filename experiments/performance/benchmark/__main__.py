@@ -1,6 +1,6 @@
 """Time pcs_drug and its peers on the same data, folds and settings, and check that their answers agree.
 
-    python experiments/benchmark --data DIR --out DIR [--job lasso sgsr] [--size small]
+    python experiments/performance/benchmark --data DIR --out DIR [--job lasso sgsr] [--size small]
 
 It needs Linux, and Rscript with glmnet and ranger; adelie is timed if it is installed. --data holds
 stadrip/protein.csv, stadrip/drug_resp.csv, ccle/CCLE_RPPA_Ab_info_20181226.csv, ccle/methylation_808.csv.gz,
@@ -28,8 +28,8 @@ from cases import SIZES, Case, Effort, load_case
 from jobs import JOBS, SLOW, Job
 from processes import OURS, Run, run_python, run_r, write_inputs
 
-sys.path.append(str(Path(__file__).parents[1]))
-from markdown_tables import show
+sys.path.append(str(Path(__file__).parents[3]))
+from experiments.common.markdown_tables import show
 
 
 class Outcome(NamedTuple):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from gdsc_screen import Screen
-from rivals import within
 
 import pcs_drug as pcs
+from experiments.common.gdsc_screen import Screen
+from experiments.common.rivals import within
 
 _RARE = 10
 _FEWEST_CARRIERS = 5

@@ -1,9 +1,9 @@
 """The ways of naming features that the experiments compare."""
 
 import pandas as pd
-from completeness import require_complete
 
 import pcs_drug as pcs
+from experiments.common.completeness import require_complete
 
 FINDING = ["drug", "view", "feature"]
 

@@ -1,6 +1,6 @@
 """Compare the default models with scikit-learn's classifiers on two-class responses, and weigh TP53 against tissue.
 
-    python experiments/binary_models.py --data DIR
+    python -m experiments.prediction.binary_models --data DIR
 
 GDSC2's most sensitive fifth of lines, for six drugs, is predicted from events. PDXE's models that did not progress, for
 the six treatments given most often, are predicted from expression. Both are cross-validated in four folds.
@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-from markdown_tables import show
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -20,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 
 DRUGS = ["Nutlin-3a (-)", "Trametinib", "Dabrafenib", "Alpelisib", "Lapatinib", "Cisplatin"]
 _LOGISTIC = GridSearchCV(LogisticRegression(), {"C": np.logspace(-4, 0, 5)}, cv=3, scoring="neg_log_loss")
