@@ -45,9 +45,13 @@ def main() -> None:
 )
 @click.option("--mirror", metavar="URL", help="Download from URL/NAME/ instead; by default PCS_DRUG_MIRROR.")
 def fetch(name: str, cache: str | None, mirror: str | None) -> None:
-    """Download the staDRIP paper's split or CCLE's original files, and print their paths."""
+    """Download DepMap with PRISM, the staDRIP paper's split or CCLE's original files, and print their paths."""
     for path in pcs.datasets.fetch(name, cache=cache, mirror=mirror).values():
         click.echo(path)
+    if name == "depmap":
+        from pcs_drug.datasets.depmap import DEPMAP_CREDIT, PRISM_CREDIT
+
+        click.echo(f"Cite these with what you publish: {DEPMAP_CREDIT}; and {PRISM_CREDIT}.", err=True)
 
 
 for command in (demo, check, run, predict):

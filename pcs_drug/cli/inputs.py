@@ -4,16 +4,21 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields
-from functools import wraps
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import pcs_drug as pcs
 from pcs_drug.errors import InputError
 
-PUBLIC_DATA = ("stadrip", "ccle")
+if TYPE_CHECKING:
+    import pandas as pd
+
+PUBLIC_DATA = ("stadrip", "ccle", "depmap")
+_PUBLIC_REFERENCES = ("prism", "crispr")
+_NO_REFERENCE = "none"
 _LISTS = ("where", "ignore", "missing", "responds", "variants")  # given twice, these add up
 _SWITCHES = {"true": True, "false": False}
 
@@ -23,7 +28,7 @@ def named_files(context: click.Context, option: click.Parameter, values: Iterabl
     files: dict[str, Path] = {}
     for value in values:
         name, separator, file = value.partition("=")
-        if not separator or Path(value).is_file():
+        if not separator or Path(value).expanduser().is_file():
             name, file = Path(value).name.partition(".")[0], value
         if not name or not file:
             raise click.BadParameter(f"{value!r} is not of the form NAME=FILE.")
@@ -31,6 +36,16 @@ def named_files(context: click.Context, option: click.Parameter, values: Iterabl
             raise click.BadParameter(f"Two files are called {name!r}. Give each its own NAME=.")
         files[name] = Path(file).expanduser()
     return files
+
+
+def _response_files(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, Path]:
+    """Parse the screens to pool. A single ``FILE`` is named ``response``, even if its path holds an equals sign."""
+    if len(values) == 1:
+        name, separator, _ = values[0].partition("=")
+        path = Path(values[0]).expanduser()
+        if not separator or path.exists() or Path(name).name != name:
+            return {"response": path}
+    return named_files(context, option, values)
 
 
 def _reader_options(context: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, Any]:
@@ -47,24 +62,25 @@ def _reader_options(context: click.Context, option: click.Parameter, values: Ite
         given = options.setdefault(table, {})
         if name in _LISTS and name in given:
             setting = f"{given[name]},{setting}"
-        given[name] = (
-            int(setting)
-            if name == "header"
-            else _SWITCHES[setting.lower()]
-            if name == "higher_is_sensitive"
-            else setting
-        )
+        if name == "header":
+            given[name] = int(setting)
+        elif name == "higher_is_sensitive":
+            given[name] = _SWITCHES[setting.lower()]
+        else:
+            given[name] = setting
     return options
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The values of the options below."""
+    """The values of the options below, and the tables that they name. Each file is read once."""
 
     omics: Mapping[str, Path]
-    response: Path | None
+    response: Mapping[str, Path]  #: several are pooled
     samples: Path | None
     data: str | None
+    data_folder: Path | None
+    reference_source: str | None  #: a file, a public screen, or "none"
     measure: str | None
     encoding: str
     read: Mapping[str, Mapping[str, Any]]
@@ -75,69 +91,165 @@ class Inputs:
     def files(self) -> list[Path]:
         """Every file that these options name, which a command must not overwrite."""
         symbols = [Path(options["symbols"]).expanduser() for options in self.read.values() if "symbols" in options]
-        single = [file.expanduser() for file in (self.response, self.samples, self.drug_info) if file]
-        return [*self.omics.values(), *single, *self.also_response.values(), *symbols]
+        single = [file.expanduser() for file in (self.samples, self.drug_info, self.reference_file) if file]
+        return [*self.omics.values(), *self.response.values(), *single, *self.also_response.values(), *symbols]
 
-    def responses(self) -> dict[str, Any]:
-        """Read the further response tables, by name."""
-        return {name: self.table(pcs.read_response, name, file) for name, file in self.also_response.items()}
-
-    def drugs(self) -> Any:
-        """Read the table of drugs' targets and pathways, if there is one."""
-        from pcs_drug.io import read_drugs
-
-        return self.drug_info and self.table(read_drugs, "drugs", self.drug_info)
+    @property
+    def reference_file(self) -> Path | None:
+        """The user's own reference screen, if there is one."""
+        if self.reference_source is None or self.reference_source in (*_PUBLIC_REFERENCES, _NO_REFERENCE):
+            return None
+        return Path(self.reference_source)
 
     def dataset(self, other_tables: Iterable[str] = ()) -> "pcs.Dataset":
         """Read and match the files. ``other_tables`` may have reader options too."""
         self.verify(other_tables)
         return self.joined({name: self.table(reader, name, file) for name, (reader, file) in self.sources().items()})
 
+    def reference(self) -> "pcs.Dataset | None":
+        """Return the reference screen, on every line of the omics tables that it has; None if there is none."""
+        if self.reference_file is not None:
+            screen = self.table(pcs.read_response, "reference", self.reference_file)
+        elif self._public_reference is not None:
+            screen = self._depmap.screen
+        else:
+            return None
+        omics = {name: self.table(pcs.read_omics, name, file) for name, file in self.omics.items()}
+        if self.data == "depmap":
+            return pcs.Dataset(self._depmap.omics | omics, screen, self._depmap.samples)
+        if self.samples is None:
+            return pcs.Dataset(omics, screen)
+        # A split is of the study's own lines. It would drop every other line from the reference.
+        samples = self.table(pcs.read_samples, "samples", self.samples)
+        splits = [name for name in samples.columns if name.strip().lower() == "split"]
+        return pcs.Dataset(omics, screen, samples.drop(columns=splits))
+
+    def responses(self) -> dict[str, Any]:
+        """Read the further response tables, by name."""
+        return {name: self.table(pcs.read_response, name, file) for name, file in self.also_response.items()}
+
+    def drugs(self) -> "pd.DataFrame | None":
+        """Return the drugs' targets and pathways: the user's table, and then the public reference's other drugs."""
+        import pandas as pd
+
+        from pcs_drug.data.ids import match_names
+        from pcs_drug.io import read_drugs
+
+        given = None if self.drug_info is None else self.table(read_drugs, "drugs", self.drug_info)
+        public = None if self._public_reference is None else self._depmap.drug_info
+        if given is None or public is None:
+            return public if given is None else given
+        described = match_names(public.index, given.index)
+        gaps_filled = given.fillna(public.loc[list(described)].rename(index=described))
+        return pd.concat([gaps_filled, public.drop(index=list(described))])
+
     def verify(self, other_tables: Iterable[str] = ()) -> None:
         """Refuse options that do not go together."""
-        tables = [*self.omics, "response", "samples", "drugs", *self.also_response, *other_tables]
-        if taken := [name for name in (*self.omics, *self.also_response) if tables.count(name) > 1]:
+        named = [*self.omics, *(name for name in self.response if name != "response"), *self.also_response]
+        tables = [
+            *named,
+            "response",
+            "samples",
+            "drugs",
+            *(["reference"] if self.reference_file else []),
+            *other_tables,
+        ]
+        taken = [name for name in named if tables.count(name) > 1]
+        if taken:
             raise click.UsageError(f"Two tables are called {taken[0]!r}. Give one of them another NAME=.")
-        if unknown := sorted(set(self.read) - set(tables)):
+        unknown = sorted(set(self.read) - set(tables))
+        if unknown:
             raise click.UsageError(f"--read names {unknown}, but the tables are {tables}.")
-        if self.data is not None and (self.omics or self.response or self.samples or self.measure):
-            raise click.UsageError("--data brings its own files. Give either it, or --omics and --response.")
-        if self.data is None and (not self.omics or self.response is None):
+        if self.data_folder and self.data is None and self._public_reference is None:
+            raise click.UsageError("--data-folder holds the files of a public dataset. Name that with --data.")
+        if self.data == "depmap":
+            if not self.response:
+                raise click.UsageError("--data depmap brings the omics. Give your own screen with --response FILE.")
+        elif self.data is not None:
+            if self.omics or self.response or self.samples or self.measure:
+                raise click.UsageError("--data brings its own files. Give either it, or --omics and --response.")
+            if self.reference_source not in (None, _NO_REFERENCE):
+                raise click.UsageError(f"--data {self.data} takes no reference. Name its files with --omics.")
+        elif not self.omics or not self.response:
             raise click.UsageError("Give --omics NAME=FILE and --response FILE, or --data for a public dataset.")
 
     def sources(self) -> dict[str, tuple[Any, Path]]:
-        """Return the reader and the file of each table that the Dataset is made of."""
-        named = {"response": (pcs.read_response, self.response), "samples": (pcs.read_samples, self.samples)}
-        omics: dict[str, tuple[Any, Path]] = {name: (pcs.read_omics, file) for name, file in self.omics.items()}
-        return omics | {name: (reader, file) for name, (reader, file) in named.items() if file}
+        """Return the reader and the file of each table of the user's that the Dataset is made of."""
+        sources: dict[str, tuple[Any, Path]] = {name: (pcs.read_omics, file) for name, file in self.omics.items()}
+        sources |= {name: (pcs.read_response, file) for name, file in self.response.items()}
+        if self.samples is not None:
+            sources["samples"] = pcs.read_samples, self.samples
+        return sources
 
     def joined(self, tables: Mapping[str, Any]) -> "pcs.Dataset":
-        """Match the tables that were read from `sources`."""
-        if self.data is not None:
-            return getattr(pcs.datasets, f"load_{self.data}")()
-        return pcs.Dataset({name: tables[name] for name in self.omics}, tables["response"], tables.get("samples"))
+        """Match the tables that were read from `sources`, and pool the screens if there are several."""
+        if self.data not in (None, "depmap"):
+            return getattr(pcs.datasets, f"load_{self.data}")(self.data_folder)
+        omics = {name: tables[name] for name in self.omics}
+        samples = tables.get("samples")
+        if self.data == "depmap":
+            screens = {name: self._depmap.dataset(tables[name], samples, omics=omics) for name in self.response}
+        else:
+            screens = {name: pcs.Dataset(omics, tables[name], samples) for name in self.response}
+        return next(iter(screens.values())) if len(screens) == 1 else pcs.pool(screens)
 
-    def table(self, reader: Any, name: str, file: Path, **options: Any) -> Any:
-        """Read one file with the options given for it."""
-        measure = {"measure": self.measure} if name == "response" else {}
-        options = {"encoding": self.encoding, **measure, **options, **self.read.get(name, {})}
-        if unknown := sorted(set(options) - set(reader.__kwdefaults__)):
-            raise InputError(f"--read {name}: there is no option {unknown}. Choose from {list(reader.__kwdefaults__)}.")
-        try:
-            return reader(file, **options)
-        except InputError as problem:
-            example = re.search(rf"\b({'|'.join(reader.__kwdefaults__)})=(?:'([^']*)'|(\d+))?", str(problem))
-            if not example:
-                raise
-            setting = shlex.quote(f"{name}.{example[1]}={example[2] or example[3] or 'VALUE'}")
-            raise InputError(f"{problem} On the command line, write an option as --read {setting}") from problem
+    def table(self, reader: Any, name: str, file: Path) -> Any:
+        """Read one file with the options given for it. Those for ``response`` hold for every pooled screen."""
+        if name not in self._tables:
+            options: dict[str, Any] = {"encoding": self.encoding}
+            if name in self.response:
+                options |= {"measure": self.measure, **self.read.get("response", {})}
+            self._tables[name] = _read(reader, name, file, options | dict(self.read.get(name, {})))
+        return self._tables[name]
+
+    @cached_property
+    def _tables(self) -> dict[str, Any]:
+        return {}
+
+    @property
+    def _public_reference(self) -> Any:
+        if self.reference_source is None and self.data == "depmap":
+            return "prism"
+        return self.reference_source if self.reference_source in _PUBLIC_REFERENCES else None
+
+    @cached_property
+    def _depmap(self) -> "pcs.datasets.DepMap":
+        return pcs.datasets.load_depmap(self.data_folder, reference=self._public_reference)
+
+
+def _read(reader: Any, name: str, file: Path, options: Mapping[str, Any]) -> Any:
+    """Call a reader, and word its advice for the command line."""
+    unknown = sorted(set(options) - set(reader.__kwdefaults__))
+    if unknown:
+        raise InputError(f"--read {name}: there is no option {unknown}. Choose from {list(reader.__kwdefaults__)}.")
+    try:
+        return reader(file, **options)
+    except InputError as problem:
+        example = re.search(rf"\b({'|'.join(reader.__kwdefaults__)})=(?:'([^']*)'|(\d+))?", str(problem))
+        if not example:
+            raise
+        setting = shlex.quote(f"{name}.{example[1]}={example[2] or example[3] or 'VALUE'}")
+        raise InputError(f"{problem} On the command line, write an option as --read {setting}") from problem
 
 
 _OPTIONS = (
     click.option(
         "--omics", metavar="NAME=FILE", multiple=True, callback=named_files, help="An omics table. Repeatable."
     ),
-    click.option("--response", metavar="FILE", type=Path, help="The drug responses, as a matrix or a long table."),
+    click.option(
+        "--response",
+        metavar="[NAME=]FILE",
+        multiple=True,
+        callback=_response_files,
+        help="The drug responses, as a matrix or a long table. Repeat it to pool several screens.",
+    ),
+    click.option(
+        "--reference",
+        "reference_source",
+        metavar="FILE",
+        help="A screen of other drugs to compare with and borrow from: a file, prism, crispr or none. "
+        "With --data depmap it is prism.",
+    ),
     click.option(
         "--also-response",
         metavar="NAME=FILE",
@@ -145,13 +257,17 @@ _OPTIONS = (
         callback=named_files,
         help="Another measure of the same drugs, such as AUC beside IC50, to check the findings under. Repeatable.",
     ),
-    click.option("--drug-info", metavar="FILE", type=Path, help="The drugs' targets and pathways, for the report."),
+    click.option("--drug-info", metavar="FILE", type=Path, help="The drugs' targets and pathways."),
     click.option(
         "--samples", metavar="FILE", type=Path, help="Cell lines' other ids, tissue, patient group and split."
     ),
     click.option(
-        "--data", type=click.Choice(PUBLIC_DATA), help="Download this public dataset instead of reading files."
+        "--data",
+        type=click.Choice(PUBLIC_DATA),
+        help="Public data, downloaded once. depmap gives omics and a reference for your --response; the others are "
+        "whole datasets.",
     ),
+    click.option("--data-folder", metavar="DIR", type=Path, help="Take the public files from here, and download none."),
     click.option("--measure", help="The response's column or name, such as ActArea, AUC or LN_IC50."),
     click.option("--encoding", default="utf-8", show_default=True, help="The encoding of text files."),
     click.option(

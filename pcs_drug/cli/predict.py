@@ -11,7 +11,7 @@ import pcs_drug as pcs
 from pcs_drug.cli import options
 from pcs_drug.cli.inputs import Inputs, named_files, takes_inputs
 
-_FOR_TRAINING = ("omics", "response", "samples", "data", "measure", "save", "bootstraps", "seed")
+_FOR_TRAINING = ("omics", "response", "samples", "data", "data_folder", "measure", "save", "bootstraps", "seed")
 _TABLE, _RECORD = "predictions.csv", "predictions.json"
 
 
@@ -115,7 +115,10 @@ def predict(
 
 def _check_usage(model: Path | None, has_work: bool) -> None:
     source = click.get_current_context().get_parameter_source
-    if model and (given := [f"--{name}" for name in _FOR_TRAINING if source(name) is not ParameterSource.DEFAULT]):
+    given = [f"--{name.replace('_', '-')}" for name in _FOR_TRAINING if source(name) is not ParameterSource.DEFAULT]
+    if source("reference_source") is not ParameterSource.DEFAULT:
+        raise click.UsageError("A reference helps to find markers, and a predictor uses none. Leave out --reference.")
+    if model and given:
         raise click.UsageError(f"--model is trained already. Give either it, or {', '.join(given)}.")
     if not has_work:
         raise click.UsageError("Give --new NAME=FILE to predict" + ("." if model else ", --save FILE, or both."))

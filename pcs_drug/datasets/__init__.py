@@ -1,7 +1,17 @@
-"""Data to try the package on."""
+"""Public and simulated data."""
 
+from pcs_drug.datasets.depmap import DepMap, load_depmap
 from pcs_drug.datasets.download import fetch
 from pcs_drug.datasets.real import load_ccle, load_stadrip
 from pcs_drug.datasets.simulate import planted_markers, simulate, simulated_gene_sets
 
-__all__ = ["fetch", "load_ccle", "load_stadrip", "planted_markers", "simulate", "simulated_gene_sets"]
+__all__ = [
+    "DepMap",
+    "fetch",
+    "load_ccle",
+    "load_depmap",
+    "load_stadrip",
+    "planted_markers",
+    "simulate",
+    "simulated_gene_sets",
+]

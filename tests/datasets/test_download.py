@@ -1,7 +1,5 @@
 import hashlib
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -11,34 +9,15 @@ from pcs_drug.datasets import download, load_ccle, load_stadrip
 CONTENT = {"a.csv": b"id,x\nA,1\n" * 500, "b.csv": b"id,y\nB,2\n" * 500}
 
 
-class Mirror(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append(self.path)
-        body = self.server.files.get(self.path)
-        if body is None:
-            return self.send_error(404)
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body[:100] if self.path in self.server.cut else body)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def mirror(tmp_path, monkeypatch):
-    with HTTPServer(("127.0.0.1", 0), Mirror) as server:
-        server.files = {f"/toy/{name}": body for name, body in CONTENT.items()}
-        server.requests, server.cut, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
-        toy = {name: (f"{server.url}/origin", hashlib.sha256(body).hexdigest()) for name, body in CONTENT.items()}
-        monkeypatch.setitem(download.FILES, "toy", toy)
-        monkeypatch.setenv("PCS_DRUG_MIRROR", server.url + "/")
-        monkeypatch.setenv("PCS_DRUG_CACHE", str(tmp_path))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield server
-        server.shutdown()
+def mirror(server, monkeypatch):
+    server.files = {f"/toy/{name}": body for name, body in CONTENT.items()}
+    toy = {
+        name: download.Remote(f"{server.url}/origin/{name}", f"sha256:{hashlib.sha256(body).hexdigest()}")
+        for name, body in CONTENT.items()
+    }
+    monkeypatch.setitem(download.FILES, "toy", toy)
+    return server
 
 
 def test_files_are_fetched_once_and_again_if_damaged(mirror, tmp_path):
