@@ -1,5 +1,6 @@
 """Check a drug response: which drugs can be modelled, and what its scale hides."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,11 @@ from pcs_drug.errors import InputError
 MIN_LINES = 10
 _CAP_SHARE = 0.1
 _WIDE_RANGE = 1000
+_SALT = re.compile(
+    r"[-_ ]+\(?((di|tri)?hydrochloride|\d?hcl|(di)?mesylate|(di)?tosylate|(di)?maleate|malate|sulfate|citrate|tartrate"
+    r"|succinate|fumarate|(di)?sodium|(mono)?hydrate|free base)\)?$",
+    re.IGNORECASE,
+)
 
 
 def unusable_drugs(response: pd.DataFrame, record: Provenance) -> dict[str, str]:
@@ -95,18 +101,24 @@ def describe_drugs(drugs: Sequence[str], table: pd.DataFrame) -> pd.DataFrame:
     """Return the rows of a table from `read_drugs` for these drugs, found by name or synonym; NaN for the others.
 
     >>> table = pd.DataFrame({"target": ["EGFR"], "synonyms": ["Tarceva, OSI-774"]}, ["Erlotinib"])
-    >>> describe_drugs(["ERLOTINIB (1168)", "OSI774", "Aspirin"], table)["target"].tolist()
-    ['EGFR', 'EGFR', nan]
+    >>> describe_drugs(["ERLOTINIB (1168)", "OSI774", "Erlotinib HCl", "Aspirin"], table)["target"].tolist()
+    ['EGFR', 'EGFR', 'EGFR', nan]
     """
     table = table[~table.index.duplicated()]
-    synonyms = table["synonyms"].dropna().to_dict() if "synonyms" in table else {}
-    rows = unambiguous((simplify(word), name) for name, words in synonyms.items() for word in words.split(", "))
-    rows |= unambiguous((simplify(str(name)), name) for name in table.index)
+    names = [(str(name), name) for name in table.index]
+    listed = table["synonyms"].dropna().to_dict() if "synonyms" in table else {}
+    synonyms = [(word, name) for name, words in listed.items() for word in words.split(", ")]
+    rows: dict[str, object] = {}
+    for key in (str, simplify, _parent_compound):
+        for spellings in (names, synonyms):
+            known = unambiguous((key(word), name) for word, name in spellings)
+            rows = {drug: known[key(drug)] for drug in drugs if key(drug) in known} | rows
+    return table.reindex([rows.get(drug) for drug in drugs]).set_axis(list(drugs))
 
-    def row_of(drug: str) -> object:
-        return drug if drug in table.index else rows.get(simplify(drug), rows.get(simplify(without_id(drug))))
 
-    return table.reindex([row_of(drug) for drug in drugs]).set_axis(list(drugs))
+def _parent_compound(name: str) -> str:
+    """Return a drug's simplified name without its id, its salt, or the dose and screen that PRISM appends."""
+    return simplify(_SALT.sub("", without_id(name.partition("::")[0])))
 
 
 def current_measure(response: pd.DataFrame, record: Provenance) -> Measure:
