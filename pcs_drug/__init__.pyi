@@ -9,6 +9,7 @@ from .data.measure import Measure as Measure
 from .decisions import Decision as Decision
 from .engine.archive import read_store as read_store
 from .engine.estimators import when_perturbed as when_perturbed
+from .engine.fingerprint import versioned as versioned
 from .engine.importance import with_importance as with_importance
 from .errors import InputError as InputError
 from .errors import StoreError as StoreError

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pcs_drug.analysis.stability import prediction_only
 from pcs_drug.engine.archive import StoredResults
-from pcs_drug.engine.editions import current
 from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.grid.grid import DEVELOPMENT, MIN_TRAINING_LINES, Grid
 from pcs_drug.grid.planning import plan
@@ -18,7 +17,7 @@ def status(grid: Grid) -> pd.DataFrame:
     """Count each model's validation and stability tasks. A prediction-only model has none of the second kind."""
     rows, failed, done = [], grid.store.failed(), []
     for purpose in ("validation", "stability"):
-        tasks = current(plan(grid, purpose), grid.store)
+        tasks = plan(grid, purpose)
         finished = grid.store.finished([task.key for task in tasks])
         done += (stored := [task for task in tasks if task.key in finished])
         counts = [

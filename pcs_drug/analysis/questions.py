@@ -5,10 +5,6 @@ from math import ceil
 from numbers import Integral, Real
 from typing import TypeVar
 
-import pandas as pd
-
-from pcs_drug.data.dataset import Dataset
-from pcs_drug.engine.fingerprint import fingerprint, survey
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 
@@ -28,16 +24,8 @@ def check_options(top: int, alpha: float | None, shuffles: int | None) -> None:
 
 
 def remembered(grid: Grid, question: Hashable, derive: Callable[[], T]) -> T:
-    """Return ``derive()``, which is called once for a grid of built-in choices.
-
-    A user's own code may have been edited since, so there the answer is derived anew, through the store's checks.
-    """
-    axes = [axis for axis in (*grid.axes, grid.omissions) if axis is not None and axis.name != "split"]
-    tables = pd.DataFrame | pd.Series | Dataset  # these were read once and for all
-    choices = [[c for c in axis.choices.values() if not isinstance(c, tables)] for axis in (*axes, grid.axes.response)]
-    if survey(choices).foreign:
-        return derive()
-    state = fingerprint(choices, grid.conventions.gene_sets, grid.store.failed())
+    """Return ``derive()``, which is called once for a grid, and again while some of its tasks fail."""
+    state = grid.store.failed()
     if grid.memo.get(question, (None,))[0] != state:
         grid.memo[question] = state, derive()
     return grid.memo[question][1]

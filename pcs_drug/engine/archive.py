@@ -11,7 +11,7 @@ import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.engine.learnt import store_roles
-from pcs_drug.engine.schema import AS_MEASURED, ContextRow, FailureRow, ResultRow, Row
+from pcs_drug.engine.schema import AS_MEASURED, KEY_BYTES, STUDY_ID_BYTES, ContextRow, FailureRow, ResultRow, Row
 from pcs_drug.engine.store import Store
 from pcs_drug.engine.task import Result
 from pcs_drug.errors import InputError, StoreError
@@ -21,7 +21,7 @@ _LABELS = [
     "response",
 ]  # fmt: skip
 #: The labels that are in a fit's own row. The others are its context's.
-_OWN = "drug", "model"
+_IN_ROW = "drug", "model"
 _ROWS: dict[str, Any] = {"results": ResultRow, "failures": FailureRow}
 
 
@@ -33,8 +33,9 @@ class StoredResults:
     if any fit in the store is of another response than the measured one.
     """
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, all_runs: bool = False) -> None:
         self._store = store
+        self._all_runs = all_runs
 
     def tasks(self, **labels: Any) -> pd.DataFrame:
         """Return a row for each finished task and drug, with its time and the model's summary."""
@@ -78,9 +79,10 @@ class StoredResults:
         return store_roles(self._store, data)
 
     def _table(self, rows: list[Row], *columns: str) -> pd.DataFrame:
-        table = pd.DataFrame(rows, columns=["task", *_LABELS, *columns])
-        varies = any(context.response != AS_MEASURED for context in self._contexts().values())
-        return table if varies else table.drop(columns="response")
+        table = pd.DataFrame(rows, columns=["task", "run", *_LABELS, *columns])
+        if all(context.response == AS_MEASURED for context in self._contexts().values()):
+            table = table.drop(columns="response")
+        return table if self._all_runs else table.drop(columns="run")
 
     def _contexts(self) -> dict[bytes, ContextRow]:
         rows = (ContextRow(*row) for row in self._store.rows("contexts"))
@@ -97,23 +99,53 @@ class StoredResults:
 
     def _select(self, table: str, labels: dict[str, Any]) -> Iterator[tuple[Row, ContextRow, Any]]:
         """Yield the task and labels, the context and the whole row of each fit that has these labels."""
-        if unknown := set(labels) - set(_LABELS):
+        unknown = set(labels) - set(_LABELS)
+        if unknown:
             raise InputError(f"Cannot filter by {sorted(unknown)}; the labels are {_LABELS}.")
-        own = {name: value for name, value in labels.items() if name in _OWN}
-        shared = [(name, value) for name, value in labels.items() if name not in own]
+        in_row = {name: value for name, value in labels.items() if name in _IN_ROW}
+        in_context = [(name, value) for name, value in labels.items() if name not in in_row]
+        found = []
+        latest_run: dict[Row, bytes] = {}
+        for context, row in self._rows(table, in_row):
+            if _run(row):
+                latest_run[_series(context, row)] = _run(row)
+            if all(getattr(context, name) == value for name, value in in_context):
+                found.append((context, row))
+        for context, row in found:
+            if self._all_runs or not _run(row) or _run(row) == latest_run[_series(context, row)]:
+                values = (getattr(row if name in _IN_ROW else context, name) for name in _LABELS)
+                yield (row.task.hex(), _run(row).hex(), *values), context, row
+
+    def _rows(self, table: str, labels: dict[str, Any]) -> Iterator[tuple[ContextRow, Any]]:
         contexts: dict[bytes, ContextRow] = {}
-        for row in map(_ROWS[table]._make, self._store.rows(table, **own)):
+        for row in map(_ROWS[table]._make, self._store.rows(table, **labels)):
             if row.context not in contexts:  # a study that is running adds more
                 contexts = self._contexts()
-            if (context := contexts.get(row.context)) is None:
+            if row.context not in contexts:
                 raise self._store.damaged("a result has lost its labels")
-            if all(getattr(context, name) == value for name, value in shared):
-                values = (getattr(row if name in _OWN else context, name) for name in _LABELS)
-                yield (row.task.hex(), *values), context, row
+            yield contexts[row.context], row
 
 
-def read_store(path: str | PathLike[str]) -> StoredResults:
+def _run(row: Any) -> bytes:
+    """Return the id of the study that ran a user's code for this fit, or nothing if any study may reuse it."""
+    return row.task[KEY_BYTES:] if len(row.task) == KEY_BYTES + STUDY_ID_BYTES else b""
+
+
+def _series(context: ContextRow, row: Any) -> Row:
+    """Return what a later run replaces as a whole, so that the resamples of two runs never mix."""
+    return context.purpose, context.view, context.preprocessing, context.response, context.seed, row.drug, row.model
+
+
+def read_store(path: str | PathLike[str], *, all_runs: bool = False) -> StoredResults:
     """Open a store for reading. This needs neither the dataset nor the models' code.
+
+    Parameters
+    ----------
+    path
+        The store's file.
+    all_runs
+        Your own code runs again in each study, and by default only its latest run is shown. True shows them all,
+        oldest first, with a ``run`` column.
 
     Examples
     --------
@@ -121,7 +153,7 @@ def read_store(path: str | PathLike[str]) -> StoredResults:
     """
     if not Path(path).expanduser().is_file():
         raise StoreError(f"There is no store at {path}.")
-    return StoredResults(Store(path))
+    return StoredResults(Store(path), all_runs)
 
 
 def _unnest(fits: pd.DataFrame, columns: dict[str, list[np.ndarray]]) -> pd.DataFrame:

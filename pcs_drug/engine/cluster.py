@@ -30,11 +30,14 @@ class Cluster:
     """The workers that there are at any time, ready for runs on ``shared``."""
 
     lost: tuple[type[BaseException], ...] = (KilledWorker,)
+    may_import = True
 
     def __init__(self, backend: Any, shared: tuple[Any, ...]) -> None:
-        self._client, self._options = backend.client, backend.submit_kwargs
+        self._client = backend.client
+        self._options = backend.submit_kwargs
         self._names = [_send(self._client, part) for part in shared]
-        self._count, self._recount = 1, 0.0
+        self._count = 1
+        self._recount = 0.0
 
     def count(self) -> int:
         """Count at least one: a queued job has no worker yet, and an adaptive cluster starts one only for work."""
@@ -46,7 +49,8 @@ class Cluster:
                     "To use every core, start one single-threaded worker for each.",
                     stacklevel=1,
                 )
-            self._count, self._recount = max(len(threads), 1), time.monotonic() + _RECOUNT_SECONDS
+            self._count = max(len(threads), 1)
+            self._recount = time.monotonic() + _RECOUNT_SECONDS
         return self._count
 
     def submit(self, run: Assignment, manifest: Manifest, packed: Packed) -> Future:

@@ -18,8 +18,8 @@ from joblib.parallel import get_active_backend
 
 from pcs_drug.engine import pool, worker
 from pcs_drug.engine.batches import Batches
-from pcs_drug.engine.pace import Pace
-from pcs_drug.engine.shipping import Manifest, OtherCodeError, Packed, pack
+from pcs_drug.engine.progress import Progress
+from pcs_drug.engine.shipping import Manifest, OtherCodeError, Packed, Packer
 from pcs_drug.engine.work import Done, Keep, Work
 
 _CRASHED = Done(None, 0.0, "The worker process died while fitting this task: it crashed, or ran out of memory.")
@@ -35,6 +35,8 @@ _done_without_workers = [0.0]
 class Workers(Protocol):
     #: What a batch raises if its worker died.
     lost: tuple[type[BaseException], ...]
+    #: Whether they import a user's module that cannot be sent. Otherwise the work is done in this process.
+    may_import: bool
 
     def count(self) -> int: ...
 
@@ -53,17 +55,19 @@ def dispatch(work: Work, items: Sequence[Any], keep: Keep, *, n_jobs: int | None
         nonlocal n_failed
         keep(item, outcome)
         if outcome.error is not None:
-            pace.set_postfix(failed=(n_failed := n_failed + 1), refresh=False)
-        pace.finished(work.kind(item), outcome.seconds)
+            n_failed += 1
+            bar.set_postfix(failed=n_failed, refresh=False)
+        bar.finished(work.kind(item), outcome.seconds)
 
-    batches, backend = Batches(work, items, finished), get_active_backend()[0]
-    with Pace(len(items), title, progress) as pace:
+    batches = Batches(work, items, finished)
+    backend = get_active_backend()[0]
+    with Progress(len(items), title, progress) as bar:
         if hasattr(backend, "client"):
             from pcs_drug.engine.cluster import Cluster  # Dask is optional
 
-            _run_on(Cluster(backend, work.shared), batches, pace)
-        elif (n_workers := local_workers(n_jobs)) > 1:
-            _run_locally(n_workers, batches, pace)
+            _run_on(Cluster(backend, work.shared), batches, bar)
+        elif local_workers(n_jobs) > 1:
+            _run_locally(local_workers(n_jobs), batches, bar)
         else:
             _run_here(batches)
 
@@ -79,26 +83,27 @@ def local_workers(n_jobs: int | None) -> int:
     return effective_n_jobs(n_jobs) if is_joblibs else min(effective_n_jobs(n_jobs), cpu_count())
 
 
-def _run_locally(n_workers: int, batches: Batches, pace: Pace) -> None:
+def _run_locally(n_workers: int, batches: Batches, bar: Progress) -> None:
     """Start workers once they pay, for this run or for a series of small ones. Code that may crash always gets them."""
-    work, start = batches.work, time.monotonic()
+    work = batches.work
+    start = time.monotonic()
 
     def workers_pay() -> bool:
-        seconds = _done_without_workers[0] + time.monotonic() - start + (pace.work_left or 0)
+        seconds = _done_without_workers[0] + time.monotonic() - start + (bar.work_left or 0)
         return len(batches.queue) > 1 and seconds * (1 - 1 / n_workers) > _START_SECONDS
 
-    is_safe = not work.code.foreign
+    is_safe = not work.code.user_modules
     if is_safe and not pool.is_running(n_workers) and (len(batches.queue) == 1 or _n_bytes(work.shared) < _SMALL_BYTES):
         _run_here(batches, until=workers_pay)
         _done_without_workers[0] += time.monotonic() - start
     if batches.queue:
         try:
-            _run_on(pool.Pool(n_workers, work.shared), batches, pace)
+            _run_on(pool.Pool(n_workers, work), batches, bar)
         except OtherCodeError as error:
             pool.dismiss()
             warnings.warn(f"This runs without workers. {error}", stacklevel=1)
             batches.queue.extendleft(reversed(batches.recall()))
-            pace.n_workers = 1
+            bar.n_workers = 1
             _run_here(batches)
 
 
@@ -117,7 +122,8 @@ def _run_here(batches: Batches, until: Callable[[], bool] = lambda: False) -> No
     with worker.isolated(), _noting_interrupts() as interrupts:
         try:
             while batches.queue and not until():
-                outcome = worker.perform(batches.work.shared, run, item := batches.queue.popleft())
+                item = batches.queue.popleft()
+                outcome = worker.perform(batches.work.shared, run, item)
                 if interrupts:
                     raise KeyboardInterrupt
                 batches.keep(item, outcome)
@@ -145,24 +151,26 @@ def _noting_interrupts() -> Iterator[list[int]]:
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def _run_on(workers: Workers, batches: Batches, pace: Pace) -> None:
-    submit = partial(workers.submit, worker.Assignment.of(batches.work), Manifest.of(batches.work.code))
-    _outlast_crashes(partial(_feed, workers, submit, pace), batches)
+def _run_on(workers: Workers, batches: Batches, bar: Progress) -> None:
+    submit = partial(workers.submit, worker.Assignment.of(batches.work), Manifest.of(batches.work))
+    _outlast_crashes(partial(_feed, workers, submit, bar), batches)
 
 
-def _feed(workers: Workers, submit: Callable[[Packed], Any], pace: Pace, batches: Batches) -> None:
+def _feed(workers: Workers, submit: Callable[[Packed], Any], bar: Progress, batches: Batches) -> None:
     """Keep the workers busy. If some die, finish the batches that are under way and raise `BrokenExecutor`."""
     running: dict[Any, tuple[int, Packed]] = {}
     done: SimpleQueue[Any] = SimpleQueue()
+    pack = Packer(batches.work, workers.may_import)
     broken = False
     try:
         while running or (batches.queue and not broken):
-            batches.n_workers = pace.n_workers = workers.count()
+            batches.n_workers = bar.n_workers = workers.count()
             try:
                 while batches.queue and not broken and len(running) < 2 * batches.n_workers:
                     number, batch = next(iter(batches))
-                    packed = pack(batch, batches.work)
-                    running[future := submit(packed)] = number, packed
+                    packed = pack(batch)
+                    future = submit(packed)
+                    running[future] = number, packed
                     future.add_done_callback(done.put)
                 with suppress(Empty):
                     future = done.get(timeout=1)
@@ -182,7 +190,8 @@ def _outlast_crashes(run: Callable[[Batches], None], batches: Batches) -> None:
         try:
             run(batches)
         except BrokenExecutor:
-            batches.queue.extendleft(reversed(suspects := batches.recall()))
+            suspects = batches.recall()
+            batches.queue.extendleft(reversed(suspects))
             for item in suspects:
                 try:
                     run(Batches(batches.work, [item], batches.keep))

@@ -15,6 +15,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from pcs_drug.data.folds import deal_folds
+from pcs_drug.engine.fingerprint import Versioned
 from pcs_drug.engine.importance import Explained
 from pcs_drug.errors import InputError
 from pcs_drug.models.regressor import Regressor
@@ -52,9 +53,13 @@ class WholeLines:
 class Template:
     """An unfitted estimator, inspected once so that each copy of it is cheap."""
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Any, version: str | None = None) -> None:
         self.estimator = clone(estimator, safe=False)
+        #: What identifies it: the estimator, with the version of the user's code in it if one was declared.
+        self.declared = self.estimator if version is None else Versioned(self.estimator, version)
         parameters = self.estimator.get_params() if hasattr(estimator, "get_params") else {}
+        if any(isinstance(value, Versioned) and hasattr(value.code, "fit") for value in parameters.values()):
+            raise InputError(f"Put versioned() around the whole {type(estimator).__name__}, not around a part of it.")
         last = {name: name.rpartition("__")[2] for name in parameters}
         self._seeds = [name for name, value in parameters.items() if last[name] == "random_state" and value is None]
         self._folds = {
@@ -114,6 +119,11 @@ class Model:
     importance: Callable[..., Any] | None
 
     @property
+    def declared(self) -> list[Any]:
+        """All that identifies it."""
+        return [self.label, self.importance, *(step.declared for step in (*self.steps, self.final))]
+
+    @property
     def joint(self) -> bool:
         return getattr(self.final.estimator, "joint", False) is True
 
@@ -144,19 +154,27 @@ class Model:
         return self.importance is not None or getattr(self.final.estimator, "interpretable", True)
 
 
-def as_steps(choice: Any) -> tuple[Template, ...]:
+def as_steps(choice: Any, version: str | None = None) -> tuple[Template, ...]:
     """Flatten a preprocessing choice (None, a transformer, a function, a Pipeline or a list) into templates."""
+    choice, version = _unwrapped(choice, version)
     if choice is None or (isinstance(choice, str) and choice == "passthrough"):
         return ()
     if type(choice) is Pipeline:
         choice = [step for _, step in choice.steps]
     if isinstance(choice, list | tuple):
-        return tuple(step for part in choice for step in as_steps(part))
+        return tuple(step for part in choice for step in as_steps(part, version))
     if hasattr(choice, "transform") and not isinstance(choice, type):
-        return (Template(choice),)
+        return (Template(choice, version),)
     if callable(choice) and not isinstance(choice, type):
-        return (Template(FunctionTransformer(choice)),)
+        return (Template(FunctionTransformer(choice), version),)
     raise InputError(f"A preprocessing step must be a transformer instance or a function, not {choice!r}.")
+
+
+def _unwrapped(choice: Any, version: str | None) -> tuple[Any, str | None]:
+    """Return a choice without its declared version, and that version joined to any from further out."""
+    if not isinstance(choice, Versioned):
+        return choice, version
+    return _unwrapped(choice.code, choice.version if version is None else f"{version}/{choice.version}")
 
 
 @dataclass(frozen=True)
@@ -183,12 +201,18 @@ def when_perturbed(model: Any, cheaper: Any) -> TwoSettings:
 
 def as_model(label: str, choice: Any, perturbed: bool) -> Model:
     """Read a choice of the model axis."""
-    if isinstance(choice, TwoSettings):
-        choice = choice.perturbed if perturbed else choice.unperturbed
-    estimator, importance = (choice.estimator, choice.importance) if isinstance(choice, Explained) else (choice, None)
-    if isinstance(estimator, type) or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
-        raise InputError(f"Model {label!r} must be an estimator instance with fit and predict, not {estimator!r}.")
+    estimator, version = _unwrapped(choice, None)
+    if isinstance(estimator, TwoSettings):
+        estimator, version = _unwrapped(estimator.perturbed if perturbed else estimator.unperturbed, version)
+    importance = None
+    if isinstance(estimator, Explained):
+        importance = estimator.importance if version is None else Versioned(estimator.importance, version)
+        estimator, version = _unwrapped(estimator.estimator, version)
     steps: tuple[Template, ...] = ()
     while type(estimator) is Pipeline and importance is None:
-        steps, estimator = steps + as_steps([step for _, step in estimator.steps[:-1]]), estimator[-1]
-    return Model(label, steps, Template(estimator), importance)
+        steps += as_steps([step for _, step in estimator.steps[:-1]], version)
+        estimator, version = _unwrapped(estimator[-1], version)
+    final = None if isinstance(estimator, type) else Template(estimator, version)
+    if final is None or not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise InputError(f"Model {label!r} must be an estimator instance with fit and predict, not {estimator!r}.")
+    return Model(label, steps, final, importance)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pcs_drug.engine.dispatch import dispatch
-from pcs_drug.engine.fingerprint import Survey, fingerprint
-from pcs_drug.engine.libraries import library_versions, version
+from pcs_drug.engine.fingerprint import fingerprint, identify
+from pcs_drug.engine.libraries import library_versions
 from pcs_drug.engine.store import Store
 from pcs_drug.engine.work import Done, Work
 from pcs_drug.engine.writer import Writer
@@ -56,7 +56,8 @@ def run_jobs(
     code = fingerprint(function, library_versions())
     stored_as = {key: fingerprint(code, key, arguments) for key, arguments in jobs.items()}
     finished = store.finished(list(stored_as.values()), table=_TABLE)
-    if pending := [(stored_as[key], arguments) for key, arguments in jobs.items() if stored_as[key] not in finished]:
+    pending = [(stored_as[key], arguments) for key, arguments in jobs.items() if stored_as[key] not in finished]
+    if pending:
         writer = Writer(store)
 
         def keep(job: tuple[bytes, Any], outcome: Done) -> None:
@@ -64,8 +65,7 @@ def run_jobs(
                 raise FitError(f"A part of the {title} failed, and the finished ones are stored. {outcome.error}")
             writer.add_rows(_TABLE, [(job[0], outcome.value)])
 
-        needs = Survey(libraries={function.__module__: version(function.__module__)})
-        work = Work(_perform, (_Shared(function, shared),), code=needs)
+        work = Work(_perform, (_Shared(function, shared),), code=identify(function, pending), study=store.study_id)
         writer.during(lambda: dispatch(work, pending, keep, n_jobs=n_jobs, title=title, progress=progress))
     return _Stored(store, stored_as)
 

@@ -12,7 +12,7 @@ from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.ids import simplify
 from pcs_drug.data.provenance import count, some
 from pcs_drug.data.samples import without_tissue
-from pcs_drug.engine.first_split import first_roles
+from pcs_drug.engine.schema import ContextRow
 from pcs_drug.engine.store import Store, insert
 from pcs_drug.errors import InputError
 
@@ -49,12 +49,6 @@ def remember(store: Store, data: Dataset, lines: np.ndarray) -> None:
     if not (new := [line for line in data.lines[lines] if line not in known]):
         return
     names = _Names(data)
-    if not known and any((lines & (roles == "test")).any() for roles in first_roles(store, data, names.mark)):
-        caution(
-            f"This study learns from lines that were the test set of {store.path} in an earlier release, which drew "
-            "another split. Only those that no study learns from stay untouched: read_store(path).roles(data) gives "
-            "them, and data.with_split(roles) keeps them as the test set."
-        )
     rows = [(line, json.dumps(names.own[line]), json.dumps(names.relatives[line])) for line in new]
     with store.writing() as connection:
         insert(connection, "learnt", rows)
@@ -68,9 +62,7 @@ def untouched(store: Store, data: Dataset, roles: Iterable[np.ndarray] = ()) -> 
     relatives = {name for _, _, listed in rows for name in json.loads(listed)}
     spent = data.lines.isin([line for line, *_ in rows]) | names.mark(others | relatives)
     spent |= names.mark(others, names.relatives)
-    given = [data.samples["split"].to_numpy()] if "split" in data.samples else []
-    for first in first_roles(store, data, names.mark, [*roles, *given]):
-        spent |= (first == "train") | (first == "validation")
+    spent |= any(ContextRow(*row).response is None for row in store.rows("contexts"))
     return ~pd.Series(spent).groupby(data.samples["group"].to_numpy()).transform("any").to_numpy()
 
 
@@ -104,9 +96,7 @@ def lines_to_score(store: Store, data: Dataset, roles: Mapping[str, np.ndarray])
 
 def store_roles(store: Store, data: Dataset) -> pd.Series:
     """Return the roles of the first release's split if the store holds one, and else its untouched lines as test."""
-    firsts = first_roles(store, data, _Names(data).mark)
-    roles = firsts[0] if len(firsts) == 1 else np.full(len(data.lines), "test")
-    roles = np.where((roles == "test") & ~untouched(store, data), "train", roles)
+    roles = np.where(untouched(store, data), "test", "train")
     if "test" not in roles or "train" not in roles:  # it has learnt from all of them, or from none
         raise InputError(
             f"The store {store.path} shows no test set among these lines. Give the dataset that it was filled from, "

@@ -1,4 +1,7 @@
-"""Worker processes on this machine. They outlive a run, and all map one copy of the data."""
+"""Worker processes on this machine. They outlive a run, and all map one copy of the data.
+
+A study with a user's own code gets fresh ones, which hold nothing that an earlier version of that code has left.
+"""
 
 import mmap
 import os
@@ -12,50 +15,59 @@ import time
 import weakref
 from concurrent.futures import BrokenExecutor, Future
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from joblib.externals.loky import ProcessPoolExecutor, process_executor
 from joblib.externals.loky.backend import resource_tracker
 
 from pcs_drug.engine.shipping import Manifest, Packed
-from pcs_drug.engine.work import Done
+from pcs_drug.engine.work import Done, Work
 from pcs_drug.engine.worker import Assignment, run_batch
 from pcs_drug.errors import PcsError
 
 _IDLE_SECONDS = 300
 _ALIGNMENT = 64
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"
+)  # fmt: skip
 
 _lock = threading.RLock()
-_executors: dict[int, ProcessPoolExecutor] = {}
+#: The workers that are running, by their number and the study whose own code they run, if any.
+_executors: dict[tuple[int, bytes], ProcessPoolExecutor] = {}
 _folders: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
 #: In a worker, the data of each folder.
 _mapped: dict[str, Any] = {}
 
 
 class Pool:
-    """The local workers, ready for runs on ``shared``."""
+    """The local workers, ready for a run."""
 
     lost: tuple[type[BaseException], ...] = (BrokenExecutor,)
+    may_import = False
 
-    def __init__(self, n_workers: int, shared: tuple[Any, ...]) -> None:
+    def __init__(self, n_workers: int, work: Work) -> None:
         self._n_workers = n_workers
-        self._around = _Surroundings([*map(_folder, shared)], os.getcwd(), sys.path[:], _ONE_THREAD | dict(os.environ))
+        self._folders = [_folder(part) for part in work.shared]
+        self._study = work.study if work.code.user_modules else None
 
     def count(self) -> int:
         return self._n_workers
 
     def submit(self, run: Assignment, manifest: Manifest, packed: Packed) -> Future:
         with _lock:
-            if self._n_workers not in _executors:
-                dismiss()
-                limits = {name: os.environ.get(name, one) for name, one in _ONE_THREAD.items()}
-                _executors[self._n_workers] = ProcessPoolExecutor(
-                    self._n_workers, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=limits
-                )
-            return _executors[self._n_workers].submit(_run_batch, self._around, run, manifest, packed)
+            return self._executor().submit(_run_batch, self._folders, run, manifest, packed)
+
+    def _executor(self) -> ProcessPoolExecutor:
+        for (n_workers, study), executor in _executors.items():
+            if n_workers == self._n_workers and self._study in (None, study):
+                return executor
+        dismiss()
+        limits = {name: os.environ.get(name, "1") for name in _THREAD_LIMITS}
+        executor = ProcessPoolExecutor(
+            self._n_workers, timeout=_IDLE_SECONDS, initializer=_serve, initargs=(os.getpid(),), env=limits
+        )
+        _executors[self._n_workers, self._study or b""] = executor
+        return executor
 
     def abandon(self, running: list[Future], error: BaseException) -> None:
         if running or isinstance(error, BrokenExecutor):
@@ -63,7 +75,7 @@ class Pool:
 
 
 def is_running(n_workers: int) -> bool:
-    return n_workers in _executors
+    return any(number == n_workers for number, _ in _executors)
 
 
 def dismiss(at_once: bool = False) -> None:
@@ -73,23 +85,15 @@ def dismiss(at_once: bool = False) -> None:
             _executors.popitem()[1].shutdown(wait=at_once, kill_workers=at_once)
 
 
-class _Surroundings(NamedTuple):
-    """Where the data is, and what else a worker takes over from its parent, which may have changed since it began."""
-
-    folders: list[str]
-    directory: str
-    path: list[str]
-    environment: dict[str, str]
-
-
 def _folder(shared: Any) -> str:
     """Write the data once, with its arrays laid out so that they can be mapped."""
     if shared in _folders and os.path.exists(_folders[shared]):
         return _folders[shared]
     buffers: list[pickle.PickleBuffer] = []
-    outline, spans = pickle.dumps(shared, protocol=5, buffer_callback=buffers.append), []
+    outline = pickle.dumps(shared, protocol=5, buffer_callback=buffers.append)
+    spans = []
     try:
-        folder = tempfile.mkdtemp(prefix="pcs_drug-", dir=os.environ.get("JOBLIB_TEMP_FOLDER"))
+        folder = os.path.abspath(tempfile.mkdtemp(prefix="pcs_drug-", dir=os.environ.get("JOBLIB_TEMP_FOLDER")))
         resource_tracker.register(folder, "folder")  # which removes it even after kill -9
         weakref.finalize(shared, _remove, folder, os.getpid())
         with Path(folder, "arrays").open("wb") as file:
@@ -121,17 +125,12 @@ def _map(folder: str) -> Any:
     return pickle.loads(outline, buffers=[memory[start : start + size] for start, size in spans])
 
 
-def _run_batch(around: _Surroundings, run: Assignment, manifest: Manifest, packed: Packed) -> list[Done]:
-    os.chdir(around.directory)
-    sys.path[:] = around.path
-    if run.observed and os.environ != around.environment:
-        os.environ.clear()
-        os.environ.update(around.environment)
+def _run_batch(folders: list[str], run: Assignment, manifest: Manifest, packed: Packed) -> list[Done]:
     for folder in [*_mapped]:
-        if folder not in around.folders and not os.path.exists(os.path.join(folder, "outline")):
+        if folder not in folders and not os.path.exists(os.path.join(folder, "outline")):
             del _mapped[folder]
-    _mapped.update({folder: _map(folder) for folder in around.folders if folder not in _mapped})
-    return run_batch(tuple(map(_mapped.get, around.folders)), run, manifest, packed)
+    _mapped.update({folder: _map(folder) for folder in folders if folder not in _mapped})
+    return run_batch(tuple(map(_mapped.get, folders)), run, manifest, packed)
 
 
 def _serve(parent: int) -> None:

@@ -9,6 +9,8 @@ from pcs_drug.engine.task import Result
 
 FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"PCSD")
+#: A task's key is a hash. The id of its study follows, if it ran a user's code that has no version.
+KEY_BYTES, STUDY_ID_BYTES = 32, 16
 #: The label of the response when a study does not vary it.
 AS_MEASURED = "as measured"
 #: The columns of each table, but for the checksum.

@@ -1,21 +1,21 @@
-"""See that a worker runs the very code that was hashed, and not a copy that it imported earlier."""
+"""Send work to another process, so that it runs the code that this process has."""
 
 import importlib
 import pickle
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
-from functools import cache
+from contextlib import ExitStack
+from functools import cached_property
 from typing import Any, NamedTuple
 from uuid import uuid4
 from weakref import WeakValueDictionary
 
 import cloudpickle
 
-from pcs_drug.engine.fingerprint import Survey, fingerprint
-from pcs_drug.engine.libraries import is_library, library_versions, version
+from pcs_drug.engine.libraries import is_installed, library_versions, version
 from pcs_drug.engine.work import Work
 from pcs_drug.errors import InputError
+
+_MAIN = {"__main__", "__mp_main__", "pcs_drug"}
 
 
 class OtherCodeError(InputError):
@@ -29,7 +29,9 @@ class Packed:
     """
 
     def __init__(self, items: list[Any], content: bytes) -> None:
-        self.items, self.content, self.token = items, content, uuid4().hex
+        self.items = items
+        self.content = content
+        self.token = uuid4().hex
         _under_way[self.token] = self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -37,121 +39,116 @@ class Packed:
 
 
 _under_way: WeakValueDictionary[str, Packed] = WeakValueDictionary()
+#: In a worker, the study whose own code it ran last.
+_latest_study = [b""]
 
 
 class Manifest(NamedTuple):
     """The code that a run needs."""
 
     versions: dict[str, str]
-    modules: dict[str, tuple[list[str], bytes]]  #: of each of the user's, the members in use and their hash
-    imports: set[str]
-    foreign: bool
+    user_modules: set[str]
+    study: bytes
 
     @classmethod
-    def of(cls, code: Survey) -> "Manifest":
-        names = {
-            module: sorted(name for home, name in code.members if home == module) for module in _user_modules(code)
-        }
-        modules = {module: (members, _digest(module, members)) for module, members in names.items()}
-        return cls(library_versions() | code.libraries, modules, code.imports, code.foreign)
+    def of(cls, work: Work) -> "Manifest":
+        return cls(library_versions() | work.code.libraries, work.code.user_modules, work.study)
 
-    def unpack(self, packed: Packed, first: bool) -> list[Any]:
-        """Load a batch in a worker. Before the ``first`` of a run, the worker forgets the user's modules."""
-        if self.versions != (here := {name: version(name) for name in self.versions}):
-            differing = [f"{n} {here[n]} for {v}" for n, v in self.versions.items() if here[n] != v]
+    def unpack(self, packed: Packed) -> list[Any]:
+        """Load a batch in a worker."""
+        differing = [f"{name} {version(name)} for {v}" for name, v in self.versions.items() if version(name) != v]
+        if differing:
             raise OtherCodeError(
                 f"A worker has {', '.join(differing)}. Its results could differ: start the workers from the same "
                 "environment, and restart Python after upgrading or editing a package."
             )
-        if (own := _under_way.get(packed.token)) is not None:
-            return own.items
-        if first and self.foreign:
-            self._forget_modules()
+        if packed.token in _under_way:
+            return _under_way[packed.token].items
+        if self.user_modules and _latest_study[0] != self.study:
+            _latest_study[0] = self.study
+            _forget(self.user_modules | set(_uninstalled_modules()))
         try:
-            for module in self.imports:
-                importlib.import_module(module)
-            items = pickle.loads(packed.content)
+            return pickle.loads(packed.content)
         except Exception as error:
             raise InputError(
                 f"A worker cannot load a model, preprocessing step or perturbation ({type(error).__name__}: {error}). "
                 "Install its code where the workers run, or run without workers (n_jobs=1)."
             ) from error
-        for module, (members, digest) in self.modules.items():
-            if (module, digest) not in _vouched and module in sys.modules:
-                if _digest(module, members) != digest:
-                    raise OtherCodeError(
-                        f"The module {module!r} that a worker imports is not the one that this process has. "
-                        "Save it, reload it, and see that the workers have the same file."
-                    )
-                _vouched.add((module, digest))
-        return items
-
-    def _forget_modules(self) -> None:
-        packages = {module.partition(".")[0] for module in (*self.modules, *self.imports)}
-        packages |= {name for name in _top_level() - _at_start() if not is_library(name) and name != "__mp_main__"}
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] in packages and _is_source(module):
-                del sys.modules[name]
-        _vouched.clear()
-        importlib.invalidate_caches()
 
 
-#: The modules that a worker has compared in this run. Their code may since have written to their variables.
-_vouched: set[tuple[str, bytes]] = set()
+class Packer:
+    """Pickles batches here, where an error can be traced to a choice.
 
-
-def pack(batch: list[Any], work: Work) -> Packed:
-    """Pickle a batch here, where an error can be traced to a choice.
-
-    The user's modules travel with it as they are in memory, like the code of a notebook. If they cannot, or if
-    the code imports one of them itself, workers import them.
+    The user's modules travel as they are in memory, like the code of a notebook. If they cannot, workers that
+    ``may_import`` take them from their own files.
     """
-    if not work.code.imports and (modules := _user_modules(work.code)):
-        with suppress(Exception), ExitStack() as registered:
-            for name in modules - cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(sys.modules[name])
-                registered.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
+
+    def __init__(self, work: Work, may_import: bool) -> None:
+        self._work = work
+        self._may_import = may_import
+
+    def __call__(self, batch: list[Any]) -> Packed:
+        try:
+            with ExitStack() as registered:
+                for module in self._modules:
+                    cloudpickle.register_pickle_by_value(module)
+                    registered.callback(cloudpickle.unregister_pickle_by_value, module)
+                return Packed(batch, cloudpickle.dumps(batch))
+        except Exception as error:
+            packed = self._by_reference(batch)
+            if not self._may_import:
+                raise OtherCodeError(f"A module of yours cannot be sent to them as it is now ({error}).") from error
+            return packed
+
+    @cached_property
+    def _modules(self) -> list[Any]:
+        names = set(_uninstalled_modules()) if self._work.code.user_modules else set()
+        return [sys.modules[name] for name in names - cloudpickle.list_registry_pickle_by_value()]
+
+    def _by_reference(self, batch: list[Any]) -> Packed:
+        try:
             return Packed(batch, cloudpickle.dumps(batch))
+        except Exception as error:
+            choices = (each for item in batch for each in self._work.choices(item).items())
+            culprit = next((name for name, choice in choices if not _can_be_pickled(choice)), "A task")
+            raise InputError(
+                f"{culprit} cannot be pickled, so it cannot be sent to a worker ({error}). Keep locks, open files and "
+                "connections out of it and of the global variables that it reads, or run without workers (n_jobs=1)."
+            ) from error
+
+
+def _can_be_pickled(value: Any) -> bool:
     try:
-        return Packed(batch, cloudpickle.dumps(batch))
-    except Exception as error:
-        raise InputError(
-            f"{next(_unpicklable(batch, work), 'A task')} cannot be pickled, so it cannot be sent to a worker "
-            f"({error}). Keep locks, open files and connections out of it and of the global variables that it reads, "
-            "or run without workers (n_jobs=1)."
-        ) from error
+        cloudpickle.dumps(value)
+    except Exception:
+        return False
+    return True
 
 
-def _unpicklable(batch: Sequence[Any], work: Work) -> Iterator[str]:
-    for item in batch:
-        for name, choice in work.choices(item).items():
-            try:
-                cloudpickle.dumps(choice)
-            except Exception:
-                yield name
+def _files() -> dict[str, str]:
+    """Return the file of each loaded module that is neither the script's nor ours."""
+    modules = {name: getattr(module, "__dict__", {}) for name, module in list(sys.modules.items())}
+    return {
+        name: members["__file__"]
+        for name, members in modules.items()
+        if isinstance(members.get("__file__"), str) and members.get("__name__") == name and _package(name) not in _MAIN
+    }
 
 
-def _user_modules(code: Survey) -> set[str]:
-    homes = {module for module, _ in code.members} - {"__main__", "__mp_main__"}
-    return {module for module in homes if module in sys.modules and _is_source(sys.modules[module])}
+def _uninstalled_modules() -> list[str]:
+    return [name for name, file in _files().items() if file.endswith(".py") and not is_installed(file)]
 
 
-def _top_level() -> set[str]:
-    """Name the loaded packages and modules that could be imported again."""
-    return {name for name, module in list(sys.modules.items()) if "." not in name and _has_place(module)}
+def _forget(modules: set[str]) -> None:
+    """Make a worker that we cannot start anew, such as Dask's, import the packages of these modules again."""
+    files = _files()
+    compiled = {_package(name) for name, file in files.items() if not file.endswith(".py")}  # these load only once
+    packages = set(map(_package, modules)) - compiled - sys.stdlib_module_names
+    for name in files:
+        if _package(name) in packages:
+            del sys.modules[name]
+    importlib.invalidate_caches()
 
 
-def _has_place(module: Any) -> bool:
-    return any(map(getattr(module, "__dict__", {}).get, ("__file__", "__path__")))
-
-
-_at_start = cache(_top_level)
-
-
-def _is_source(module: Any) -> bool:
-    """A compiled module can be neither sent nor imported twice."""
-    return (getattr(module, "__file__", None) or ".py").endswith(".py")
-
-
-def _digest(module: str, members: list[str]) -> bytes:
-    return fingerprint([vars(sys.modules[module]).get(name) for name in members])
+def _package(module: str) -> str:
+    return module.partition(".")[0]

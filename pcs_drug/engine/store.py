@@ -1,6 +1,7 @@
 """One SQLite file of results. It holds numbers and text but no pickles, so a colleague's store is safe to open."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -30,9 +31,11 @@ class Store:
     """Results by task key, in a file or, without a path, in memory.
 
     The first write makes the file, or brings one of an older format up to date. Reading never changes it.
+    Each study opens its own `Store`, and ``study_id`` marks the results that only that study may reuse.
     """
 
     def __init__(self, path: str | PathLike[str] | None) -> None:
+        self.study_id = os.urandom(schema.STUDY_ID_BYTES)
         self._memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         self._bring_up_to_date(self._memory)
         self.path = None if path is None else Path(path).expanduser().absolute()

@@ -11,6 +11,7 @@ from pcs_drug.data.perturbations import Perturbation, with_noise
 from pcs_drug.data.seeds import generator, seed_from
 from pcs_drug.engine.arrays import Arrays
 from pcs_drug.engine.feature_matrix import FeatureMatrix, Rows, join
+from pcs_drug.engine.fingerprint import Versioned
 from pcs_drug.engine.task import Context
 from pcs_drug.errors import InputError
 from pcs_drug.preprocessing import Scale
@@ -118,6 +119,7 @@ class TrainingSet:
         lines, features = pd.Index(arrays.lines[train]), arrays.features(self.context.tables)
         X = pd.DataFrame(np.hstack([self._table_rows(name, train) for name in self.context.tables]), lines, features)
         y = pd.DataFrame(self._response[train], lines, list(arrays.drugs))
+        function = function.code if isinstance(function, Versioned) else function
         bound = function.keywords if isinstance(function, partial) else {}
         if "random_state" in inspect.signature(function).parameters and bound.get("random_state") is None:
             function = partial(function, random_state=self._seed)

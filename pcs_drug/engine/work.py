@@ -4,8 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pcs_drug.engine.fingerprint import Survey
-from pcs_drug.engine.observation import Observation
+from pcs_drug.engine.fingerprint import Identity
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +22,9 @@ class Work:
     #: The parts of an item that a user chose, by the words that name them in a message.
     choices: Callable[[Any], Mapping[str, Any]] = lambda item: {}
     #: The code that the items hold or need, beyond our fitting code.
-    code: Survey = field(default_factory=Survey)
+    code: Identity = field(default_factory=Identity)
+    #: The study that it is for. A user's code runs only on workers that have served no other.
+    study: bytes = b""
 
 
 class Done(NamedTuple):
@@ -32,7 +33,6 @@ class Done(NamedTuple):
     value: Any
     seconds: float
     error: str | None = None
-    observations: tuple[Observation, ...] = ()
 
 
 Keep = Callable[[Any, Done], None]

@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import uuid4
@@ -13,7 +13,6 @@ from uuid import uuid4
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from pcs_drug.engine.observation import observing
 from pcs_drug.engine.shipping import Manifest, Packed
 from pcs_drug.engine.work import Done, Work
 from pcs_drug.errors import PcsError
@@ -25,7 +24,6 @@ _IDLE_SECONDS = 0.05
 
 _turn = threading.RLock()
 _memos: dict[str, dict[str, Any]] = {}
-_latest_run = [""]
 
 
 class Assignment(NamedTuple):
@@ -33,19 +31,17 @@ class Assignment(NamedTuple):
 
     id: str
     perform: Callable[..., Any]
-    observed: bool
 
     @classmethod
     def of(cls, work: Work) -> "Assignment":
-        return cls(uuid4().hex, work.perform, work.code.foreign)
+        return cls(uuid4().hex, work.perform)
 
 
 def run_batch(shared: tuple[Any, ...], run: Assignment, manifest: Manifest, packed: Packed) -> list[Done]:
     """Return the outcomes of as many of the pickled items as there is time for, and at least the first."""
     outcomes = []
     with _turn:
-        items = manifest.unpack(packed, first=_latest_run[0] != run.id)
-        _latest_run[0] = run.id
+        items = manifest.unpack(packed)
         with isolated():
             deadline = time.monotonic() + _LONGEST_BATCH_SECONDS
             for item in items:
@@ -60,14 +56,12 @@ def perform(shared: tuple[Any, ...], run: Assignment, item: Any) -> Done:
     """Perform one item, inside `isolated`."""
     if run.id not in _memos:
         forget()
-    start, value, error = time.perf_counter(), None, None
-    with ExitStack() as stack:
-        observations = stack.enter_context(observing()) if run.observed else []
-        try:
-            value = run.perform(shared, _memos.setdefault(run.id, {}), item)
-        except (Exception, SystemExit) as raised:
-            error = _describe(raised)
-    return Done(value, time.perf_counter() - start, error, tuple(observations))
+    start = time.perf_counter()
+    try:
+        value = run.perform(shared, _memos.setdefault(run.id, {}), item)
+    except (Exception, SystemExit) as error:
+        return Done(None, time.perf_counter() - start, _describe(error))
+    return Done(value, time.perf_counter() - start)
 
 
 def forget() -> None:

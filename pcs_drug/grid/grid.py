@@ -13,7 +13,6 @@ from pcs_drug.data.ids import match_names
 from pcs_drug.data.splitting import UNUSED, assign_roles
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.arrays import Arrays
-from pcs_drug.engine.editions import current
 from pcs_drug.engine.estimators import Model, Template, as_model
 from pcs_drug.engine.execution import execute
 from pcs_drug.engine.learnt import remember
@@ -258,15 +257,11 @@ class Grid:
         """Fit the tasks that the store lacks, then yield each one's result for each drug in play."""
         if tasks:
             remember(self.store, self.data, self.development)
-        return self._read(
             execute(tasks, self.arrays_for(tasks), self.store, n_jobs=self.n_jobs, progress=self.progress)
-        )
+        return self.stored(tasks)
 
     def stored(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, str, Result]]:
         """Yield what the store holds of these tasks, for each drug in play. Nothing is fitted."""
-        return self._read(current(tasks, self.store))
-
-    def _read(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, str, Result]]:
         names, selected = self.arrays.drugs, set(self.drugs)
         for task, drug, result in self.store.results(tasks, names):
             labels = task.context.labels

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcs_drug.engine.arrays import Arrays
-from pcs_drug.engine.attempt import in_parts
+from pcs_drug.engine.attempt import from_parts, in_parts
 from pcs_drug.engine.dispatch import dispatch
-from pcs_drug.engine.editions import Editions
-from pcs_drug.engine.fingerprint import fingerprint, running
+from pcs_drug.engine.execution import code_in
+from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.engine.fit import fit_pipeline
 from pcs_drug.engine.learnt import remember
 from pcs_drug.engine.pipeline import FittedPipeline
@@ -71,11 +71,11 @@ def refit(
     grid = replace(grid, axes=replace(grid.axes, perturbation=axis), arrays=grid.arrays.with_features(features or {}))
     remember(grid.store, grid.data, grid.development)
     tasks = plan(grid, "refit")
-    editions, purpose = Editions(tasks, grid.store), fingerprint(use)
+    code = code_in(tasks)
+    purpose = fingerprint(use)
     contexts = (list(part) for _, part in groupby(tasks, key=lambda task: task.context))
     resamples = {fingerprint(purpose, [task.key for task in part]): part for part in contexts}
-    # A user's code is run here and now, so that neither a worker nor the store can answer for an older version of it.
-    stores = grid.store.path is not None and not editions.choices
+    stores = grid.store.path is not None and code.resumable
     finished = grid.store.finished(list(resamples), _TABLE) if stores else set()
     results = {key: use.loads(content) for key in finished for _, content, *_ in grid.store.rows(_TABLE, key=key)}
     writer = Writer(grid.store)
@@ -84,20 +84,21 @@ def refit(
         if outcome.error is not None:
             raise FitError(f"Refitting on {item[1][0].context.labels.perturbation!r} failed. {outcome.error}")
         results[item[0]] = outcome.value
-        if stores and (content := use.dumps(outcome.value)) is not None:
+        content = use.dumps(outcome.value) if stores else None
+        if content is not None:
             writer.add_rows(_TABLE, [(item[0], content)])
 
-    if pending := [item for item in resamples.items() if item[0] not in results]:
-        work = Work(_fit_resample, (use, *in_parts(grid.arrays_for(tasks))), code=editions.code)
-        n_jobs = 1 if editions.choices else grid.n_jobs
-        with running(editions.values):
-            writer.during(lambda: dispatch(work, pending, keep, n_jobs=n_jobs, title="refit", progress=grid.progress))
+    pending = [item for item in resamples.items() if item[0] not in results]
+    if pending:
+        work = Work(_fit_resample, (use, *in_parts(grid.arrays_for(tasks))), code=code, study=grid.store.study_id)
+        n_jobs = 1 if code.user_modules else grid.n_jobs  # a user's fitted pipeline may not survive the way back
+        writer.during(lambda: dispatch(work, pending, keep, n_jobs=n_jobs, title="refit", progress=grid.progress))
     return (each for key in resamples for each in results[key])
 
 
 def _fit_resample(shared: tuple[Any, ...], memo: dict[str, Any], item: tuple[bytes, list[Task]]) -> list[Any]:
-    use, rest, *tables = shared
-    arrays = replace(rest, tables=dict(zip(rest.tables, tables, strict=True)))
+    use, *parts = shared
+    arrays = from_parts(*parts)
     training = TrainingSet(arrays, item[1][0].context)
     return use(arrays, (_refit(training, task) for task in item[1]))
 

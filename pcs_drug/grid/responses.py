@@ -13,7 +13,6 @@ from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.general import FEWEST_DRUGS, GeneralSensitivity
 from pcs_drug.data.measure import Measure
 from pcs_drug.decisions import Decision
-from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.engine.worker import isolated
 from pcs_drug.errors import InputError, PcsError
@@ -36,7 +35,7 @@ class Response:
     whole: np.ndarray
     rescale: Rescale | None = None
     decisions: tuple[Decision, ...] = ()
-    _learnt: dict[bytes, np.ndarray] = field(default_factory=dict)
+    _rescaled: dict[bytes, np.ndarray] = field(default_factory=dict)
 
     def values(self, train: np.ndarray, *, open_test: bool = False) -> np.ndarray:
         """Return (lines, drugs) responses on the scale learnt from the lines at the positions ``train``.
@@ -49,12 +48,11 @@ class Response:
         with isolated():  # tasks are known by these values, so not a digit may depend on the number of threads
             if open_test:
                 return rescale(table, train)
-            # A user's function may read a file or a variable that has been edited since.
-            key = fingerprint(train, rescale.together(table, train) if isinstance(rescale, _Function) else None)
-            if key not in self._learnt:
-                self._learnt[key] = rescale(table, train)
-                self._learnt[key].flags.writeable = False
-        return self._learnt[key]
+            key = train.tobytes()
+            if key not in self._rescaled:
+                self._rescaled[key] = rescale(table, train)
+                self._rescaled[key].flags.writeable = False
+        return self._rescaled[key]
 
 
 def read_response(label: str, choice: Any, data: Dataset, sealed: np.ndarray, train: np.ndarray) -> Response:
@@ -134,18 +132,16 @@ class _Function:
     drugs: list[str]
 
     def __call__(self, table: np.ndarray, train: np.ndarray) -> np.ndarray:
-        others, values = _held_out(table, train), np.full(table.shape, np.nan)
-        values[train], together = self.on(table, train), self.together(table, train)
+        others = np.setdiff1d(np.flatnonzero(~np.isnan(table).all(axis=1)), train)
+        values = np.full(table.shape, np.nan)
+        values[train] = self.on(table, train)
+        together = self.on(table, np.concatenate([train, others]))
         if np.array_equal(together[: len(train)], values[train], equal_nan=True):  # it learns nothing from other lines
             values[others] = together[len(train) :]
         else:
             for line in others:
                 values[line] = self.on(table, np.append(train, line))[-1]
         return values
-
-    def together(self, table: np.ndarray, train: np.ndarray) -> np.ndarray:
-        """Apply it to the training lines and then the others, all at once."""
-        return self.on(table, np.concatenate([train, _held_out(table, train)]))
 
     def on(self, table: np.ndarray, lines: np.ndarray) -> np.ndarray:
         given = pd.DataFrame(table[lines], self.lines[lines], self.drugs)
@@ -166,10 +162,6 @@ class _Function:
             problem = "infinite or no values" if values.shape == given.shape else f"the shape {np.shape(output)}"
             raise InputError(f"The function of response {self.label!r} gave {problem}. {_CONTRACT}")
         return np.where(given.isna(), np.nan, values)  # a comparison turns a missing response into False
-
-
-def _held_out(table: np.ndarray, train: np.ndarray) -> np.ndarray:
-    return np.setdiff1d(np.flatnonzero(~np.isnan(table).all(axis=1)), train)
 
 
 _CONTRACT = "It gets a DataFrame of lines by drugs, and must return numbers for the same lines and drugs."

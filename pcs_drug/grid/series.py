@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from pcs_drug.data.perturbations import Perturbation
+from pcs_drug.engine.fingerprint import Versioned
 
 #: The number of a repeat: as vflow's ``build_vset`` writes it, or at the end of a label.
 _REPEAT = re.compile(r"(?:, )?\b(?:rep|seed|random_state)=\d+(?:, (?=func))?|[\s_#-]*(?<![\d.=])(\d+)$")
@@ -30,6 +31,8 @@ def kinds_of(perturbations: Mapping[str, Any]) -> dict[str, str]:
 def _action(choice: Any) -> Any:
     if isinstance(choice, Perturbation):
         return replace(choice, turn=0)
+    if isinstance(choice, Versioned):
+        return _action(choice.code)
     if isinstance(choice, partial):
         settings = {name: value for name, value in choice.keywords.items() if name not in ("random_state", "seed")}
         return _action(choice.func), repr((choice.args, settings))

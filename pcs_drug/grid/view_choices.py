@@ -11,6 +11,7 @@ from pcs_drug.data.provenance import count
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.arrays import SAMPLES, Arrays, OmicsArray
 from pcs_drug.engine.estimators import Template, as_steps
+from pcs_drug.engine.fingerprint import Versioned
 from pcs_drug.engine.view_parts import LabelsSeen, view_part
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import View
@@ -43,6 +44,8 @@ def steps_by_table(
     label: str, choice: Any, view: Iterable[str], arrays: Arrays, omics: Collection[str]
 ) -> dict[str, tuple[Template, ...]]:
     """Return the steps for each part of a view. A choice holds them for all omics tables, or in a dict by name."""
+    if isinstance(choice, Versioned) and isinstance(choice.code, Mapping):
+        choice = {name: Versioned(steps, choice.version) for name, steps in choice.code.items()}
     by_name = choice if isinstance(choice, Mapping) else dict.fromkeys(omics, choice)
     if unknown := sorted(set(by_name) - set(omics) - set(arrays.tables)):
         raise InputError(f"Preprocessing {label!r} names {unknown}; the tables are {list(omics)}.")

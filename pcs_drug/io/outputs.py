@@ -5,7 +5,6 @@ A file is ours for as long as it has the content that we gave it. Its hash is ke
 
 import hashlib
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -15,7 +14,6 @@ import pandas as pd
 
 from pcs_drug.errors import InputError
 from pcs_drug.io.export import csv_bytes
-from pcs_drug.io.first_release import looks_released
 
 RECORDS = ".pcs_drug"
 
@@ -25,11 +23,6 @@ _inputs: set[tuple[int, ...]] = set()
 def protect(path: str | os.PathLike[str]) -> None:
     """Note that a file was read as an input. This process will not replace it under any name, even if we wrote it."""
     _inputs.add(_identity(Path(path)))
-
-
-def is_output(path: Path) -> bool:
-    """Tell whether a file is a result that we wrote, as we wrote it."""
-    return _record(path).exists() and _is_ours(path)
 
 
 def check_targets(paths: Iterable[str | os.PathLike[str]]) -> None:
@@ -70,8 +63,8 @@ def write_files(files: Mapping[Path, bytes | pd.DataFrame], *, outdated: Iterabl
     check_targets(contents)
     removed = [path for path in dict.fromkeys(outdated) if path not in contents and _is_ours(path)]
     old = [path for path in (*removed, *contents) if path.exists()]
-    unrecorded = [path for path in old if not _record(path).exists()]
-    drafts, aside = ({path: _scratch(path) for path in paths} for paths in (contents, old))
+    drafts = {path: _scratch(path) for path in contents}
+    aside = {path: _scratch(path) for path in old}
     with ExitStack() as undo:
         for path, content in contents.items():
             with _naming(path):
@@ -80,10 +73,6 @@ def write_files(files: Mapping[Path, bytes | pd.DataFrame], *, outdated: Iterabl
                 with drafts[path].open("wb") as file:
                     file.write(content)
                     os.fsync(file.fileno())
-        for path in unrecorded:  # an edit to a file that has no record cannot be ruled out
-            with _naming(path):
-                (folder := path.parent / RECORDS / "replaced").mkdir(parents=True, exist_ok=True)
-                shutil.copy2(path, folder)
         # Every old file leaves before a new one comes, so that not even kill -9 leaves the two mixed.
         for path in old:
             with _naming(path):
@@ -120,8 +109,9 @@ def _is_ours(path: Path) -> bool:
     with _naming(path):
         if path.is_symlink() or not path.is_file() or _identity(path) in _inputs:
             return False
-        if (recorded := _recorded(path)) is None:
-            return looks_released(path)
+        recorded = _recorded(path)
+        if recorded is None:
+            return False
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() == recorded
 

@@ -63,6 +63,7 @@ def test_an_edit_to_what_a_users_step_reads_changes_the_answer():
     study = screen.study(preprocessing={"filter": lambda X: X.drop(columns=dropped)})
     assert only_finding(study)[0].breaks_under == ""
     dropped[0] = "g0"
+    study = screen.study(preprocessing={"filter": lambda X: X.drop(columns=dropped)})
     assert only_finding(study)[0].breaks_under == "preprocessing: filter"
 
 

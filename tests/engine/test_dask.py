@@ -18,7 +18,7 @@ from pcs_drug.engine.arrays import OmicsArray
 from pcs_drug.engine.jobs import run_jobs
 from pcs_drug.engine.store import Store
 from tests.engine.test_jobs import JOBS, SHARED, assert_right, product
-from tests.engine.test_stale import EDITS, follow_edits, notebook, study_of, workplace  # noqa: F401
+from tests.engine.test_user_code import follow_edits, installed, scores_of, workplace  # noqa: F401
 from tests.engine.toys import (
     JointToy,
     Stalling,
@@ -97,16 +97,9 @@ def test_other_jobs_give_identical_results(client):
 
 
 @pytest.mark.usefixtures("workplace")
-def test_workers_follow_edits_to_a_module(client, tmp_path):
-    client.run(lambda: sys.path.append(str(tmp_path)))
-    follow_edits(lambda cells: on_dask(client, study_of(cells).scores))
-
-
-@pytest.mark.usefixtures("workplace")
-def test_workers_that_read_another_value_are_refused(client):
-    cells = notebook(*EDITS["environment"][:2])
-    with pytest.raises(pcs.InputError, match=r"variable GENE, which .* is not the same on every worker"):
-        on_dask(client, study_of(cells).scores)
+def test_workers_hold_nothing_of_an_earlier_study(client, installed):  # noqa: F811
+    client.run(lambda: sys.path.append(str(installed)))
+    follow_edits(lambda module: on_dask(client, lambda: scores_of(module)), installed)
 
 
 def test_workers_with_other_libraries_are_refused(client, monkeypatch):

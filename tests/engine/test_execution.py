@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import pcs_drug as pcs
 from pcs_drug.engine import dispatch, pool, worker
 from pcs_drug.engine.batches import Batches
-from pcs_drug.engine.pace import Pace
-from pcs_drug.engine.shipping import Manifest, pack
+from pcs_drug.engine.progress import Progress
+from pcs_drug.engine.shipping import Manifest, Packer
 from pcs_drug.engine.work import Done, Work
 from pcs_drug.grid.planning import plan
 from tests.engine.toys import DRUGS, JointToy, Toy, Trouble, jitter, n_logged, n_stored, toy_study, wait_until
@@ -77,12 +77,12 @@ def test_workers_give_the_same_results(backend):
 
 
 def test_the_time_left_leaves_out_what_compiles():
-    with Pace(1000, "stability", shown=True) as pace:
-        pace.finished("lasso", 20)
-        assert "<?]" in str(pace)
+    with Progress(1000, "stability", shown=True) as bar:
+        bar.finished("lasso", 20)
+        assert "<?]" in str(bar)
         for kind, seconds in (("lasso", 0.01), ("forest", 9), ("forest", 0.01)):
-            pace.finished(kind, seconds)
-        assert "4/1000" in str(pace) and "<00:09]" in str(pace)
+            bar.finished(kind, seconds)
+        assert "4/1000" in str(bar) and "<00:09]" in str(bar)
 
 
 def test_a_model_that_cannot_be_pickled_is_named():
@@ -153,13 +153,13 @@ def test_an_interrupted_cell_keeps_every_finished_fit(tmp_path, monkeypatch, in_
 
     expected = toy_study().stability()
     study = toy_study(None if in_memory else tmp_path / "study.pcs", {"toy": Toy(log=str(log))})
-    tasks = plan(study.grid, "stability")  # before the patch, which would count as new code
+    tasks = plan(study.grid, "stability")
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Toy, "fit", interrupted_once)
         study.grid.run(tasks)
     assert study.status()["stored"].sum() == n_logged(log) == 8
     assert_frame_equal(study.stability(), expected, check_exact=True)
-    assert n_logged(log) == len(tasks) + 2  # each of its two runs checks a stored fit
+    assert n_logged(log) == len(tasks)
 
 
 def interrupt_at(line, functions):
@@ -179,7 +179,7 @@ def test_an_interrupt_between_any_two_lines_leaves_tasks_whole(tmp_path):
     for line in range(20):
         study, tracer = toy_study(path := tmp_path / f"{line}.pcs", models), sys.gettrace()
         tasks = plan(study.grid, "stability")
-        sys.settrace(interrupt_at(line, {"TaskWriter.add", "_Execution._fit.<locals>.keep"}))
+        sys.settrace(interrupt_at(line, {"TaskWriter.add", "execute.<locals>.keep"}))
         try:
             with pytest.raises(KeyboardInterrupt):
                 study.grid.run(tasks)
@@ -240,7 +240,7 @@ def test_a_misjudged_batch_returns_early_and_the_rest_is_sent_again(monkeypatch)
     work, kept = Work(lambda shared, memo, item: item, None), []
     batches = Batches(work, range(15), lambda item, outcome: kept.append(outcome.value))
     for number, batch in batches:
-        (outcome,) = worker.run_batch(None, worker.Assignment.of(work), Manifest.of(work.code), pack(batch, work))
+        (outcome,) = worker.run_batch(None, worker.Assignment.of(work), Manifest.of(work), Packer(work, True)(batch))
         batches.returned(number, [outcome])
     assert kept == list(range(15))
 
@@ -259,7 +259,7 @@ def test_logs_kept_between_resamples_change_nothing():
 
 def test_an_idle_worker_frees_its_memo():
     work = Work(lambda shared, memo, item: memo.setdefault("kept", item), None)
-    outcomes = worker.run_batch(None, worker.Assignment.of(work), Manifest.of(work.code), pack([1, 2], work))
+    outcomes = worker.run_batch(None, worker.Assignment.of(work), Manifest.of(work), Packer(work, True)([1, 2]))
     assert [outcome.value for outcome in outcomes] == [1, 1]
     wait_until(lambda: not worker._memos)
 

@@ -84,7 +84,7 @@ def test_a_study_stopped_at_random_resumes_to_the_same_answer(tmp_path, monkeypa
         assert stored >= fitted - 3 * rounds
     monkeypatch.setattr(time, "sleep", lambda seconds: None)
     resumed = toy_study(**options).stability()
-    assert n_logged(log) - fitted - 2 == 3 * 200 - stored > 0  # each of its two runs checks a stored fit
+    assert n_logged(log) - fitted == 3 * 200 - stored > 0
     assert_frame_equal(resumed, toy_study(**options | {"store": None}).stability(), check_exact=True)
 
 

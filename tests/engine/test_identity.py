@@ -89,6 +89,7 @@ def test_an_edited_helper_is_never_served_from_the_store(small, tmp_path):
     study = pcs.Study(small, **axes, store=tmp_path / "s")
     before = study.scores()
     exec("def power(): return 0.25", notebook)
+    study = pcs.Study(small, **axes, store=tmp_path / "s")
     assert not study.scores().equals(before)
     pd.testing.assert_frame_equal(study.scores(), pcs.Study(small, **axes).scores())
 

@@ -90,51 +90,15 @@ def test_lines_whose_names_are_alike_are_not_taken_for_each_other(store):
     assert scored(made) == sealed(made)
 
 
-@pytest.mark.parametrize(
-    "roles",
-    [
-        lambda store: pcs.read_store(store).roles(screen()),
-        lambda store: pcs.read_samples(ROLES_FILE),
-        lambda store: pd.read_csv(ROLES_FILE),
-    ],
-)
-def test_the_upgrade_step_keeps_the_test_set_of_a_format_1_store(tmp_path, roles):
-    store = restore("sealed_format_1.sql", tmp_path)
-    kept, expected = roles(store), set(OLD.index[OLD == "test"])
-    made = study(screen().with_split(kept), store, splits=pcs.kfold(2))
-    made.scores()
-    assert scored(made) == expected
-    assert scored(study(screen(response=RESPONSE.drop(min(expected))).with_split(kept), store)) < expected
-
-
-def test_a_format_1_store_gives_back_its_whole_split(tmp_path):
-    stored = pcs.read_store(restore("sealed_format_1.sql", tmp_path))
-    assert stored.roles(screen()).to_dict() == OLD.to_dict()
-    with pytest.raises(pcs.InputError, match="same lines"):
-        stored.roles(screen(response=RESPONSE.iloc[1:]))
-
-
-def test_a_format_1_split_is_found_though_one_of_its_tissues_now_counts_as_unknown(tmp_path):
-    samples = SAMPLES.replace({"lung": "Other"})  # which sorts before "skin" too, so the draw was the same
-    assert pcs.read_store(restore("sealed_format_1.sql", tmp_path)).roles(screen(samples)).to_dict() == OLD.to_dict()
-
-
 def test_findings_are_learnt_from_too(store):
     made = study(screen(), store, perturbations=pcs.bootstrap(2))
     made.evidence()
     assert set(pcs.read_store(store).learnt_from()) == set(LINES) - sealed(made)
 
 
-def test_without_that_step_a_format_1_store_refuses_lines_that_trained_in_it(tmp_path):
-    store = restore("sealed_format_1.sql", tmp_path)
-    swapped = OLD.replace({"train": "test", "test": "train"})
-    for data in (screen(), screen(response=RESPONSE.iloc[1:]), screen().with_split(swapped)):
+@pytest.mark.parametrize("sample", ["sealed_format_1.sql", "store_format_1.sql"])
+def test_a_store_whose_training_lines_are_unknown_calls_no_line_untouched(tmp_path, sample):
+    store = restore(sample, tmp_path)
+    for data in (screen(), screen().with_split(OLD)):
         with pytest.raises(pcs.InputError, match="not untouched"):
-            study(data, store, seed=7).test()
-    with pytest.warns(UserWarning, match="were the test set .* in an earlier release"):
-        study(screen(), store, seed=7).scores()
-
-
-def test_a_format_1_store_of_other_lines_is_no_obstacle(tmp_path):
-    made = study(screen(), restore("store_format_1.sql", tmp_path))
-    assert scored(made) == sealed(made)
+            study(data, store).test()

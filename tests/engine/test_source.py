@@ -10,7 +10,7 @@ import pytest
 import pcs_drug as pcs
 from pcs_drug.engine import libraries
 from pcs_drug.engine.fingerprint import fingerprint
-from pcs_drug.engine.own_code import LOADED, PACKAGE, Sources
+from pcs_drug.engine.source import LOADED, PACKAGE, Sources
 from pcs_drug.protocols.sgsr_nulls import RandomGenes
 from tests.engine.toys import toy_study
 
@@ -87,15 +87,15 @@ def load(monkeypatch):
 
     def replace(package):
         monkeypatch.setattr(libraries, "LOADED", Sources(package))
-        libraries._own_version.cache_clear()
+        libraries.version.cache_clear()
 
     yield replace
-    libraries._own_version.cache_clear()
+    libraries.version.cache_clear()
 
 
 def test_results_of_other_source_are_never_served(copy, load, fitted):
     edit(copy / "solvers/path.py")
-    study, fits = toy_study(models=pcs.models.RidgeCV()), []
+    study, fits = toy_study(models={"ridge": pcs.models.RidgeCV()}), []
     for package in (PACKAGE, copy, PACKAGE):
         load(package)
         study.scores()

@@ -74,13 +74,15 @@ def jitter(X):
     return X + np.random.random(X.shape[1])  # noqa: NPY002
 
 
-def toy_study(store=None, models=None, bootstraps=5, n_features=4, **options):
+def toy_study(store=None, models=None, bootstraps=5, n_features=4, version="1", **options):
+    """The models get a version, so that they resume."""
     rng, lines = np.random.default_rng(0), [f"line {n}" for n in range(40)]
     features = pd.DataFrame(rng.normal(size=(40, n_features)), lines).add_prefix("gene ")
     response = pd.DataFrame(rng.normal([0, 0, LEVEL_OF_C], size=(40, 3)), lines, DRUGS)
+    models = models or {"toy": Toy()}
     return pcs.Study(
         pcs.Dataset({"rna": features}, response),
-        models=models or {"toy": Toy()},
+        models={label: pcs.versioned(model, version) for label, model in models.items()} if version else models,
         perturbations=pcs.bootstrap(bootstraps),
         store=store,
         progress=False,

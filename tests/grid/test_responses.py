@@ -121,20 +121,6 @@ def test_a_second_table_may_lack_drugs_and_lines(screen):
     assert len(made.skipped()) == 7
 
 
-def test_an_edited_function_is_not_served_its_old_results(screen):
-    scale = [1]
-    made = study(*screen, lambda y: scale[0] * y)
-    first, scale[0] = made.scores(), 3
-    np.testing.assert_allclose(made.scores()["mse"], 9 * first["mse"])
-
-
-def test_an_edit_that_only_held_out_lines_show_is_followed(screen):
-    flagged = []
-    made = study(*screen, lambda y: y.drop(flagged, errors="ignore"))
-    flagged += list((first := observed(made)).index[:3])
-    pd.testing.assert_frame_equal(observed(made), first.drop(flagged))
-
-
 def test_resamples_can_run_once_on_all_lines_and_some_responses(screen, fitted):
     once = pcs.Conventions(resample_all_lines=True, resampled_responses=("ranks",))
     made = study(*screen, [None, "ranks"], splits=pcs.kfold(3), conventions=once).select(drugs="d0")

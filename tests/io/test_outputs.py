@@ -7,16 +7,6 @@ import pytest
 from pcs_drug import InputError
 from pcs_drug.io.outputs import check_targets, protect, write_files
 
-RELEASED = {
-    "stability.csv": b"drug,view,model,feature,score\r\nA,rna,lasso,EGFR,0.5\r\n",
-    "decisions.csv": b"stage,topic,choice,alternatives,why,by,items,perturbed,effect\r\n",
-    "roles.csv": b"index,split 1\r\nA549,train\r\n",
-    "openings.csv": b"time,lines,drugs,models\r\n",
-    "report_figures/figure-1.png": b"\x89PNG",
-    "report.md": "# Title\n\nPCS documentation · 70 cell lines\n".encode(),
-    "report.html": "<!DOCTYPE html>\n<h1>T</h1>\n<p>PCS documentation · 70</p></script>\n</body>\n</html>".encode(),
-}
-
 
 def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
@@ -35,15 +25,6 @@ def refused(folder, reason, **options):
     with pytest.raises(InputError, match=reason):
         write(folder, "new", **options)
     assert contents(folder) == before
-
-
-@pytest.fixture
-def released(tmp_path):
-    (tmp_path / "report_figures").mkdir()
-    for name, content in RELEASED.items():
-        (tmp_path / name).write_bytes(content)
-        os.utime(tmp_path / name, (1e9, 1e9))
-    return tmp_path
 
 
 def test_a_rerun_replaces_our_files_also_after_the_folder_has_moved(tmp_path):
@@ -106,22 +87,3 @@ def test_a_failure_at_any_move_leaves_the_old_files_and_never_a_mix(tmp_path, mo
             write(tmp_path, "new", ["a.csv", "b.csv", "d.csv"], outdated=[tmp_path / "c.csv"])
         assert raised.type is KeyboardInterrupt or "Excel" in str(raised.value)
         assert contents(tmp_path) == before
-
-
-def test_the_first_releases_files_are_replaced_and_copies_kept(released):
-    names = [name for name in RELEASED if name != "openings.csv"]
-    write(released, "new", names, outdated=[released / "openings.csv"])
-    assert visible(released) == dict.fromkeys(names, b"new")
-    assert set(RELEASED.values()) <= set(contents(released).values())
-
-
-@pytest.mark.parametrize("name", ["stability.csv", "roles.csv", "decisions.csv", "report_figures/figure-1.png"])
-def test_an_edit_to_a_file_of_the_first_release_is_noticed(released, name):
-    (released / name).write_bytes(RELEASED[name] + b"my note\r\n")
-    refused(released, "did not write it", names=[name])
-
-
-def test_a_look_alike_is_not_taken_for_the_first_releases(tmp_path):
-    for name, content in {"stability.csv": RELEASED["stability.csv"], "report.md": b"# Mine\n"}.items():
-        (tmp_path / name).write_bytes(content)
-        refused(tmp_path, "did not write it", names=[name])

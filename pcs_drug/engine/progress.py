@@ -8,7 +8,7 @@ from typing import Any
 from tqdm import tqdm
 
 
-class Pace(tqdm):
+class Progress(tqdm):
     """A progress bar, which appears after a second and writes seldom to a log.
 
     A worker's first item of a kind may import and compile for many seconds, so it does not count towards the time left.
@@ -17,7 +17,9 @@ class Pace(tqdm):
     def __init__(self, total: int, title: str, shown: bool) -> None:
         self.n_workers = 1
         self._kinds: Counter[Hashable] = Counter()
-        self._n_left, self._n_timed, self._seconds = total, 0, 0.0
+        self._n_left = total
+        self._n_timed = 0
+        self._seconds = 0.0
         interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
         super().__init__(
             total=total,
@@ -33,7 +35,8 @@ class Pace(tqdm):
         self._kinds[kind] += 1
         self._n_left -= 1
         if self._kinds[kind] > self.n_workers:
-            self._n_timed, self._seconds = self._n_timed + 1, self._seconds + seconds
+            self._n_timed += 1
+            self._seconds += seconds
         self.update()
 
     @property
