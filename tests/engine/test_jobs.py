@@ -3,6 +3,7 @@ import time
 import numpy as np
 import pytest
 
+from pcs_drug import versioned
 from pcs_drug.engine import dispatch
 from pcs_drug.engine.jobs import run_jobs
 from pcs_drug.engine.store import Store
@@ -47,7 +48,7 @@ def slow(shared, number):
 
 def run_slowly(path, function=slow):
     jobs = {bytes([n]): (n,) for n in range(200)}
-    return run_jobs(function, SHARED, jobs, Store(path), n_jobs=1, progress=False)
+    return run_jobs(versioned(function, 1), SHARED, jobs, Store(path), n_jobs=1, progress=False)
 
 
 def test_a_killed_run_resumes(tmp_path, monkeypatch):
@@ -68,7 +69,7 @@ def test_a_killed_run_resumes(tmp_path, monkeypatch):
 def test_a_failed_run_resumes_and_other_arguments_are_new_jobs(tmp_path, capsys):
     def run(*numbers):
         jobs = {bytes([position]): (number,) for position, number in enumerate(numbers)}
-        return run_jobs(logged, None, jobs, Store(tmp_path / "s.pcs"), n_jobs=1, progress=False)
+        return run_jobs(versioned(logged, 1), None, jobs, Store(tmp_path / "s.pcs"), n_jobs=1, progress=False)
 
     with pytest.raises(FitError, match="holds no pickles"):
         run(1, 2, 13, 4)
