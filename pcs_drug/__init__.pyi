@@ -22,8 +22,10 @@ from .grid.axes import splits as splits
 from .grid.axes import subsample as subsample
 from .grid.axes import views as views
 from .grid.axes import vset as vset
-from .grid.grid import Conventions as Conventions
+from .grid.grid import PcIndex as PcIndex
 from .grid.omissions import omissions as omissions
+from .grid.product import perturb as perturb
+from .grid.product import with_signature as with_signature
 from .io import read_drugs as read_drugs
 from .io import read_gmt as read_gmt
 from .io import read_omics as read_omics

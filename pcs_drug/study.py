@@ -15,12 +15,13 @@ from pcs_drug.analysis.screening import MARGIN, TOLERANCE
 from pcs_drug.analysis.sensitivity import sensitivity
 from pcs_drug.analysis.signature import Signature
 from pcs_drug.data.dataset import Dataset
+from pcs_drug.data.gene_sets import GeneSets
 from pcs_drug.engine.archive import StoredResults
 from pcs_drug.engine.store import Store
 from pcs_drug.errors import InputError
-from pcs_drug.grid.defaults import read_axes
+from pcs_drug.grid.defaults import read_axes, read_collections
 from pcs_drug.grid.exchange import as_vflow
-from pcs_drug.grid.grid import Conventions, Grid
+from pcs_drug.grid.grid import Grid, PcIndex
 from pcs_drug.grid.omissions import read_omission
 from pcs_drug.grid.product import Axis
 from pcs_drug.predictor.intake import Align
@@ -71,8 +72,10 @@ class Study:
         Worker processes, as in joblib. None is one, or what ``joblib.parallel_config`` says.
     progress
         Whether to show a progress bar for work that takes over a second.
-    conventions
-        How a protocol reads its results.
+    gene_sets
+        Pathways to search too, as `read_gmt` gives them, or a dict of several such collections by name.
+    pc_index
+        Another definition of the PC-index than DREAM's.
 
     Examples
     --------
@@ -99,7 +102,8 @@ class Study:
         store: str | PathLike[str] | None = None,
         n_jobs: int | None = None,
         progress: bool = True,
-        conventions: Conventions | None = None,
+        gene_sets: GeneSets | Mapping[str, GeneSets] | None = None,
+        pc_index: PcIndex | None = None,
     ) -> None:
         if not isinstance(data, Dataset):
             raise InputError(f"A Study takes a pcs_drug.Dataset, not {type(data).__name__}.")
@@ -107,7 +111,8 @@ class Study:
             raise InputError(f"seed must be a whole number, not {seed!r}.")
         declared = {"view": views, "split": splits, "preprocessing": preprocessing, "perturbation": perturbations}
         axes = read_axes(data, **declared, model=models, response=responses, adjustment=adjustments)
-        settings = {"n_jobs": n_jobs, "progress": progress, "conventions": conventions or Conventions()}
+        settings: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "pc_index": pc_index or PcIndex()}
+        settings["pathways"] = read_collections(gene_sets)
         omitted = None if omissions is None else Axis.of("omission", omissions)
         for label, choice in omitted.choices.items() if omitted else ():
             read_omission(label, choice, data.samples)
@@ -355,7 +360,7 @@ class Study:
         from pcs_drug.analysis.replication import SecondDataset
 
         second = SecondDataset(self.grid, other)
-        default = self.signature if self.grid.conventions.signature else self.findings
+        default = self.signature if self.grid.axes.has_signature else self.findings
         return second.replicate(default() if findings is None else findings)
 
     # Bookkeeping and output

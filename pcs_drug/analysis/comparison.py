@@ -14,7 +14,7 @@ from pcs_drug.analysis.held_out import Block, tidy
 from pcs_drug.data.perturbations import Perturbation
 from pcs_drug.data.seeds import seed_from
 from pcs_drug.errors import InputError
-from pcs_drug.grid.grid import Conventions, Grid
+from pcs_drug.grid.grid import Grid, PcIndex
 from pcs_drug.metrics.classes import resampled_auroc
 from pcs_drug.metrics.shapes import ratio
 
@@ -81,7 +81,7 @@ def _totals(
     sums: dict[_Entry, dict[str, np.ndarray]] = {}
     for block in found:
         figures, rows = (
-            _resampled(block, counts[:, block.lines], baselines, grid.conventions, wpc),
+            _resampled(block, counts[:, block.lines], baselines, grid.pc_index, wpc),
             drugs.searchsorted(block.drugs),
         )
         for (n, model), (name, values) in product(enumerate(block.models), figures.items()):
@@ -94,9 +94,9 @@ def _totals(
     return {entry: figures for entry, figures in means.items() if np.isfinite(figures["r2"]).any()}
 
 
-def _resampled(block: Block, counts: np.ndarray, baselines: Baselines, conventions: Conventions, wpc: bool) -> _Figures:
+def _resampled(block: Block, counts: np.ndarray, baselines: Baselines, pc_index: PcIndex, wpc: bool) -> _Figures:
     """Return (drugs, models, resamples) figures: R², its gains, the weighted PC-index, its weight, and any AUROC."""
-    y, pair_score = block.observed, conventions.pair_score
+    y, pair_score = block.observed, pc_index.pair_score
     seen = ~np.isnan(y)
     spread = block.outcome.spread(y, counts)
     spread = np.where(spread > 1e-9 * spread[:, :1], spread, np.nan)[:, None]
@@ -111,7 +111,7 @@ def _resampled(block: Block, counts: np.ndarray, baselines: Baselines, conventio
         predicted = block.predicted[n]
         if wpc:
             pc[n] = metrics.pc_index(y[n], predicted, pair_score=pair_score, counts=counts)
-            weight = metrics.pc_weight(y[n], predicted if conventions.weigh_by_model else None, pair_score=pair_score)
+            weight = metrics.pc_weight(y[n], predicted if pc_index.weigh_by_model else None, pair_score=pair_score)
             weights[n] = np.where(np.isnan(pc[n]), np.nan, np.reshape(weight, (-1, 1)))
         if block.outcome.binary:
             auroc[n] = resampled_auroc(y[n], predicted, counts)

@@ -10,7 +10,7 @@ from pcs_drug.grid.grid import Grid
 
 def signature_grid(grid: Grid) -> Grid:
     """Keep the models that the signature intersects. Where none of them is in play, the other models stand in."""
-    named = [label for label in grid.conventions.signature_models or () if label in grid.axes.model.choices]
+    named = grid.axes.signature_models
     if not named:
         return grid
     if grid.only is None:

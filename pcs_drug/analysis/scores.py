@@ -22,7 +22,7 @@ def headline(grid: Grid) -> str:
 
 def score_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
     """Return a row for each fit, with its metrics and those of the baselines on the same lines."""
-    baselines, pair_score = Baselines(grid), grid.conventions.pair_score
+    baselines, pair_score = Baselines(grid), grid.pc_index.pair_score
     parts = [_scores(block, baselines, pair_score) for block in found or [Block.empty(grid)]]
     values = pd.concat(parts, ignore_index=True)
     values["n_lines"] = values.pop("n_lines")

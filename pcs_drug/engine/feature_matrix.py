@@ -40,12 +40,20 @@ class FeatureMatrix:
     source: np.ndarray  #: each column's position among the view's features; -1 for a derived one
     table: np.ndarray  #: the position of each column's table in the view
     preprocessor: Preprocessor
+    lines: np.ndarray | None = None  #: each row's cell line, by which a user's step may look up its batch
 
     @classmethod
-    def raw(cls, table: str, X: np.ndarray, counts: np.ndarray, names: np.ndarray) -> "FeatureMatrix":
+    def raw(
+        cls, table: str, X: np.ndarray, counts: np.ndarray, names: np.ndarray, lines: np.ndarray | None = None
+    ) -> "FeatureMatrix":
         """Return one table's rows as they are before any step."""
-        source, untouched = np.arange(len(names)), Preprocessor({table: names}, {table: ()})
-        return cls(np.ascontiguousarray(X), counts, names, source, np.zeros_like(source), untouched)
+        source = np.arange(len(names))
+        no_steps = Preprocessor({table: names}, {table: ()})
+        return cls(np.ascontiguousarray(X), counts, names, source, np.zeros_like(source), no_steps, lines)
+
+    def frame(self, rows: np.ndarray) -> pd.DataFrame:
+        """Return a copy of the rows at these positions, for a user's code."""
+        return as_frame(self.X[rows], self.names, None if self.lines is None else self.lines[rows])
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -55,9 +63,11 @@ class FeatureMatrix:
     @cached_property
     def spread(self) -> np.ndarray:
         """Each column's SD over the training rows."""
-        total = np.add.reduce(X := self.X)
+        X = self.X
+        total = np.add.reduce(X)
         if np.isnan(total).any():
-            total = np.add.reduce(X := np.nan_to_num(X))
+            X = np.nan_to_num(X)
+            total = np.add.reduce(X)
         deviation = X - total / len(X)
         return np.sqrt(np.einsum("ij,ij->j", deviation, deviation) / len(X))
 
@@ -70,7 +80,8 @@ class FeatureMatrix:
 
     def after(self, steps: Sequence[Template], rows: Rows) -> "FeatureMatrix":
         """Fit the steps in turn on ``rows``."""
-        features, copies = self, rows.copies()
+        features = self
+        copies = rows.copies()
         for template in steps:
             step = template.fresh(rows.seed, rows.groups[copies], rows.tissue[copies])
             if template.built_in:
@@ -85,16 +96,17 @@ class FeatureMatrix:
         step.learn(self.X[copies], rows.y[copies] if step.supervised and rows.y is not None else None, self.names)
         kept = slice(None) if step.kept_ is None else step.kept_
         columns = self.names[kept], self.source[kept], self.table[kept]
-        return FeatureMatrix(step.apply(self.X), self.counts, *columns, self._then(step))
+        return FeatureMatrix(step.apply(self.X), self.counts, *columns, self._then(step), self.lines)
 
     def _after_transformer(self, transformer: Any, rows: Rows) -> "FeatureMatrix":
-        copies, step = rows.copies(), NamedColumns(transformer, self.names)
-        transformer.fit(as_frame(self.X[copies], self.names), None if rows.y is None else rows.y[copies])
-        output = transformer.transform(as_frame(self.X, self.names))
+        copies = rows.copies()
+        transformer.fit(self.frame(copies), None if rows.y is None else rows.y[copies])
+        step = NamedColumns(transformer, self.names)
+        output, X = step.transform(self.X, self.lines)
         names = _output_names(transformer, output, self.names)
         columns = trace(self.names, names)
         source = np.where(columns < 0, -1, self.source[columns])
-        return FeatureMatrix(step.as_matrix(output), self.counts, names, source, self.table[columns], self._then(step))
+        return FeatureMatrix(X, self.counts, names, source, self.table[columns], self._then(step), self.lines)
 
     def _then(self, step: Any) -> Preprocessor:
         return replace(self.preprocessor, joined=(*self.preprocessor.joined, step))
@@ -115,7 +127,8 @@ def join(tables: Mapping[str, FeatureMatrix], origins: Sequence[str]) -> Feature
         [np.where(part.source < 0, -1, part.source + start) for part, start in zip(parts, starts, strict=False)]
     )
     table = np.arange(len(parts)).repeat([len(part.names) for part in parts])
-    return FeatureMatrix(np.hstack([part.X for part in parts]), parts[0].counts, names, source, table, preprocessor)
+    X = np.hstack([part.X for part in parts])
+    return FeatureMatrix(X, parts[0].counts, names, source, table, preprocessor, parts[0].lines)
 
 
 def _output_names(step: Any, output: Any, names_in: np.ndarray) -> np.ndarray:

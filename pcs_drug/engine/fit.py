@@ -14,7 +14,7 @@ from pcs_drug.data.seeds import seed_from
 from pcs_drug.engine.calibration import calibration
 from pcs_drug.engine.estimators import Model
 from pcs_drug.engine.feature_matrix import FeatureMatrix, Rows
-from pcs_drug.engine.pipeline import FittedPipeline, as_frame
+from pcs_drug.engine.pipeline import FittedPipeline
 from pcs_drug.engine.task import Result
 from pcs_drug.engine.training import TrainingSet
 from pcs_drug.engine.weights import feature_weights
@@ -34,11 +34,13 @@ class Trained(NamedTuple):
 
 def fit_pipeline(training: TrainingSet, model: Model, drugs: tuple[int, ...]) -> Trained:
     """Fit fresh copies of the preprocessing and of the model."""
-    rows, outcome = training.rows(drugs, model.joint), training.context.outcome
+    rows = training.rows(drugs, model.joint)
+    outcome = training.context.outcome
     present = rows.weight.nonzero()[0]
     if not len(present):
         raise InputError("This resample holds no line with a response.")
-    y, names = np.asarray(rows.y), tuple([training.arrays.drugs[drug] for drug in drugs])
+    y = np.asarray(rows.y)
+    names = tuple([training.arrays.drugs[drug] for drug in drugs])
     informed = outcome.informative(y[present].reshape(-1, len(drugs)), training.lines[present])
     fill = not model.steps and not model.final.takes_missing_values
     features = shared = training.features(rows, drugs, scale=not model.joint, fill=fill)
@@ -76,7 +78,7 @@ def fit(training: TrainingSet, model: Model, drugs: tuple[int, ...]) -> list[Res
     predictions = np.empty((len(drugs), 0))
     if len(training.context.target):
         target = shared.matrix.once("target", partial(_prepared_target, training, shared))
-        predictions = pipeline.predict_prepared(target).T
+        predictions = pipeline.predict_prepared(target, training.arrays.lines[training.context.target]).T
         predictions[:, training.seen] = np.nan
     estimator = pipeline.estimator
     summary = json.dumps(estimator.summary()) if isinstance(estimator, Regressor) else "{}"
@@ -92,7 +94,7 @@ def _prepared_target(training: TrainingSet, shared: FeatureMatrix) -> np.ndarray
     """Whichever task asks first, a user's step draws the same from the global generator, and so does the task."""
     state = np.random.get_state()  # noqa: NPY002
     np.random.seed(seed_from(training.context.seed, "target"))  # noqa: NPY002
-    target = shared.preprocessor.apply(training.target())
+    target = shared.preprocessor.apply(training.target(), training.arrays.lines[training.context.target])
     np.random.set_state(state)  # noqa: NPY002
     return target
 
@@ -121,12 +123,14 @@ def _scores(
     pipeline: FittedPipeline, model: Model, features: FeatureMatrix, rows: Rows, copies: np.ndarray, others: np.ndarray
 ) -> np.ndarray:
     """Fit a classifier to some rows, and return its raw scores for others."""
-    return replace(pipeline, estimator=_fit_copies(model, features, rows, copies)).raw(features.X[others])[:, 0]
+    fitted = replace(pipeline, estimator=_fit_copies(model, features, rows, copies))
+    return fitted.raw(features.X[others], None if features.lines is None else features.lines[others])[:, 0]
 
 
 def _copied(model: Model, features: FeatureMatrix, rows: Rows, copies: np.ndarray) -> tuple[Any, np.ndarray]:
-    X, y = features.X.take(copies, axis=0), np.asarray(rows.y)[copies]
-    return as_frame(X, features.names) if model.final.composite else X, y.astype(int) if model.classifier else y
+    X = features.frame(copies) if model.final.composite else features.X.take(copies, axis=0)
+    y = np.asarray(rows.y)[copies]
+    return X, y.astype(int) if model.classifier else y
 
 
 @cache

@@ -16,15 +16,27 @@ from pcs_drug.models.regressor import Matrix
 
 @dataclass(frozen=True, eq=False)
 class NamedColumns:
-    """A user's fitted transformer, which is shown its columns by name. It applies as a built-in step does."""
+    """A user's fitted transformer, which is shown its features and its cell lines by name."""
 
     transformer: Any
     names: np.ndarray
 
-    def apply(self, X: np.ndarray) -> np.ndarray:
-        return self.as_matrix(self.transformer.transform(as_frame(X, self.names)))
+    def apply(self, X: np.ndarray, lines: np.ndarray | None = None) -> np.ndarray:
+        return self.transform(X, lines)[1]
 
-    def as_matrix(self, output: Any) -> np.ndarray:
+    def transform(self, X: np.ndarray, lines: np.ndarray | None) -> tuple[Any, np.ndarray]:
+        """Return the transformer's own output, and the same as a matrix whose rows are in the order of ``X``."""
+        given = as_frame(X, self.names, lines)
+        index = given.index
+        output = self.transformer.transform(given)
+        if np.shape(output)[:1] != (len(X),):
+            raise InputError(f"The preprocessing step {self.transformer!r} must return a row for each cell line.")
+        is_labelled = isinstance(output, pd.DataFrame) and index.isin(output.index).all()
+        if is_labelled and not output.index.equals(index):  # sorting or grouping has moved the rows
+            output = output.iloc[output.index.argsort(kind="stable")[index.argsort(kind="stable").argsort()]]
+        return output, self._as_matrix(output)
+
+    def _as_matrix(self, output: Any) -> np.ndarray:
         X = np.array(output.toarray() if issparse(output) else output, dtype=np.float64, order="C")
         if np.isinf(X).any():
             raise InputError(f"The preprocessing step {self.transformer!r} gave infinite values.")
@@ -39,10 +51,10 @@ class Preprocessor:
     by_table: Mapping[str, tuple[Any, ...]]
     joined: tuple[Any, ...] = ()
 
-    def apply(self, tables: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Preprocess lines, given as a row of each table. Values may be missing."""
-        parts = [_through(steps, tables[name]) for name, steps in self.by_table.items()]
-        return _through(self.joined, parts[0] if len(parts) == 1 else np.hstack(parts))
+    def apply(self, tables: Mapping[str, np.ndarray], lines: np.ndarray | None = None) -> np.ndarray:
+        """Preprocess lines, given as a row of each table. Values may be missing. ``lines`` are their ids."""
+        parts = [_through(steps, tables[name], lines) for name, steps in self.by_table.items()]
+        return _through(self.joined, parts[0] if len(parts) == 1 else np.hstack(parts), lines)
 
 
 @dataclass(eq=False, slots=True)
@@ -63,34 +75,34 @@ class FittedPipeline:
     def binary(self) -> bool:
         return self.outcome.binary
 
-    def predict(self, tables: Mapping[str, np.ndarray]) -> np.ndarray:
+    def predict(self, tables: Mapping[str, np.ndarray], lines: np.ndarray | None = None) -> np.ndarray:
         """Return (lines, drugs) predictions. For a binary outcome they are probabilities."""
-        return self.predict_prepared(self.preprocessor.apply(tables))
+        return self.predict_prepared(self.preprocessor.apply(tables, lines), lines)
 
-    def predict_prepared(self, X: np.ndarray) -> np.ndarray:
+    def predict_prepared(self, X: np.ndarray, lines: np.ndarray | None = None) -> np.ndarray:
         """Predict from what `preprocessor` has given."""
-        predicted = self.raw(_through(self.steps, X))
+        predicted = self.raw(_through(self.steps, X, lines), lines)
         if self.calibration is None:
             return self.outcome.bounded(predicted)
         slope, intercept = self.calibration
         return expit(slope * predicted + intercept)
 
-    def raw(self, X: np.ndarray) -> np.ndarray:
+    def raw(self, X: np.ndarray, lines: np.ndarray | None = None) -> np.ndarray:
         """Return the estimator's own (lines, drugs) output, given what all the steps have made of the features."""
-        given = Matrix(X) if self.built_in else X.copy() if self.names is None else as_frame(X, self.names)
+        given = Matrix(X) if self.built_in else X.copy() if self.names is None else as_frame(X, self.names, lines)
         output = np.array(getattr(self.estimator, self.method)(given), dtype=float)
         if not np.isfinite(output).all():
             raise InputError("The model predicted missing or infinite values.")
         return (output[:, -1] if self.method == "predict_proba" else output).reshape(len(X), len(self.drugs))
 
 
-def as_frame(X: np.ndarray, names: np.ndarray) -> pd.DataFrame:
-    """Name the columns of a copy, which a user's code may change at will."""
-    return pd.DataFrame(X, columns=names.tolist(), copy=True)
+def as_frame(X: np.ndarray, names: np.ndarray, lines: np.ndarray | None) -> pd.DataFrame:
+    """Name the columns and the rows of a copy, which a user's code may change at will."""
+    return pd.DataFrame(X, None if lines is None else lines.tolist(), names.tolist(), copy=True)
 
 
-def _through(steps: Iterable[Any], X: np.ndarray) -> np.ndarray:
+def _through(steps: Iterable[Any], X: np.ndarray, lines: np.ndarray | None) -> np.ndarray:
     X = np.ascontiguousarray(X, dtype=np.float64)
     for step in steps:
-        X = step.apply(X)
+        X = step.apply(X, lines) if isinstance(step, NamedColumns) else step.apply(X)
     return X

@@ -96,7 +96,7 @@ class TrainingSet:
             names = self.arrays.tables[name].features
             columns = slice(start, start := start + len(names))
             X = self._table_rows(name, self.lines) if self._values is None else self._values[:, columns].copy()
-            raw = FeatureMatrix.raw(name, X, self.counts, names)
+            raw = FeatureMatrix.raw(name, X, self.counts, names, self.arrays.lines[self.lines])
             parts[name] = raw.after(self.context.steps[name], rows)
         features = join(parts, [self.arrays.tables[name].origin for name in parts])
         if not features.X.shape[1]:

@@ -9,7 +9,7 @@ from vflow import Vset
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.perturbations import Perturbation
 from pcs_drug.data.splitting import Fold, RandomSplit, TissueOut
-from pcs_drug.decisions import Author
+from pcs_drug.decisions import Author, Decision
 from pcs_drug.errors import InputError
 
 
@@ -42,7 +42,14 @@ class View:
         return self.tables
 
 
-def vset(name: str, choices: Mapping[Any, Any] | Iterable[Any], why: str = "", *, by: Author = "user") -> Vset:
+def vset(
+    name: str,
+    choices: Mapping[Any, Any] | Iterable[Any],
+    why: str = "",
+    *,
+    by: Author = "user",
+    decisions: Iterable[Decision] = (),
+) -> Vset:
     """Declare a judgment call and its reasonable alternatives.
 
     Parameters
@@ -55,6 +62,8 @@ def vset(name: str, choices: Mapping[Any, Any] | Iterable[Any], why: str = "", *
         The reason, which the report prints.
     by
         Who made the call.
+    decisions
+        Further judgment calls that come with these choices, which the report lists.
 
     Examples
     --------
@@ -70,7 +79,9 @@ def vset(name: str, choices: Mapping[Any, Any] | Iterable[Any], why: str = "", *
     if not choices:
         raise InputError(f"The axis {name!r} needs at least one choice.")
     declared = Vset(name, {label: _for_vflow(choice) for label, choice in choices.items()})
-    declared.why, declared.by = why, by
+    declared.why = why
+    declared.by = by
+    declared.decisions = tuple(decisions)
     return declared
 
 

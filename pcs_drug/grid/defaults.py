@@ -7,6 +7,7 @@ import pandas as pd
 from vflow import Vset
 
 from pcs_drug.data.dataset import Dataset
+from pcs_drug.data.gene_sets import GeneSets
 from pcs_drug.decisions import Author
 from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.grid.axes import bootstrap, label_of, splits, views, vset
@@ -21,6 +22,14 @@ def read_axes(data: Dataset, **declared: Any) -> Axes:
         if declared.get(name) is None:
             declared[name] = credited(default(data), "default")
     return Axes(**{name: Axis.of(name, axis) for name, axis in declared.items()})
+
+
+def read_collections(gene_sets: Any) -> Mapping[str, GeneSets]:
+    """Return collections of gene sets by name, given those or one collection."""
+    if gene_sets is None:
+        return {}
+    is_several = isinstance(gene_sets, Mapping) and all(isinstance(each, Mapping) for each in gene_sets.values())
+    return gene_sets if is_several else {"pathways": gene_sets}
 
 
 def labelled(responses: Any) -> Any:

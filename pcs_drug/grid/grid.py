@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,44 +25,40 @@ from pcs_drug.grid.product import Axes, Axis
 from pcs_drug.grid.responses import Response, read_response
 from pcs_drug.grid.series import kinds_of
 from pcs_drug.grid.view_choices import gaps, read_view, steps_by_table, with_parts
-from pcs_drug.metrics import dream_pair_score
+from pcs_drug.metrics import dream_pair_score, stadrip_pair_score
 
 #: A drug is skipped where a split and a view leave it fewer training lines.
 MIN_TRAINING_LINES = 8
 #: The label of the split that trains on all training and validation lines.
 DEVELOPMENT = "development"
+AS_THE_AUTHORS_DID = "As the authors did."
 
 
-@dataclass(frozen=True)
-class Conventions:
-    """How a protocol reads its results.
+class PcIndex(NamedTuple):
+    """How the PC-index and its weights are defined; see `pcs_drug.metrics.wpc_index`.
 
     Attributes
     ----------
-    signature_models
-        The models whose most stable features are intersected. By default, all that rank features.
-    pair_score, weigh_by_model
-        The definition of the PC-index and of its weights; see `pcs_drug.metrics.wpc_index`.
-    decisions
-        Further judgment calls, for the report.
-    resample_all_lines
-        Perturb all training and validation lines once, in place of each split's training lines.
-    resampled_responses
-        The choices of response that are refitted on the perturbations. By default, all.
-    signature
-        Whether the report shows staDRIP's signature.
-    gene_sets
-        Collections of gene sets by name, each of which is searched as pathway scores.
+    pair_score
+        The score of a pair of cell lines. By default DREAM's, which is a probability.
+    weigh_by_model
+        Whether each drug is weighted by the model being scored, and not by the true ranking.
     """
 
-    signature_models: tuple[str, ...] | None = None
     pair_score: Callable[..., np.ndarray] = dream_pair_score
     weigh_by_model: bool = False
-    decisions: tuple[Decision, ...] = ()
-    resample_all_lines: bool = False
-    resampled_responses: tuple[str, ...] | None = None
-    signature: bool = True
-    gene_sets: Mapping[str, GeneSets] = field(default_factory=dict)
+
+    @property
+    def decisions(self) -> Iterator[Decision]:
+        """Its departures from DREAM's definition."""
+        if self.pair_score is stadrip_pair_score:
+            choice = "The pair score runs from -0.21 to 1.21."
+            usual = "DREAM's pair score, which is a probability."
+            yield Decision("modelling", "PC-index", choice, (usual,), AS_THE_AUTHORS_DID, "paper")
+        if self.weigh_by_model:
+            choice = "Each drug is weighted by the model being scored."
+            usual = "Weights from the true ranking."
+            yield Decision("modelling", "WPC weights", choice, (usual,), AS_THE_AUTHORS_DID, "paper")
 
 
 class ScreenRule(NamedTuple):
@@ -84,7 +81,8 @@ class Grid:
     store: Store
     n_jobs: int | None
     progress: bool
-    conventions: Conventions
+    pc_index: PcIndex
+    pathways: Mapping[str, GeneSets]  #: collections of gene sets by name, each of which is searched as pathway scores
     definitions: Mapping[str, Response]  #: the choices of response, as read
     adjustments: Mapping[str, Adjustment]
     kinds: Mapping[str, str]  #: each perturbation's kind
@@ -163,10 +161,17 @@ class Grid:
 
     @property
     def decisions(self) -> tuple[Decision, ...]:
-        """The rules that its responses and views follow, for the record."""
+        """The rules that its choices follow, for the record."""
         tables = dict.fromkeys(table for view in self.axes.view.choices for table in self.view(view).tables)
         defined = (each for label in self.axes.response.choices for each in self.response(label).decisions)
-        return *defined, *gaps(self.arrays, tables)
+        declared = (each for axis in vars(self.axes).values() for each in axis.decisions)
+        return *defined, *gaps(self.arrays, tables), *declared, *self.pc_index.decisions
+
+    @property
+    def conventions(self) -> Any:
+        """The declarations that the report and the search still read under their former names."""
+        declared = {"signature": self.axes.has_signature, "signature_models": self.axes.signature_models}
+        return SimpleNamespace(gene_sets=self.pathways, decisions=(), **declared, **self.pc_index._asdict())
 
     def view(self, label: str) -> View:
         return read_view(label, self.axes.view.choices[label])
@@ -243,9 +248,9 @@ class Grid:
         return replace(self, axes=replace(self.axes, split=Axis.of("split", [DEVELOPMENT])), roles={DEVELOPMENT: roles})
 
     def resampled(self) -> "Grid":
-        """Return the part that is refitted on the perturbations, as the conventions say."""
-        grid = self.on_lines(self.development) if self.conventions.resample_all_lines else self
-        named = set(self.conventions.resampled_responses or ()) & set(self.axes.response.choices)
+        """Return the part that the perturbations apply to."""
+        grid = self if self.axes.scope.each_split else self.on_lines(self.development)
+        named = set(self.axes.scope.responses or ()) & set(self.axes.response.choices)
         return grid.narrowed(response=named) if named else grid
 
     def arrays_for(self, tasks: Sequence[Task]) -> Arrays:

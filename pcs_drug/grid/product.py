@@ -1,18 +1,30 @@
 """Read Vsets as labelled choices, and let vflow form their Cartesian product lazily."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import reduce
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 from vflow import Subkey, Vfunc, Vset, base_dict, init_args
 
-from pcs_drug.decisions import Author
+from pcs_drug.data.provenance import some
+from pcs_drug.decisions import Author, Decision
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import Value, vset
 
 #: vflow holds a promise for each point, so a large product is formed in parts.
 _POINTS_PER_PART = 20_000
+#: What `perturb` and `with_signature` put on a Vset.
+_DECLARED = "scope", "signature"
+
+
+class Reason(NamedTuple):
+    """Why a choice was declared, and by whom."""
+
+    why: str
+    by: Author
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,14 +35,17 @@ class Axis:
     vset: Vset
     choices: Mapping[str, Any]
     subkeys: Mapping[str, Subkey]
-    why: str
-    by: Author
+    reasons: Mapping[str, Reason]  #: each choice's, which it keeps when it is joined to others
 
     @classmethod
     def of(cls, name: str, declared: Any) -> "Axis":
         """Read a Vset, a list of Vsets to be merged, a dict or list of choices, or a single choice."""
         if isinstance(declared, list | tuple) and declared and all(isinstance(part, Vset) for part in declared):
-            declared = _merged(name, declared)
+            parts = [cls.of(name, part) for part in declared]
+            merged = reduce(cls.joined, parts)
+            if len(merged.choices) < sum(len(part.choices) for part in parts):
+                raise InputError(f"The Vsets given for the {name} axis share a label. Label each choice once.")
+            return merged
         if not isinstance(declared, Vset):
             declared = vset(name, declared if isinstance(declared, Mapping | list | tuple) else [declared])
         subkeys = {_label(key[0].value): key[0] for key in declared.vfuncs}
@@ -38,22 +53,123 @@ class Axis:
             raise InputError(f"The {name} axis needs at least one choice, and labels that differ as text.")
         values = [vfunc.vfunc for vfunc in declared.vfuncs.values()]
         choices = dict(zip(subkeys, (v.value if isinstance(v, Value) else v for v in values), strict=True))
-        return cls(name, declared, choices, subkeys, getattr(declared, "why", ""), getattr(declared, "by", "user"))
+        shared = Reason(getattr(declared, "why", ""), getattr(declared, "by", "user"))
+        reasons = {label: getattr(declared, "reasons", {}).get(label, shared) for label in choices}
+        return cls(name, declared, choices, subkeys, reasons)
 
     @property
     def varies(self) -> bool:
         return len(self.choices) > 1
 
+    @property
+    def users_choices(self) -> list[str]:
+        """The labels of the choices that the user declared, and not a protocol or a default."""
+        return [label for label, reason in self.reasons.items() if reason.by == "user"]
+
+    @property
+    def why(self) -> str:
+        """The choices' reason or, if they differ in it, each reason after the labels that it is for."""
+        labels_by_reason: dict[str, list[str]] = {}
+        for label, reason in self.reasons.items():
+            labels_by_reason.setdefault(reason.why, []).append(label)
+        if len(labels_by_reason) == 1:
+            return next(iter(labels_by_reason))
+        return " ".join(
+            f"For {some(labels, 3)}: {why or 'No reason given.'}" for why, labels in labels_by_reason.items()
+        )
+
+    @property
+    def by(self) -> Author:
+        """Who made the call: the user, if any choice is theirs."""
+        return "user" if self.users_choices else next(iter(self.reasons.values())).by
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        """Further judgment calls that come with these choices, for the report."""
+        return getattr(self.vset, "decisions", ())
+
+    def declaring(self, **attributes: Any) -> "Axis":
+        """Return the same choices, in a copy of the Vset that has these attributes."""
+        declared = copy(self.vset)
+        vars(declared).update(attributes)
+        return Axis.of(self.name, declared)
+
+    def with_choices(self, choices: Mapping[str, Any]) -> "Axis":
+        """Put other values under the same labels."""
+        return self.declaring(vfuncs=vset(self.vset.name, choices).vfuncs)
+
     def narrowed(self, labels: Collection[str]) -> "Axis":
         """Keep these choices, in their declared order."""
         labels = set(labels)
         if not labels or not labels <= set(self.choices):
-            unknown, known = sorted(labels - set(self.choices), key=str), list(self.choices)[:20]
+            unknown = sorted(labels - set(self.choices), key=str)
+            known = list(self.choices)[:20]
             raise InputError(f"The {self.name} axis has no choice {unknown}. Its choices include {known}.")
         keys = {(self.subkeys[label],) for label in labels}
-        kept = Vset(self.vset.name, {key: f.vfunc for key, f in self.vset.vfuncs.items() if key in keys})
-        kept.why, kept.by = self.why, self.by
-        return Axis.of(self.name, kept)
+        return self.declaring(vfuncs={key: vfunc for key, vfunc in self.vset.vfuncs.items() if key in keys})
+
+    def joined(self, other: "Axis") -> "Axis":
+        """Add another axis's choices and declarations. A choice takes the place of ours of the same label."""
+        declared = vset(self.name, {**self.choices, **other.choices})
+        for part in (self, other):
+            vars(declared).update({name: getattr(part.vset, name) for name in _DECLARED if hasattr(part.vset, name)})
+        declared.reasons = {**self.reasons, **other.reasons}
+        declared.decisions = self.decisions + other.decisions
+        joined = Axis.of(self.name, declared)
+        return joined.declaring(why=joined.why, by=joined.by)
+
+
+def perturb(perturbations: Any, *, each_split: bool = True, responses: Iterable[str] | None = None) -> Vset:
+    """Say what some perturbations apply to. Without this, they apply to each split and each response.
+
+    Parameters
+    ----------
+    perturbations
+        Anything that `Study` takes for that axis.
+    each_split
+        False perturbs all training and validation lines once, in place of each split's training lines.
+    responses
+        The labels of the responses that are refitted on the perturbations. By default, all.
+
+    Examples
+    --------
+    >>> from pcs_drug import bootstrap
+    >>> once = perturb(bootstrap(20), each_split=False, responses=["as measured"])
+    """
+    scope = Scope(each_split, _labels(responses))
+    return Axis.of("perturbation", perturbations).declaring(scope=scope).vset
+
+
+def with_signature(models: Any, labels: Iterable[str]) -> Vset:
+    """Name the models whose most stable features `Study.signature` intersects. Without this, all that rank features.
+
+    Parameters
+    ----------
+    models
+        Anything that `Study` takes for that axis.
+    labels
+        Those of the signature's models. With none, the report shows no signature, and `Study.replicate` tests the
+        findings instead.
+
+    Examples
+    --------
+    >>> from pcs_drug.models import LassoCV, RidgeCV
+    >>> models = with_signature({"lasso": LassoCV(), "ridge": RidgeCV()}, ["lasso"])
+    """
+    return Axis.of("model", models).declaring(signature=_labels(labels)).vset
+
+
+def _labels(given: Iterable[str] | None) -> tuple[str, ...] | None:
+    if given is None:
+        return None
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+class Scope(NamedTuple):
+    """What the perturbations apply to; see `perturb`."""
+
+    each_split: bool = True
+    responses: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +183,21 @@ class Axes:
     model: Axis
     response: Axis
     adjustment: Axis
+
+    @property
+    def scope(self) -> Scope:
+        """What the perturbations apply to."""
+        return getattr(self.perturbation.vset, "scope", Scope())
+
+    @property
+    def signature_models(self) -> list[str]:
+        """The models that were named for the signature, as far as the axis has them."""
+        return [label for label in getattr(self.model.vset, "signature", None) or () if label in self.model.choices]
+
+    @property
+    def has_signature(self) -> bool:
+        """Whether the study's answer is a signature, as staDRIP's is, besides its findings."""
+        return getattr(self.model.vset, "signature", None) != ()
 
     def __iter__(self) -> Iterator[Axis]:
         """Yield the axes that results show: the response and the adjustment only where they vary."""
@@ -108,13 +239,6 @@ def _recipes(labels: dict[str, list[str]]) -> Iterator[tuple[str, ...]]:
         flow = Vset(name, {(choice,): choice for choice in vfuncs}, lazy=True)(flow)
     for promise in base_dict(flow).values():
         yield promise()
-
-
-def _merged(name: str, parts: Sequence[Vset]) -> Vset:
-    choices = {key[0].value: vfunc.vfunc for part in parts for key, vfunc in part.vfuncs.items()}
-    if len(choices) < sum(map(len, parts)):
-        raise InputError(f"The Vsets given for the {name} axis share a label. Label each choice once.")
-    return vset(name, choices, " ".join(dict.fromkeys(getattr(part, "why", "") for part in parts)).strip())
 
 
 def _label(value: Any) -> str:

@@ -41,7 +41,7 @@ def _accounts(
     supervised = any(step.supervised for step in steps)
     weight = (~np.isnan(y) | (not supervised)).astype(np.intp)
     rows = Rows(weight, np.nan_to_num(y), grid.arrays.groups[lines], grid.arrays.tissue[lines], grid.seed)
-    features = FeatureMatrix.raw(table, X, weight, names)
+    features = FeatureMatrix.raw(table, X, weight, names, grid.arrays.lines[lines])
     for step in steps:
         name = repr(step.estimator) if step.built_in else type(step.estimator).__name__
         try:

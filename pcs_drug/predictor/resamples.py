@@ -65,10 +65,11 @@ class Reduction(Use):
                 head = head if len(own) == len(names) else Chain((head, Columns(np.array(wanted, np.int32))))
                 heads.setdefault(steps, []).append((head, own))
             if (unseen := self.measured[labels.view] & ~np.isin(self.lines, drawn)).any():
+                ids = arrays.lines[self.lines[unseen]]
                 if steps not in prepared:
-                    prepared = {steps: steps.apply(arrays.by_table(list(steps.features), self.lines[unseen]))}
+                    prepared = {steps: steps.apply(arrays.by_table(list(steps.features), self.lines[unseen]), ids)}
                 predicted = np.full((len(own), len(unseen)), np.nan)
-                predicted[:, unseen] = pipeline.predict_prepared(prepared[steps]).T[wanted]
+                predicted[:, unseen] = pipeline.predict_prepared(prepared[steps], ids).T[wanted]
                 drugs += own
                 out_of_bag += list(predicted)
         fits = tuple(

@@ -12,9 +12,8 @@ from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import bootstrap, kfold, vset
 from pcs_drug.grid.defaults import credited, labelled
-from pcs_drug.grid.grid import Conventions
 from pcs_drug.grid.omissions import omissions
-from pcs_drug.grid.product import Axis
+from pcs_drug.grid.product import Axis, perturb, with_signature
 from pcs_drug.grid.series import kinds_of
 from pcs_drug.models import PanelRidge, Stepwise
 from pcs_drug.preprocessing import Log, Ranks
@@ -68,24 +67,20 @@ def discover(
         raise InputError("Your splits decide the test set, so give test= to them, as in pcs.kfold(5, test=0.25).")
     columns = (adjust,) if isinstance(adjust, str) else tuple(adjust or ())
     always = read_adjustments({"adjust": columns}, data.samples)["adjust"]
-    if (given := study_options.get("adjustments")) is not None:
-        own = Axis.of("adjustment", given)
-        read = read_adjustments(own.choices, data.samples)
-        wider = {k: replace(v, columns=tuple(dict.fromkeys(always.columns + v.columns))) for k, v in read.items()}
-        study_options["adjustments"] = vset("adjustment", wider, own.why)
+    if study_options.get("adjustments") is not None:
+        given = Axis.of("adjustment", study_options["adjustments"])
+        wider = {
+            label: replace(adjustment, columns=tuple(dict.fromkeys(always.columns + adjustment.columns)))
+            for label, adjustment in read_adjustments(given.choices, data.samples).items()
+        }
+        study_options["adjustments"] = given.with_choices(wider).vset
     study_options["responses"] = labelled(study_options.get("responses"))
     for option, ours in _axes(data, always).items():
         study_options[option] = _joined(credited(ours, "default"), study_options.get(option))
     if study_options.get("splits") is None:
         why = "Every line is predicted once by models that have not seen it."
         study_options["splits"] = credited(kfold(5, test=test, why=why), "default")
-    nested = isinstance(gene_sets, Mapping) and all(isinstance(each, Mapping) for each in gene_sets.values())
-    collections: Any = {} if gene_sets is None else gene_sets if nested else {"pathways": gene_sets}
-    conventions = Conventions(
-        resample_all_lines=True, resampled_responses=(AS_MEASURED,), signature=False, gene_sets=collections
-    )
-    study_options.setdefault("conventions", conventions)
-    return Study(data, **study_options)
+    return Study(data, gene_sets=gene_sets, **study_options)
 
 
 def _axes(data: Dataset, always: Adjustment) -> dict[str, Any]:
@@ -112,21 +107,25 @@ def _axes(data: Dataset, always: Adjustment) -> dict[str, Any]:
             {"levels": Log("counts"), "ranks": [Log("counts"), Ranks()]},
             "A marker may act through its level, or only through a few extreme values, which ranks flatten.",
         ),
-        "perturbations": bootstrap(BOOTSTRAPS),
+        "perturbations": perturb(bootstrap(BOOTSTRAPS), each_split=False, responses=[AS_MEASURED]),
         "omissions": omissions(data),
-        "models": vset(
-            "model",
-            {"stepwise": Stepwise(), "ridge": PanelRidge()},
-            "A response may follow a few features, or a little of many.",
+        "models": with_signature(
+            vset(
+                "model",
+                {"stepwise": Stepwise(), "ridge": PanelRidge()},
+                "A response may follow a few features, or a little of many.",
+            ),
+            (),
         ),
     }
 
 
 def _joined(ours: Any, theirs: Any) -> Any:
+    """Add a user's choices to the protocol's. Their series of perturbations replaces ours of the same kind."""
     if theirs is None:
         return ours
-    first, second = Axis.of(ours.name, ours), Axis.of(ours.name, theirs)
-    kept = dict(first.choices)
-    if ours.name == "perturbation" and set(kinds_of(kept).values()) & set(kinds_of(second.choices).values()):
-        kept = {}
-    return vset(ours.name, kept | dict(second.choices), " ".join(dict.fromkeys([first.why, second.why])).strip())
+    protocol, given = Axis.of(ours.name, ours), Axis.of(ours.name, theirs)
+    joined = protocol.joined(given)
+    if ours.name == "perturbation" and set(kinds_of(protocol.choices).values()) & set(kinds_of(given.choices).values()):
+        joined = joined.narrowed(given.choices)
+    return joined.vset

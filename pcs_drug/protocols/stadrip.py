@@ -10,7 +10,8 @@ from pcs_drug.decisions import Decision
 from pcs_drug.engine.estimators import when_perturbed
 from pcs_drug.grid.axes import bootstrap, splits, views, vset
 from pcs_drug.grid.defaults import credited
-from pcs_drug.grid.grid import Conventions
+from pcs_drug.grid.grid import AS_THE_AUTHORS_DID, PcIndex
+from pcs_drug.grid.product import Axis, with_signature
 from pcs_drug.metrics import stadrip_pair_score
 from pcs_drug.models import ElasticNetCV, KernelRidge, LassoCV, LassoESCV, RandomForest
 from pcs_drug.preprocessing import Impute, Log, Step, TopCorrelation, TopLasso, TopVariance
@@ -46,7 +47,10 @@ def stadrip(data: Dataset, *, n_boot: int = 100, as_published: bool = False, **s
     ['lasso', 'lasso_escv', 'elastic_net', 'kernel_ridge', 'random_forest']
     """
     protocol = _as_published(data, n_boot) if as_published else _mended(data, n_boot)
-    return Study(data, **(protocol | study_options))
+    options = protocol | study_options
+    if options["models"] is not None and not hasattr(options["models"], "signature"):
+        options["models"] = with_signature(options["models"], SIGNATURE_MODELS)
+    return Study(data, **options)
 
 
 def stadrip_models(as_published: bool = False) -> dict[str, Any]:
@@ -103,31 +107,24 @@ def _mended(data: Dataset, n_boot: int) -> dict[str, Any]:
         "preprocessing": vset("preprocessing", {"variance": _pipeline(data, TopVariance)}, why, by="default"),
         "models": vset("model", stadrip_models(), _MODELS_WHY, by="paper"),
         "perturbations": credited(bootstrap(n_boot), "paper"),
-        "conventions": Conventions(SIGNATURE_MODELS),
     }
 
 
 def _as_published(data: Dataset, n_boot: int) -> dict[str, Any]:
-    why = "As the authors did."
-    departures = (
-        ("inner folds", "Copies of a bootstrapped line may fall in different folds.", "Copies share a fold."),
-        (
-            "ESCV",
-            "Penalties run from 0 to 0.2, and resampled fits are not centred.",
-            "Centred fits; penalties from the data.",
-        ),
-        ("PC-index", "The pair score runs from -0.21 to 1.21.", "DREAM's pair score, which is a probability."),
-        ("WPC weights", "Each drug is weighted by the model being scored.", "Weights from the true ranking."),
-    )
-    decisions = tuple(Decision("modelling", topic, did, (ours,), why, "paper") for topic, did, ours in departures)
+    why = AS_THE_AUTHORS_DID
+    choice = "Copies of a bootstrapped line may fall in different folds."
+    folds = Decision("modelling", "inner folds", choice, ("Copies share a fold.",), why, "paper")
+    choice = "Penalties run from 0 to 0.2, and resampled fits are not centred."
+    escv = Decision("modelling", "ESCV", choice, ("Centred fits; penalties from the data.",), why, "paper")
+    bootstraps = Axis.of("perturbation", bootstrap(n_boot, copies_together=False))
     pipeline = _pipeline(data, TopVariance, log_first=False)
     return {
         "splits": None if "split" in data.samples else credited(splits(min_tissue=8, why=why), "paper"),
         "views": credited(views(data, common_lines=True, why="Views are compared on the same lines."), "paper"),
         "preprocessing": vset("preprocessing", {"variance before log": pipeline}, why, by="paper"),
-        "models": vset("model", stadrip_models(as_published=True), _MODELS_WHY, by="paper"),
-        "perturbations": credited(bootstrap(n_boot, copies_together=False), "paper"),
-        "conventions": Conventions(SIGNATURE_MODELS, stadrip_pair_score, weigh_by_model=True, decisions=decisions),
+        "models": vset("model", stadrip_models(as_published=True), _MODELS_WHY, by="paper", decisions=[escv]),
+        "perturbations": bootstraps.declaring(by="paper", decisions=(folds,)).vset,
+        "pc_index": PcIndex(stadrip_pair_score, weigh_by_model=True),
     }
 
 

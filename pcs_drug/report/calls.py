@@ -86,7 +86,7 @@ def _kind(evidence: Evidence, measured: Any) -> Call:
         effects.append(f"Scores: R² changes by {number(measured.r2_change, 3)}.")
     if not np.isnan(measured.signature_overlap):
         effects.append(f"Top features: {percent(measured.signature_overlap)} overlap with the unperturbed fits'.")
-    axis = grid.axes.perturbation
+    axis = grid.axes.perturbation.narrowed(labels)
     decision = Decision(
         "modelling", measured.axis, f"{count(len(labels), 'perturbation')} of this kind.", labels, axis.why, axis.by
     )

@@ -5,6 +5,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 from sklearn.linear_model import Ridge
@@ -204,3 +206,27 @@ def test_a_module_that_cannot_be_sent_runs_here():
     module.GENE = 1
     with pytest.warns(UserWarning, match="runs without workers"):
         assert_frame_equal(scores_of(module, n_jobs=2), scores_of(module, None))
+
+
+@pytest.mark.parametrize("place", ["preprocessing", "pipeline", "search"])
+def test_a_users_step_can_look_up_its_cell_lines_and_may_sort_them(place):
+    data = toy_study().data
+    shift = pd.Series(np.arange(40.0), data.lines).sample(frac=1, random_state=0)
+    shifted = pcs.Dataset({"rna": data.omics["rna"].add(shift, axis=0)}, data.response)
+
+    def corrected(X):
+        X = X.sub(shift[X.index].to_numpy(), axis=0)
+        return X if place == "search" else X.sort_values("gene 0")
+
+    def study(data, function):
+        transformer = FunctionTransformer(function)
+        models = {
+            "preprocessing": Ridge(),
+            "pipeline": make_pipeline(transformer, Ridge()),
+            "search": search(transformer),
+        }
+        steps = {"mine": function if place == "preprocessing" else None}
+        return pcs.Study(data, models={"model": models[place]}, preprocessing=steps, perturbations=pcs.bootstrap(2))
+
+    for ask in (pcs.Study.predictions, pcs.Study.stability):
+        assert_frame_equal(ask(study(shifted, corrected)), ask(study(data, lambda X: X)), atol=1e-5)

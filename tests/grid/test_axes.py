@@ -56,3 +56,35 @@ def test_a_wrong_declaration_is_refused_before_anything_runs(small, declare, mes
     with pytest.raises(pcs.InputError, match=message):
         declare(small)
     assert not fitted
+
+
+def test_a_choice_keeps_its_own_reason_and_author_when_it_joins_a_protocols(small):
+    given = {"perturbations": {"mine": lambda X, y: (X, y)}, "preprocessing": pcs.vset("p", {"levels": None}, "Raw.")}
+    study = pcs.discover(small, **given)
+    axis = study.grid.axes.perturbation
+    assert axis.users_choices == ["mine"]
+    assert axis.reasons["mine"] == ("", "user") and axis.reasons["bootstrap 1"].by == "default"
+    assert axis.why.endswith("For 'mine': No reason given.")
+    assert study.select(perturbations="mine").grid.axes.perturbation.why == ""
+    steps = study.grid.axes.preprocessing
+    assert list(steps.choices) == ["levels", "ranks"] and steps.reasons["levels"] == ("Raw.", "user")
+
+
+def test_what_an_axis_declares_outlasts_joining_and_narrowing(small):
+    mine = pcs.bootstrap(3)
+    axes = (
+        pcs.discover(small, perturbations=mine, models={"lasso": pcs.models.LassoCV()}).select(models="lasso").grid.axes
+    )
+    assert len(axes.perturbation.choices) == 3
+    assert not axes.scope.each_split and not axes.has_signature
+    assert pcs.Study(small, perturbations=mine).grid.axes.scope.each_split
+    more = pcs.protocols.stadrip_models() | {"ridge": pcs.models.RidgeCV()}
+    assert pcs.stadrip(small, models=more).grid.axes.signature_models == ["lasso_escv", "elastic_net", "random_forest"]
+
+
+def test_a_papers_departure_is_recorded_only_while_its_choice_is_in_use(small):
+    def topics(**options):
+        return {decision.topic for decision in pcs.stadrip(small, as_published=True, **options).grid.decisions}
+
+    assert topics() == {"inner folds", "ESCV", "PC-index", "WPC weights"}
+    assert topics() - topics(perturbations=pcs.bootstrap(2)) == {"inner folds"}

@@ -122,8 +122,8 @@ def test_a_second_table_may_lack_drugs_and_lines(screen):
 
 
 def test_resamples_can_run_once_on_all_lines_and_some_responses(screen, fitted):
-    once = pcs.Conventions(resample_all_lines=True, resampled_responses=("ranks",))
-    made = study(*screen, [None, "ranks"], splits=pcs.kfold(3), conventions=once).select(drugs="d0")
+    once = pcs.perturb(pcs.bootstrap(3), each_split=False, responses="ranks")
+    made = study(*screen, [None, "ranks"], splits=pcs.kfold(3), perturbations=once).select(drugs="d0")
     table = made.stability()
     assert [labels[2] for labels in fitted] == ["development"] * 3
     assert list(table) == ["drug", "view", "model", "response", "feature", "score"]
