@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pandas as pd
 
-from pcs_drug.analysis import comparison, fits, held_out, pathways, progress, scores, screening, stability
+from pcs_drug.analysis import comparison, fits, held_out, pathways, prediction, progress, scores, screening, stability
 from pcs_drug.analysis.findings import Discovery
 from pcs_drug.analysis.lookup import evidence
+from pcs_drug.analysis.replication import Replication, SecondDataset
 from pcs_drug.analysis.screening import MARGIN, TOLERANCE
 from pcs_drug.analysis.sensitivity import sensitivity
 from pcs_drug.analysis.signature import Signature
@@ -26,9 +27,6 @@ from pcs_drug.grid.omissions import read_omission
 from pcs_drug.grid.product import Axis
 from pcs_drug.predictor.intake import Align
 from pcs_drug.predictor.predicting import Predictor
-
-if TYPE_CHECKING:  # predicting loads every model, so it is imported only where it is done
-    from pcs_drug.analysis.replication import Replication
 
 Labels = str | Iterable[str] | None
 
@@ -327,9 +325,7 @@ class Study:
         n_boot
             The number of bootstraps that calibrate the intervals.
         """
-        from pcs_drug.analysis.prediction import predictor
-
-        return predictor(self.grid, response, level, n_boot)
+        return prediction.predictor(self.grid, response, level, n_boot)
 
     def predict(
         self,
@@ -347,18 +343,14 @@ class Study:
 
         The options are those of `predictor` and of `Predictor.predict`.
         """
-        from pcs_drug.analysis.prediction import predict
-
         checks = {"max_missing": max_missing, "align": align, "check_scale": check_scale}
-        return predict(self.grid, omics, samples, response, level, n_boot, **checks)
+        return prediction.predict(self.grid, omics, samples, response, level, n_boot, **checks)
 
-    def replicate(self, other: Dataset, findings: pd.DataFrame | None = None) -> "Replication":
+    def replicate(self, other: Dataset, findings: pd.DataFrame | None = None) -> Replication:
         """Test the models and the ``findings`` on the other dataset's unseen lines.
 
         By default these are the `findings` of `discover`, or the `signature` of any other study.
         """
-        from pcs_drug.analysis.replication import SecondDataset
-
         second = SecondDataset(self.grid, other)
         default = self.signature if self.grid.axes.has_signature else self.findings
         return second.replicate(default() if findings is None else findings)

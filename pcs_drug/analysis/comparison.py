@@ -19,6 +19,7 @@ from pcs_drug.metrics.classes import resampled_auroc
 from pcs_drug.metrics.shapes import ratio
 
 RESAMPLES = 200
+_LIMITS = {"r2": (-np.inf, 1), "auroc": (0, 1)}
 _Entry = tuple[str, str]
 #: By name, a (drugs, resamples) array of a figure. The first resample is the lines as they are.
 _Figures = dict[str, np.ndarray]
@@ -34,12 +35,14 @@ def comparison(grid: Grid, found: Sequence[Block], across_views: bool, wpc: bool
         found = [block.on(common) for block in found]
         if found and not any(len(block.lines) for block in found):
             raise InputError("The views have no held-out line in common, so they cannot be compared.")
-    baselines, counts, rows = Baselines(grid), _resamples(grid, found), []
+    baselines = Baselines(grid)
+    counts = _resamples(grid, found)
+    rows = []
     with warnings.catch_warnings():  # a resample may hold no line of some drug
         warnings.simplefilter("ignore", RuntimeWarning)
         for response in grid.axes.response.choices:
-            own = [block for block in found if block.labels.response == response]
-            totals = _totals(grid, own, counts, baselines, wpc)
+            blocks = [block for block in found if block.labels.response == response]
+            totals = _totals(grid, blocks, counts, baselines, wpc)
             for views in [list(grid.axes.view.choices)] if across_views else zip(grid.axes.view.choices):
                 family = {entry: figures for entry, figures in totals.items() if entry[0] in views}
                 rows += [{"response": response} | row for row in _rows(family)]
@@ -67,7 +70,8 @@ def _resamples(grid: Grid, found: Sequence[Block]) -> np.ndarray:
     scored = [block.lines[~np.isnan(block.observed).all(axis=0)] for block in found]
     lines = np.unique(np.concatenate([np.empty(0, int), *scored]))
     counts = np.ones((1 + RESAMPLES, len(grid.data.lines)))
-    groups, seed = grid.arrays.groups[lines], seed_from(grid.seed, "compare")
+    groups = grid.arrays.groups[lines]
+    seed = seed_from(grid.seed, "compare")
     for turn in range(RESAMPLES if len(lines) else 0):
         counts[1 + turn, lines] = Perturbation(replace=True, turn=turn)(groups, seed)
     return counts
@@ -80,15 +84,13 @@ def _totals(
     drugs = np.unique(np.concatenate([np.empty(0, int), *(block.drugs for block in found)]))
     sums: dict[_Entry, dict[str, np.ndarray]] = {}
     for block in found:
-        figures, rows = (
-            _resampled(block, counts[:, block.lines], baselines, grid.pc_index, wpc),
-            drugs.searchsorted(block.drugs),
-        )
+        figures = _resampled(block, counts[:, block.lines], baselines, grid.pc_index, wpc)
+        rows = drugs.searchsorted(block.drugs)
         for (n, model), (name, values) in product(enumerate(block.models), figures.items()):
-            own = sums.setdefault((block.labels.view, model), {})
-            if name not in own:
-                own[name] = np.zeros((2, len(drugs), len(counts)))
-            own[name][:, rows] += np.nan_to_num(values[:, n]), ~np.isnan(values[:, n])
+            by_name = sums.setdefault((block.labels.view, model), {})
+            if name not in by_name:
+                by_name[name] = np.zeros((2, len(drugs), len(counts)))  # the total, and the number of its terms
+            by_name[name][:, rows] += np.nan_to_num(values[:, n]), ~np.isnan(values[:, n])
     entries = [entry for entry in product(grid.axes.view.choices, grid.axes.model.choices) if entry in sums]
     means = {entry: {name: ratio(*pair) for name, pair in sums[entry].items()} for entry in entries}
     return {entry: figures for entry, figures in means.items() if np.isfinite(figures["r2"]).any()}
@@ -96,7 +98,8 @@ def _totals(
 
 def _resampled(block: Block, counts: np.ndarray, baselines: Baselines, pc_index: PcIndex, wpc: bool) -> _Figures:
     """Return (drugs, models, resamples) figures: R², its gains, the weighted PC-index, its weight, and any AUROC."""
-    y, pair_score = block.observed, pc_index.pair_score
+    y = block.observed
+    pair_score = pc_index.pair_score
     seen = ~np.isnan(y)
     spread = block.outcome.spread(y, counts)
     spread = np.where(spread > 1e-9 * spread[:, :1], spread, np.nan)[:, None]
@@ -128,7 +131,8 @@ def _rows(family: dict[_Entry, _Figures]) -> list[dict[str, object]]:
     best = int(np.nanmean(by_drug - np.nanmax(by_drug, axis=0), axis=1).argmax())
     behind = np.nanmean(r2[best] - r2, axis=1)
     wins = (by_drug == np.nanmax(by_drug, axis=0)).sum(axis=1)
-    p_values, rows = _rank_tests(by_drug, best), []
+    p_values = _rank_tests(by_drug, best)
+    rows = []
     for n, ((view, model), figures) in enumerate(family.items()):
         row: dict[str, object] = {"view": view, "model": model, "n_drugs": int(np.isfinite(by_drug[n]).sum())}
         row |= _with_interval("wpc", np.nansum(figures["weighted"], axis=0) / np.nansum(figures["weights"], axis=0))
@@ -153,8 +157,15 @@ def _rank_tests(by_drug: np.ndarray, best: int) -> np.ndarray:
 
 
 def _with_interval(name: str, values: np.ndarray) -> dict[str, float]:
-    low, high = np.nanquantile(values[1:], [0.025, 0.975])
-    return {name: values[0], f"{name}_low": low, f"{name}_high": high}
+    """Return the estimate, with the 95% range of its resamples moved so that their median lies on it.
+
+    Resamples score lower than the lines as they are: R² by about 1/n in a fold of n lines, since a resample's own mean
+    fits it better, and the PC-index because a line ties with its copies. Averaging over drugs and folds narrows the
+    range but not that bias, so plain percentiles can miss the estimate.
+    """
+    low, median, high = np.nanquantile(values[1:], [0.025, 0.5, 0.975])
+    bounds = np.clip(values[0] + (np.array([low, high]) - median), *_LIMITS.get(name, (-np.inf, np.inf)))
+    return {name: values[0], f"{name}_low": bounds[0], f"{name}_high": bounds[1]}
 
 
 def _with_se(name: str, values: np.ndarray) -> dict[str, float]:

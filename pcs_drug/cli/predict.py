@@ -71,11 +71,13 @@ def predict(
     _check_usage(model, bool(new or save or (model and new_samples)))
     readable = ["new.samples", *(f"new.{name}" for name in new)]
     if model:
-        if unknown := sorted(set(inputs.read) - set(readable)):
+        unknown = sorted(set(inputs.read) - set(readable))
+        if unknown:
             raise click.UsageError(f"--read names {unknown}, but the tables are {readable}.")
         predictor = pcs.load_predictor(model)
         protect(model.expanduser())
-        predictor, tables = predictor.select(drugs) if drugs else predictor, list(predictor.features)
+        predictor = predictor.select(drugs) if drugs else predictor
+        tables = list(predictor.features)
     else:
         data = inputs.dataset(readable)
         tables = list(data.omics)
@@ -84,7 +86,8 @@ def predict(
         frames = dict(zip(tables, frames.values(), strict=True))
     samples = new_samples and inputs.table(pcs.read_samples, "new.samples", new_samples)
     targets = [out / _TABLE, out / _RECORD] if new or new_samples else []
-    check_targets(targets + ([save := save.expanduser()] if save else []))
+    save = save and save.expanduser()
+    check_targets(targets + ([save] if save else []))
     checks: dict[str, Any] = {"max_missing": max_missing, "align": align, "check_scale": not no_scale_check}
 
     if model:
@@ -130,5 +133,6 @@ def _tell(record: dict[Any, Any]) -> None:
         click.echo(f"Aligned {name}. {how}")
     for name, features in record["missing"].items():
         click.echo(f"The new {name} table lacks {len(features):,} of the features; {_RECORD} lists them.")
-    if unpredicted := [drug for drug, views in record["views"].items() if not views]:
+    unpredicted = [drug for drug, views in record["views"].items() if not views]
+    if unpredicted:
         click.echo(f"Nothing predicts these drugs, so each line gets the mean: {', '.join(unpredicted)}.")

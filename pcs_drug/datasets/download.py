@@ -122,7 +122,8 @@ def fetch(
     if name not in FILES:
         raise InputError(f"There is no dataset {name!r} to fetch. Choose from {some(FILES)}.")
     wanted = list(FILES[name] if files is None else files)
-    if unknown := [file for file in wanted if file not in FILES[name]]:
+    unknown = [file for file in wanted if file not in FILES[name]]
+    if unknown:
         raise InputError(f"{name!r} has no file {some(unknown)}. Its files are {some(FILES[name], 10)}.")
     folder = cache_folder(name, cache)
     mirror = mirror or os.environ.get("PCS_DRUG_MIRROR")

@@ -12,6 +12,8 @@ from pcs_drug.engine.arrays import SAMPLES, OmicsArray
 from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.errors import InputError
 from pcs_drug.preprocessing import Step
+from pcs_drug.solvers.form_builders import columns
+from pcs_drug.solvers.forms import Form
 
 
 class LabelsSeen(Step):
@@ -23,6 +25,9 @@ class LabelsSeen(Step):
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         return X.take(np.asarray(self.kept_), axis=1)
+
+    def saved_form(self) -> Form:
+        return columns(self.kept_)
 
 
 def view_part(data: Dataset, name: str) -> OmicsArray:

@@ -17,7 +17,8 @@ def auroc(observed: ArrayLike, predicted: ArrayLike) -> Score:
     0.75
     """
     y, p = _classes(observed, predicted)
-    positives, negatives = (y == 1).sum(axis=-1), (y == 0).sum(axis=-1)
+    positives = (y == 1).sum(axis=-1)
+    negatives = (y == 0).sum(axis=-1)
     below = np.where(y == 1, ranks(p), 0).sum(axis=-1) - positives * (positives - 1) / 2
     return _where_complete(ratio(below, positives * negatives), y, p)
 
@@ -54,7 +55,8 @@ def brier(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
 def resampled_auroc(observed: np.ndarray, predicted: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Return the (models, resamples) AUROCs of one drug, given the (resamples, lines) copies of each line."""
-    ones, zeros = observed == 1, observed == 0
+    ones = observed == 1
+    zeros = observed == 0
     wins = (1 + np.sign(predicted[:, ones, None] - predicted[:, None, zeros])) / 2
     pairs = counts[:, ones].sum(axis=1) * counts[:, zeros].sum(axis=1)
     return ratio(np.vecdot(counts[:, ones] @ wins, counts[:, zeros]), pairs)

@@ -187,7 +187,8 @@ def _n_pairs(n: Any) -> Any:
 def _bands(z: np.ndarray, pair_score: PairScore) -> Iterator[tuple[slice, slice, np.ndarray]]:
     """Yield the upper triangle of A in pieces, as (rows, columns, values). ``z`` may be a stack."""
     for start in range(0, z.shape[-1], _BAND_ROWS):
-        rows, columns = slice(start, start + _BAND_ROWS), slice(start, None)
+        rows = slice(start, start + _BAND_ROWS)
+        columns = slice(start, None)
         band = pair_score(z[..., rows, None] - z[..., None, columns]) - 0.5
         height = band.shape[-2]
         np.copyto(band[..., :height], 0, where=_NOT_ABOVE_DIAGONAL[:height, :height])
@@ -211,7 +212,8 @@ def _concordance(z: np.ndarray, stack: np.ndarray, pair_score: PairScore) -> np.
 
 
 def _null_sd(z: np.ndarray, pair_score: PairScore) -> np.ndarray:
-    squares, row_sums = 0.0, np.zeros(len(z))
+    squares = 0.0
+    row_sums = np.zeros(len(z))
     for rows, columns, band in _bands(z, pair_score):
         squares += np.vdot(band, band)
         row_sums[rows] += band.sum(axis=1)
@@ -222,7 +224,8 @@ def _null_sd(z: np.ndarray, pair_score: PairScore) -> np.ndarray:
 def _resampled_sd(y: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Each resample's sample SD; NaN if it has no two different responses."""
     drawn = (counts > 0) & ~np.isnan(y)
-    copies, deviation = counts * drawn, centred(y, drawn)
+    copies = counts * drawn
+    deviation = centred(y, drawn)
     n = copies.sum(axis=1)
     scatter = np.vecdot(copies, deviation**2) - ratio(np.vecdot(copies, deviation) ** 2, n)
     return np.sqrt(ratio(np.where(scatter > 0, scatter, np.nan), n - 1))
@@ -245,9 +248,9 @@ def _resampled_index(z: np.ndarray, stack: np.ndarray, counts: np.ndarray, pair_
     sums = np.zeros((len(stack), len(nodes), len(counts)))
     for rows, columns, bands in _bands(z / np.exp(nodes)[:, None], pair_score):
         bands = bands.astype(np.float32)
-        for p, own in zip(stack, sums, strict=True):
+        for p, node_sums in zip(stack, sums, strict=True):
             products = (bands * _signs(p, rows, columns)).reshape(-1, bands.shape[-1]) @ copies[columns]
-            own += np.einsum("nir,ir->nr", products.reshape(len(nodes), -1, len(counts)), copies[rows])
+            node_sums += np.einsum("nir,ir->nr", products.reshape(len(nodes), -1, len(counts)), copies[rows])
     total = (shares * sums).sum(axis=1)
     index[:, defined] = 0.5 + total / _n_pairs(counts.sum(axis=1))
     return index
@@ -255,7 +258,8 @@ def _resampled_index(z: np.ndarray, stack: np.ndarray, counts: np.ndarray, pair_
 
 def _interpolation(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Chebyshev nodes over the points, each with its share in the value at every point. A wider range gets more."""
-    middle, radius = (points.max() + points.min()) / 2, max(np.ptp(points) / 2, 1e-3)
+    middle = (points.max() + points.min()) / 2
+    radius = max(np.ptp(points) / 2, 1e-3)
     degree = 3 + int(np.ceil(8 * radius))
     nodes = chebpts1(degree + 1)
     shares = np.linalg.solve(chebvander(nodes, degree).T, chebvander((points - middle) / radius, degree).T)

@@ -55,7 +55,8 @@ class Outcome:
 
         A stratum that has no training line gets the overall mean.
         """
-        present, values = ~np.isnan(trained), np.nan_to_num(trained)
+        present = ~np.isnan(trained)
+        values = np.nan_to_num(trained)
         labels, position = np.unique(target_strata, return_inverse=True)
         means = np.tile(values.sum(axis=0) / np.maximum(present.sum(axis=0), 1), (len(labels), 1))
         for mean, label in zip(means, labels, strict=True):

@@ -13,7 +13,8 @@ Score: TypeAlias = Any
 
 def paired(observed: ArrayLike, predicted: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Return both as float arrays that cover the same lines and broadcast, with NaN for infinite predictions."""
-    y, p = np.asarray(observed, dtype=np.float64), np.asarray(predicted, dtype=np.float64)
+    y = np.asarray(observed, dtype=np.float64)
+    p = np.asarray(predicted, dtype=np.float64)
     stacks_fit = all(a == b or 1 in (a, b) for a, b in zip(y.shape[::-1], p.shape[::-1], strict=False))
     if not (y.ndim and p.ndim and y.shape[-1] == p.shape[-1] and stacks_fit):
         raise InputError(

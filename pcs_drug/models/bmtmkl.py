@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcs_drug.models.joint import JointRegressor
+from pcs_drug.solvers.form_builders import chain, columns, gaussian_expansion, plus
+from pcs_drug.solvers.forms import Form, Sum
 from pcs_drug.solvers.kernels import Scaling, alignments, gaussian_kernel
 from pcs_drug.solvers.mean_field import fit_bmtmkl
 
@@ -57,7 +59,8 @@ class BMTMKL(JointRegressor):
         posterior = fit_bmtmkl(kernels * scales[:, None, None], panel.Y, panel.weight, self.max_iter)
         self._posterior = posterior._replace(kernel_weights=posterior.kernel_weights * scales)
         self.kernel_weights_ = dict(zip(panel.tables, self._posterior.kernel_weights.tolist(), strict=True))
-        self.bounds_, self.n_iter_ = self._posterior.bounds, self.max_iter
+        self.bounds_ = self._posterior.bounds
+        self.n_iter_ = self.max_iter
         return self
 
     def summary(self) -> dict[str, Any]:
@@ -66,6 +69,13 @@ class BMTMKL(JointRegressor):
 
     def _kernels(self, Z: np.ndarray) -> np.ndarray:
         return np.stack([gaussian_kernel(Z[:, table], self._train[:, table], len(table)) for table in self._columns])
+
+    def _standardised_form(self, rows: np.ndarray) -> Form:
+        kernels = []
+        for table, weight in zip(self._columns, self._posterior.kernel_weights, strict=True):
+            factor = self._scaling.inverse_sd[table] / np.sqrt(len(table))
+            kernels.append(chain(columns(table), gaussian_expansion(rows, factor, weight * self._posterior.dual)))
+        return chain(Sum(tuple(kernels)), plus(self._posterior.bias))
 
     def _predict_standardised(self, X: np.ndarray) -> np.ndarray:
         kernel = np.tensordot(self._posterior.kernel_weights, self._kernels(self._scaling(X)), axes=1)

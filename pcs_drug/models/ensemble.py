@@ -12,6 +12,8 @@ from pcs_drug.models.joint import JointRegressor, Panel, fit_each_drug, predict_
 from pcs_drug.models.linear import ElasticNetCV
 from pcs_drug.models.multitask_gp import Processes
 from pcs_drug.models.regressor import as_generator
+from pcs_drug.solvers.form_builders import chain, linear
+from pcs_drug.solvers.forms import Beside, Clip, Form, Scale, Sum
 
 _MEMBERS = ("processes", "elastic_net", "random_forest")
 _SHARPNESS = 20  # a member whose error is 3.5% higher gets half the weight
@@ -83,7 +85,8 @@ class Ensemble(JointRegressor):
     def _fit_members(self, panel: Panel) -> np.ndarray:
         """Return each member's held-out error for each drug."""
         self._ample = np.array([len(set(panel.groups[seen])) >= _FEWEST_GROUPS for seen in ~np.isnan(panel.Y.T)])
-        Y, rng = panel.Y[:, self._ample], as_generator(self.random_state)
+        Y = panel.Y[:, self._ample]
+        rng = as_generator(self.random_state)
         self._processes = Processes(panel)
         self._nets = fit_each_drug(ElasticNetCV(), panel.X, Y, panel.weight, rng, groups=panel.groups)
         forest = RandomForest(self.n_estimators, max_features=int(np.clip(panel.X.shape[1] // 3, 1, _MOST_DRAWS)))
@@ -94,6 +97,13 @@ class Ensemble(JointRegressor):
         errors[1, self._ample] = [net.mse_path_.mean(axis=1).min() for net in self._nets]
         errors[2, self._ample] = _mean_squares(Y - out_of_bag, panel.weight)
         return errors
+
+    def _standardised_form(self, rows: np.ndarray) -> Form:
+        members = [chain(self._processes.saved_form(rows), Scale(0.0, self._blend[0]))]
+        for weights, models in zip(self._blend[1:], (self._nets, self._forests), strict=True):
+            by_drug = Beside(tuple(model.saved_form(rows) for model in models))
+            members.append(chain(by_drug, linear(np.diag(weights)[weights > 0])))
+        return chain(Clip(*self._range), Sum(tuple(members)))
 
     def _predict_standardised(self, X: np.ndarray) -> np.ndarray:
         X = np.clip(X, *self._range)  # one wild value must not run away with a linear term
@@ -110,8 +120,8 @@ def _blend(errors: np.ndarray, panel: Panel) -> np.ndarray:
     tails get heavier, and for half if it is Gaussian.
     """
     behind = np.ma.masked_invalid(np.log(errors + 1e-12) - np.log(errors[0] + 1e-12))
-    own = 1 / np.maximum(_mean_squares(panel.Y**2, panel.weight) - 1, 1)
-    pooled = own * behind + (1 - own) * np.ma.median(behind, axis=1, keepdims=True)
+    credibility = 1 / np.maximum(_mean_squares(panel.Y**2, panel.weight) - 1, 1)
+    pooled = credibility * behind + (1 - credibility) * np.ma.median(behind, axis=1, keepdims=True)
     weights = softmax(-_SHARPNESS * pooled.filled(np.inf), axis=0)
     weights[1:][weights[1:] < _LEAST_WEIGHT] = 0
     return weights / weights.sum(axis=0)

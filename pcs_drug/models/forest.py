@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from pcs_drug.errors import InputError
 from pcs_drug.models.regressor import Regressor, as_generator
-from pcs_drug.solvers import trees
+from pcs_drug.solvers import form_builders, trees
+from pcs_drug.solvers.forms import Form
 from pcs_drug.solvers.ranks import rank_columns, rank_rows
 
 _MOST_COPIES = 1024  # a heavier row is drawn as this many heavier copies, so that huge weights cost no time
@@ -90,9 +91,13 @@ class RandomForest(Regressor):
                 prediction = trees.predict(forest.nodes, forest.roots, X, size, voters)
                 error = _tuning_error(y, prediction, weight) if len(draws) * len(sizes) > 1 else 0.0
                 if least_error is None or error < least_error:
-                    least_error, chosen = error, forest
-                    self.max_features_, self.min_samples_split_, self.oob_prediction_ = n_draws, size, prediction
-        self.nodes_, self.roots_ = chosen.nodes, chosen.roots
+                    least_error = error
+                    chosen = forest
+                    self.max_features_ = n_draws
+                    self.min_samples_split_ = size
+                    self.oob_prediction_ = prediction
+        self.nodes_ = chosen.nodes
+        self.roots_ = chosen.roots
         self.feature_importances_ = trees.importances(chosen, self.min_samples_split_, X.shape[1])
         return self
 
@@ -101,6 +106,15 @@ class RandomForest(Regressor):
         X = self._validate_predict(X)
         every_tree = np.ones((1, len(X)), dtype=bool)
         return trees.predict(self.nodes_, self.roots_, X, self.min_samples_split_, every_tree)
+
+    def saved_form(self, rows: np.ndarray) -> Form:
+        nodes = self.nodes_
+        sizes = np.diff(self.roots_).tolist()
+        left = np.where(nodes["size"] >= self.min_samples_split_, nodes["left"].astype(int), -1)
+        pruned = form_builders.Nodes(
+            left, left + 1, nodes["feature"], nodes["threshold"], nodes["value"], gaps_right=np.empty(0, bool)
+        )
+        return form_builders.trees(pruned, sizes, 1 / len(sizes), np.float64)
 
     def summary(self) -> dict[str, Any]:
         """The settings that the fit used."""

@@ -12,6 +12,8 @@ from sklearn.utils import Tags
 from pcs_drug.errors import InputError
 from pcs_drug.models.regressor import Matrix, Regressor
 from pcs_drug.models.rows import first_copies, label_codes
+from pcs_drug.solvers.form_builders import chain, linear
+from pcs_drug.solvers.forms import Beside, Form
 
 
 class Panel(NamedTuple):
@@ -63,6 +65,15 @@ class JointRegressor(Regressor):
             prediction[:, varies] += self._predict_standardised(X) * self._sd[varies]
         return prediction.reshape(len(X), *self._response_shape)
 
+    def saved_form(self, rows: np.ndarray) -> Form:
+        varies = self._sd > 0
+        standardised = self._standardised_form(rows[self._rows]) if varies.any() else Beside(())
+        return chain(standardised, linear(np.diag(self._sd)[varies], self._mean))
+
+    def _standardised_form(self, rows: np.ndarray) -> Form:
+        """Return the form of `_predict_standardised`. ``rows`` are the positions of the panel's lines."""
+        raise NotImplementedError
+
     def _predict_standardised(self, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
@@ -107,7 +118,8 @@ class JointRegressor(Regressor):
         mean = np.ma.average(observed, axis=0, weights=weight)
         variance = np.ma.average((observed - mean) ** 2, axis=0, weights=weight)
         varies = np.ma.filled(observed.ptp(axis=0) > 0, False)
-        self._mean, self._sd = np.ma.filled(mean, mean.mean()), np.sqrt(np.ma.filled(variance, 0)) * varies
+        self._mean = np.ma.filled(mean, mean.mean())
+        self._sd = np.sqrt(np.ma.filled(variance, 0)) * varies
         return (Y - self._mean)[:, varies] / self._sd[varies]
 
 
@@ -121,7 +133,8 @@ def _distinct_lines(X: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> tuple[n
 def _columns_by_table(tables: ArrayLike | None, n_columns: int) -> dict[str, np.ndarray]:
     if tables is None:
         return {"all": np.arange(n_columns)}
-    codes, labels = label_codes("tables", tables, n_columns), np.asarray(tables, dtype=object)
+    codes = label_codes("tables", tables, n_columns)
+    labels = np.asarray(tables, dtype=object)
     columns = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
     return {str(labels[table[0]]): table for table in columns}
 

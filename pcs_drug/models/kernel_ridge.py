@@ -7,12 +7,15 @@ from numpy.typing import ArrayLike
 
 from pcs_drug.models.regressor import Regressor
 from pcs_drug.models.rows import leave_out_units, once_per_weighting, penalty_grid
+from pcs_drug.solvers.form_builders import chain, gaussian_expansion, plus
+from pcs_drug.solvers.forms import Form
 from pcs_drug.solvers.kernels import Scaling, gaussian_kernel
 from pcs_drug.solvers.spectrum import Spectrum, kernel_spectrum
 
 
 def _decompose(X: np.ndarray, weight: np.ndarray) -> tuple[Scaling, np.ndarray, Spectrum]:
-    (scaling, Z), root = Scaling.standardise(X, np.arange(len(X)), weight, ddof=1), np.sqrt(weight)
+    scaling, Z = Scaling.standardise(X, np.arange(len(X)), weight, ddof=1)
+    root = np.sqrt(weight)
     return scaling, Z, kernel_spectrum(root[:, None] * gaussian_kernel(Z, Z, scaling.n_varying) * root)
 
 
@@ -55,7 +58,7 @@ class KernelRidge(Regressor):
         X = matrix.values
         alphas = penalty_grid(np.logspace(-4, 4, 81) if self.alphas is None else self.alphas)
         self._scaling, self._train, spectrum = once_per_weighting(_decompose, matrix, weight)
-        rows = weight > 0
+        self._rows = rows = weight > 0
         self.intercept_ = float(np.average(y[rows], weights=weight[rows]))
         root = np.sqrt(weight[rows])
         target = root * (y[rows] - self.intercept_)
@@ -69,6 +72,10 @@ class KernelRidge(Regressor):
         X = self._validate_predict(X)
         kernel = gaussian_kernel(self._scaling(X), self._train, self._scaling.n_varying)
         return kernel @ self.dual_coef_ + self.intercept_
+
+    def saved_form(self, rows: np.ndarray) -> Form:
+        factor = self._scaling.inverse_sd / np.sqrt(self._scaling.n_varying)
+        return chain(gaussian_expansion(rows[self._rows], factor, self.dual_coef_), plus(self.intercept_))
 
     def summary(self) -> dict[str, Any]:
         """The chosen penalty."""

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from pcs_drug.errors import InputError
 from pcs_drug.models.regressor import Matrix, Regressor, as_generator, held_out_masks
+from pcs_drug.solvers.form_builders import linear
+from pcs_drug.solvers.forms import Form
 from pcs_drug.solvers.path import Path, Problem, Validation, cross_validate, penalty_grid
 from pcs_drug.solvers.path_matrix import PathMatrix
 
@@ -51,7 +53,8 @@ class _PathRegressor(Regressor):
         rows = np.flatnonzero(weight)
         path = Path(Problem.with_folds(self._design(matrix, rows), y, weight, train), self.l1_ratio)
         validation = cross_validate(path, self._grid(path), (held_out * weight)[:, rows], self.early_stopping)
-        self.alphas_, self.mse_path_ = validation.alphas, validation.fold_errors
+        self.alphas_ = validation.alphas
+        self.mse_path_ = validation.fold_errors
         self.alpha_ = float(self._choose(path, validation))
         path.move(-1, self.alpha_)
         self.coef_, self.intercept_ = path.solution(-1)
@@ -60,6 +63,9 @@ class _PathRegressor(Regressor):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the response of each row."""
         return self._validate_predict(X) @ self.coef_ + self.intercept_
+
+    def saved_form(self, rows: np.ndarray) -> Form:
+        return linear(self.coef_, self.intercept_)
 
     def _choose(self, path: Path, validation: Validation) -> float:
         return validation.alphas[validation.errors.argmin()]
@@ -197,7 +203,8 @@ class ElasticNetCV(_PathRegressor):
     def _choose(self, path: Path, validation: Validation) -> float:
         if self.max_features is None:
             return super()._choose(path, validation)
-        copies, chosen = path.problem.design.columns.copies, path.alpha_max
+        copies = path.problem.design.columns.copies
+        chosen = path.alpha_max
         for alpha in self._grid(path):
             path.advance(-1, np.array([alpha]))
             size = copies[path.members(-1)["column"]].sum()
@@ -251,17 +258,20 @@ class LassoESCV(_PathRegressor):
         self.centre = centre
 
     def _choose(self, path: Path, validation: Validation) -> float:
-        best, weight = validation.errors.argmin(), path.problem.weights[-1]
+        best = validation.errors.argmin()
+        weight = path.problem.weights[-1]
         fitted = validation.fitted[:, : best + 1]
         levels = -(fitted @ weight) if self.centre else path.problem.mean[:-1, None]
         fitted = fitted + levels[:, :, None]
         average = fitted.mean(axis=0)
-        spread, size = np.square(fitted - average).mean(axis=0) @ weight, np.square(average) @ weight
+        spread = np.square(fitted - average).mean(axis=0) @ weight
+        size = np.square(average) @ weight
         defined = np.flatnonzero(size)
         instability = spread[defined] / size[defined]
         if self.centre:
             # While one fold alone has a feature, the ratio is constant but for rounding.
             falls = np.flatnonzero(instability[1:] < instability[:-1] * (1 - 1e-6))
             skipped = falls[0] if len(falls) else len(defined)
-            defined, instability = defined[skipped:], instability[skipped:]
+            defined = defined[skipped:]
+            instability = instability[skipped:]
         return validation.alphas[defined[instability.argmin()] if len(defined) else best]

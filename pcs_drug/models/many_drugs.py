@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from pcs_drug.errors import InputError
 from pcs_drug.models.joint import JointRegressor
 from pcs_drug.models.rows import leave_out_units
+from pcs_drug.solvers.form_builders import chain
+from pcs_drug.solvers.forms import Clip, Form
 
 #: Drugs are fitted so many at a time, so that memory does not grow with drugs times features.
 CHUNK = 320
@@ -49,6 +51,16 @@ class ManyDrugRegressor(JointRegressor):
         prediction[:, self.binary_] = prediction[:, self.binary_].clip(0, 1)
         return prediction.reshape(len(prediction), *self._response_shape)
 
+    def saved_form(self, rows: np.ndarray) -> Form:
+        form = self._drugs_form(rows)
+        if not self.binary_.any():
+            return form
+        return chain(form, Clip(np.where(self.binary_, 0, -np.inf), np.where(self.binary_, 1, np.inf)))
+
+    def _drugs_form(self, rows: np.ndarray) -> Form:
+        """Return the form of `_predict_drugs`."""
+        raise NotImplementedError
+
     def _predict_drugs(self, X: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
@@ -62,7 +74,8 @@ class ManyDrugRegressor(JointRegressor):
     ) -> Responses:
         """Validate the input of ``fit``, and note which responses are binary."""
         matrix, y, weight = self._training_data(X, y, sample_weight)
-        self._response_shape, Y = y.shape[1:], y.reshape(len(y), -1)
+        self._response_shape = y.shape[1:]
+        Y = y.reshape(len(y), -1)
         known = ~np.isnan(Y) & (weight > 0)[:, None]
         if not known.any():
             raise InputError("Every response is missing (NaN) in the rows that have weight.")
@@ -70,6 +83,8 @@ class ManyDrugRegressor(JointRegressor):
         first = Y[known.argmax(axis=0), np.arange(Y.shape[1])]  # so that a constant response centres to exactly zero
         mass = weight @ known
         mean = first + weight @ np.where(known, Y - first, 0) / np.where(mass > 0, mass, 1)
-        mean[mass == 0], self.binary_[mass == 0] = mean[mass > 0].mean(), False
-        rows, groups = np.flatnonzero(weight), np.arange(len(Y)) if groups is None and not alike_are_copies else groups
+        mean[mass == 0] = mean[mass > 0].mean()
+        self.binary_[mass == 0] = False
+        rows = np.flatnonzero(weight)
+        groups = np.arange(len(Y)) if groups is None and not alike_are_copies else groups
         return Responses(matrix.values, Y, mean, rows, weight[rows], leave_out_units(matrix.values, Y, weight, groups))

@@ -3,6 +3,8 @@
 import numpy as np
 
 from pcs_drug.models.joint import Panel
+from pcs_drug.solvers.form_builders import chain, gaussian_expansion, indices, linear
+from pcs_drug.solvers.forms import Clip, Curves, Form, NormalScores, Scale, Sum
 from pcs_drug.solvers.gaussian_process import fill_missing, fit_process
 from pcs_drug.solvers.kernels import Scaling, alignments, gaussian_kernel
 from pcs_drug.solvers.normal_scores import ScoreCurves, skew_corrections
@@ -10,7 +12,7 @@ from pcs_drug.solvers.normal_scores import ScoreCurves, skew_corrections
 #: The kernels' widths at two numbers of lines, between which they grow: a large screen rewards a more linear kernel.
 #: Two lines are at a squared distance of 2 on average.
 _WIDTHS = (200, 450), (1.3, 3.0)
-MOST_SDS = 3.0  # a kernel on values sees none as further from the mean
+_MOST_SDS = 3.0  # a kernel on values sees none as further from the mean
 _MOST_RESTORED = 1.05
 _PRIOR_EVIDENCE = 4  # as from 8 unrelated drugs, so that a chance correlation with one moves a feature's share little
 
@@ -34,10 +36,12 @@ class Processes:
         self._to_normal = ScoreCurves.to_normal(panel.X)
         self._train = ranked, _ = self._inputs(panel.X)
         scores = Scaling.of(ranked, weight)(ranked)
-        varies, tables = scores.std(axis=0) > 0, _weigh_tables(scores, panel)
+        varies = scores.std(axis=0) > 0
+        tables = _weigh_tables(scores, panel)
 
         Y = _damped(fill_missing(self._kernel(ranked, ranked, _shares(varies, tables)), panel.Y, weight), weight)
-        response, lineage = _response_evidence(scores, Y, weight), _lineage_evidence(scores, panel.tissue, weight)
+        response = _response_evidence(scores, Y, weight)
+        lineage = _lineage_evidence(scores, panel.tissue, weight)
         self.feature_shares = [_shares(varies * each, tables) for each in (response**4, response * lineage**2)]
         self.members = [
             fit_process(self._kernel(train, train, shares), self.scaling(panel.X), Y, weight)
@@ -49,7 +53,8 @@ class Processes:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Return the standardised responses."""
-        Z, parts = self.scaling(X), zip(self._inputs(X), self._train, self.feature_shares, self.members, strict=True)
+        Z = self.scaling(X)
+        parts = zip(self._inputs(X), self._train, self.feature_shares, self.members, strict=True)
         members = [
             self._kernel(new, train, shares) @ process.dual + Z @ process.coef + process.intercept
             for new, train, shares, process in parts
@@ -57,8 +62,21 @@ class Processes:
         average = np.mean(members, axis=0)
         return average + self.correction(average)
 
+    def saved_form(self, rows: np.ndarray) -> Form:
+        """Return the form of `predict`. ``rows`` place the panel's lines among the predictor's training lines."""
+        standardise = Scale(*self.scaling)
+        inputs = NormalScores(indices(rows)), chain(standardise, Clip(-_MOST_SDS, _MOST_SDS))
+        kernels = [
+            chain(form, gaussian_expansion(rows, np.sqrt(shares / self.width), process.dual / len(self.members)))
+            for form, shares, process in zip(inputs, self.feature_shares, self.members, strict=True)
+        ]
+        coef = np.mean([process.coef for process in self.members], axis=0)
+        intercept = np.mean([process.intercept for process in self.members], axis=0)
+        average = Sum((*kernels, chain(standardise, linear(coef, intercept))))
+        return chain(average, Sum((chain(), Curves(*self.correction))))
+
     def _inputs(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self._to_normal(X), self.scaling(X).clip(-MOST_SDS, MOST_SDS)
+        return self._to_normal(X), self.scaling(X).clip(-_MOST_SDS, _MOST_SDS)
 
     def _kernel(self, new: np.ndarray, train: np.ndarray, shares: np.ndarray) -> np.ndarray:
         return gaussian_kernel(new * np.sqrt(shares), train * np.sqrt(shares), self.width)

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from pcs_drug.models.many_drugs import ManyDrugRegressor
 from pcs_drug.models.rows import penalty_grid
+from pcs_drug.solvers.form_builders import chain, gaussian_expansion, plus
+from pcs_drug.solvers.forms import Form
 from pcs_drug.solvers.gappy_ridge import GappyRidge
 from pcs_drug.solvers.kernels import Scaling, gaussian_kernel
 
@@ -54,14 +56,22 @@ class PanelRidge(ManyDrugRegressor):
     ) -> Self:
         """Choose each drug's penalty by leaving out one line (with its copies) or one group at a time, and fit."""
         data = self._responses(X, y, sample_weight, groups)
+        self._rows = data.rows
         alphas = penalty_grid(np.logspace(-4, 2, 19) if self.alphas is None else self.alphas)
         self._scaling, self._train = Scaling.standardise(data.X, data.rows, data.weight, ddof=1)
-        root, self._width = np.sqrt(data.weight), WIDTH * self._scaling.n_varying
+        root = np.sqrt(data.weight)
+        self._width = WIDTH * self._scaling.n_varying
         kernel = gaussian_kernel(self._train, self._train, self._width)
         ridge = GappyRidge(root[:, None] * kernel * root, data.units)
         chosen, duals = zip(*(ridge.fit(root * Y, weights > 0, alphas) for Y, weights in data.chunks()), strict=True)
-        self.alpha_, self.dual_coef_, self.intercept_ = np.concatenate(chosen), (root * np.vstack(duals)).T, data.mean
+        self.alpha_ = np.concatenate(chosen)
+        self.dual_coef_ = (root * np.vstack(duals)).T
+        self.intercept_ = data.mean
         return self
+
+    def _drugs_form(self, rows: np.ndarray) -> Form:
+        factor = self._scaling.inverse_sd / np.sqrt(self._width)
+        return chain(gaussian_expansion(rows[self._rows], factor, self.dual_coef_), plus(self.intercept_))
 
     def _predict_drugs(self, X: np.ndarray) -> np.ndarray:
         kernel = gaussian_kernel(self._scaling(X), self._train, self._width)

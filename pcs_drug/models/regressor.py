@@ -12,6 +12,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from pcs_drug.data.folds import deal_folds
 from pcs_drug.errors import InputError
+from pcs_drug.solvers.forms import Form
 
 T = TypeVar("T")
 # A screen can have a different pattern of missing responses for each of hundreds of drugs.
@@ -79,7 +80,8 @@ def held_out_masks(
         train, held_out = np.zeros((2, len(pairs), len(y)), dtype=bool)
         for k, (fit_rows, score_rows) in enumerate(pairs):
             train[k, fit_rows] = held_out[k, score_rows] = True
-    train, held_out = train & (weight > 0), held_out & (weight > 0)
+    train = train & (weight > 0)
+    held_out = held_out & (weight > 0)
     usable = train.any(axis=1) & held_out.any(axis=1)
     if not usable.any():
         raise InputError(f"Cross-validation needs at least two independent rows; got n_samples={len(rows)}.")
@@ -116,6 +118,16 @@ class Regressor(RegressorMixin, BaseEstimator):
     def summary(self) -> dict[str, Any]:
         """What the store should keep of a fit besides predictions and importances, as JSON values."""
         return {}
+
+    def saved_form(self, rows: np.ndarray) -> Form:
+        """Return the fit as plain arrays, for a predictor. It computes what ``predict`` does, with a column a drug.
+
+        Parameters
+        ----------
+        rows : (rows of X,) array of int
+            Where each row that ``fit`` was given stands among the predictor's training lines, which kernels share.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no saved form.")
 
     def _training_data(
         self, X: ArrayLike | Matrix, y: ArrayLike, sample_weight: ArrayLike | None

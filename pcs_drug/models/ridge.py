@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from pcs_drug.models.regressor import Regressor, as_generator, held_out_masks
 from pcs_drug.models.rows import leave_out_units, once_per_weighting, penalty_grid
+from pcs_drug.solvers.form_builders import linear
+from pcs_drug.solvers.forms import Form
 from pcs_drug.solvers.kernels import Scaling
 from pcs_drug.solvers.spectrum import Spectrum, fold_errors, linear_spectrum
 
@@ -63,7 +65,8 @@ class RidgeCV(Regressor):
         scaling, spectrum = once_per_weighting(_decompose, matrix, weight)
         alphas = penalty_grid(scaling.n_varying * np.logspace(-4, 3, 71) if self.alphas is None else self.alphas)
         rows = weight > 0
-        root, mean = np.sqrt(weight[rows]), np.average(y[rows], weights=weight[rows])
+        root = np.sqrt(weight[rows])
+        mean = np.average(y[rows], weights=weight[rows])
         target = root * (y[rows] - mean)
         if self.cv is None:
             errors = _leave_out_errors(spectrum, target, root, alphas, leave_out_units(X, y, weight, groups))
@@ -83,6 +86,9 @@ class RidgeCV(Regressor):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return the predicted response of each row."""
         return self._validate_predict(X) @ self.coef_ + self.intercept_
+
+    def saved_form(self, rows: np.ndarray) -> Form:
+        return linear(self.coef_, self.intercept_)
 
     def summary(self) -> dict[str, Any]:
         """The chosen penalty."""

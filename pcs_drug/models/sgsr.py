@@ -15,6 +15,8 @@ from pcs_drug.errors import InputError
 from pcs_drug.models.regressor import Matrix, Regressor, as_generator
 from pcs_drug.models.rows import label_codes
 from pcs_drug.models.sgsr_rounds import ROUNDS, Rounds, Training
+from pcs_drug.solvers.form_builders import linear
+from pcs_drug.solvers.forms import Form
 from pcs_drug.solvers.set_tests import ORDERS, SetScan
 
 #: A set must lower the error by more than this share, which is the solver's precision.
@@ -140,13 +142,18 @@ class SGSR(Regressor):
         """Predict the response of each row."""
         return self._validate_predict(X) @ self.coef_ + self.intercept_
 
+    def saved_form(self, rows: np.ndarray) -> Form:
+        return linear(self.coef_, self.intercept_)
+
     def summary(self) -> dict[str, Any]:
         """Return the accepted sets, the errors before and after each, and how many features the sets hold."""
         return {"sets": self.selected_sets_, "errors": self.errors_.tolist(), "set_features": self._set_features}
 
     def _search(self, rounds: Rounds, sets: MatchedSets, scan: SetScan | None) -> None:
         chosen: list[int] = []
-        errors, tried, tested = [rounds.fit.error], [], []
+        errors = [rounds.fit.error]
+        tried = []
+        tested = []
         for _ in count() if self.max_rounds is None else range(self.max_rounds):
             candidates, p_values = self._candidates(rounds, len(sets.names), scan)
             candidates = candidates[~np.isin(candidates, chosen)]
@@ -161,7 +168,8 @@ class SGSR(Regressor):
             rounds.accept(sets.columns[chosen[-1]])
         self.selected_sets_ = [sets.names[i] for i in chosen]
         self.errors_ = np.array(errors)
-        self.candidate_errors_, self.p_values_ = _by_round(tried, sets), _by_round(tested, sets)
+        self.candidate_errors_ = _by_round(tried, sets)
+        self.p_values_ = _by_round(tested, sets)
         self._set_features = len({column for i in chosen for column in sets.columns[i]})
 
     def _candidates(self, rounds: Rounds, n_sets: int, scan: SetScan | None) -> tuple[np.ndarray, np.ndarray]:

@@ -120,7 +120,8 @@ class FreeSets:
 
     def accept(self, columns: np.ndarray) -> None:
         """Add a set to the model."""
-        self._free, self._fit = np.union1d(self._free, columns), None
+        self._free = np.union1d(self._free, columns)
+        self._fit = None
 
     def coef(self, n_sets: int) -> np.ndarray:
         """Return the final coefficients."""
@@ -150,7 +151,8 @@ class ShrunkenSets:
         """Add a set to the model."""
         fit = self._trial(columns)
         self._ridges.append((columns, self._ridge(columns)))
-        self.fit, self._trials = fit, {}
+        self.fit = fit
+        self._trials = {}
 
     def coef(self, n_sets: int) -> np.ndarray:
         """Average the fit with the starting one, by its gain in log likelihood against the price of the search.
@@ -165,7 +167,8 @@ class ShrunkenSets:
 
     def _trial(self, columns: np.ndarray) -> LinearFit:
         """Fit with one more set, and keep that for this round in case the set is accepted."""
-        if (key := columns.tobytes()) not in self._trials:
+        key = columns.tobytes()
+        if key not in self._trials:
             self._trials[key] = self._fit_with([*self._ridges, (columns, self._ridge(columns))])
         return self._trials[key]
 
@@ -174,7 +177,8 @@ class ShrunkenSets:
         return fit_set(data.X[np.ix_(data.rows, columns)], data.residual(self.fit.markers), data.units, data.unit_means)
 
     def _fit_with(self, ridges: list[tuple[np.ndarray, SetRidge]]) -> LinearFit:
-        X, rows = self.data.X, self.data.rows
+        X = self.data.X
+        rows = self.data.rows
         scores = np.zeros((len(X), len(ridges)))
         scores[rows] = np.column_stack([ridge.score for _, ridge in ridges])
         penalty = np.append(np.ones(X.shape[1]), np.zeros(len(ridges)))

@@ -10,6 +10,8 @@ from scipy.sparse import csr_array, vstack
 from pcs_drug.errors import InputError
 from pcs_drug.models.many_drugs import ManyDrugRegressor, Responses
 from pcs_drug.models.rows import label_codes
+from pcs_drug.solvers.form_builders import chain, linear
+from pcs_drug.solvers.forms import Form, Sum
 from pcs_drug.solvers.forward import Contrasts, Strata, select
 from pcs_drug.solvers.kernels import Scaling
 
@@ -90,11 +92,16 @@ class Stepwise(ManyDrugRegressor):
             coef = select(contrasts, strata, Y, weights, self.max_features, price)
             parts.append((coef, *_offsets(strata, Y - _linear(coef, data.X)[:, data.rows], weights)))
         coefs, levels, offsets = zip(*parts, strict=True)
-        self.coef_, self.tissue_effects_ = vstack(coefs, format="csr"), np.vstack(offsets).T
+        self.coef_ = vstack(coefs, format="csr")
+        self.tissue_effects_ = np.vstack(offsets).T
         self.coef_.sort_indices()
         self.tissue_coef_, shares = _tissue_guess(data, strata)
         self.intercept_ = data.mean + np.concatenate(levels) + shares @ self.tissue_effects_
         return self
+
+    def _drugs_form(self, rows: np.ndarray) -> Form:
+        by_tissue = chain(linear(self.tissue_coef_), linear(self.tissue_effects_))
+        return Sum((linear(self.coef_.T.toarray(), self.intercept_), by_tissue))
 
     def _predict_drugs(self, X: np.ndarray) -> np.ndarray:
         return _linear(self.coef_, X).T + X @ self.tissue_coef_ @ self.tissue_effects_ + self.intercept_
@@ -119,16 +126,19 @@ def _tissue_guess(data: Responses, strata: Strata) -> tuple[np.ndarray, np.ndarr
 
     The products are with the centroids of the other folds, so features that do not tell tissues apart get no weight.
     """
-    members, weight, fold = strata.members, strata.weight, data.units % _FOLDS
+    members = strata.members
+    weight = strata.weight
+    fold = data.units % _FOLDS
     shares = weight @ members / weight.sum()
     if len(shares) == 1 or not fold.any():
         return np.zeros((data.X.shape[1], len(shares))), shares
     scaling, Z = Scaling.standardise(data.X, data.rows, weight)
     parts = [np.flatnonzero(fold == k) for k in np.unique(fold)]
     sums = [members[rows].T * weight[rows] @ Z[rows] for rows in parts]
-    total, scores = np.sum(sums, axis=0), np.empty(members.shape)
-    for rows, own in zip(parts, sums, strict=True):
-        scores[rows] = Z[rows] @ _axes(total - own, strata, fold != fold[rows[0]]).T
+    total = np.sum(sums, axis=0)
+    scores = np.empty(members.shape)
+    for rows, fold_sums in zip(parts, sums, strict=True):
+        scores[rows] = Z[rows] @ _axes(total - fold_sums, strata, fold != fold[rows[0]]).T
 
     root = np.sqrt(weight)[:, None]
     directions, sizes, rotation = np.linalg.svd(root * (scores - weight @ scores / weight.sum()), full_matrices=False)

@@ -10,6 +10,8 @@ from pcs_drug.errors import InputError
 from pcs_drug.models.forest import RandomForest
 from pcs_drug.models.joint import JointRegressor, fit_each_drug, predict_each_drug
 from pcs_drug.models.regressor import as_generator
+from pcs_drug.solvers.form_builders import chain, linear
+from pcs_drug.solvers.forms import Beside, Columns, Elu, Form, Scale
 from pcs_drug.solvers.kernels import Scaling
 
 _NO_TORCH = 'XVAE needs PyTorch. In the checkout of pcs_drug, run: pip install ".[torch]"'
@@ -75,7 +77,8 @@ class XVAE(TransformerMixin, JointRegressor):
             raise ModuleNotFoundError(_NO_TORCH, name="torch") from error
 
         self._require_counts("latent_dim", "max_features", "epochs", "batch_size", "n_estimators")
-        panel, rng = self._panel(X, y, sample_weight, tables), as_generator(self.random_state)
+        panel = self._panel(X, y, sample_weight, tables)
+        rng = as_generator(self.random_state)
         if len(panel.X) < 2:
             raise InputError("XVAE needs at least two different lines with a response; got n_samples=1.")
         self._scaling = Scaling.of(panel.X, panel.weight)
@@ -111,6 +114,12 @@ class XVAE(TransformerMixin, JointRegressor):
     def _inputs(self, X: np.ndarray) -> list[np.ndarray]:
         Z = self._scaling(X)
         return [Z[:, columns] for columns in self.columns_.values()]
+
+    def _standardised_form(self, rows: np.ndarray) -> Form:
+        tables = zip(self.columns_.values(), self._encoder.branches, strict=True)
+        branches = Beside(tuple(chain(Columns(columns), linear(*branch)) for columns, branch in tables))
+        code = chain(Scale(*self._scaling), branches, Elu(), linear(*self._encoder.mean))
+        return chain(code, Beside(tuple(forest.saved_form(rows) for forest in self._forests)))
 
     def _predict_standardised(self, X: np.ndarray) -> np.ndarray:
         return predict_each_drug(self._forests, self._encoder(self._inputs(X)))

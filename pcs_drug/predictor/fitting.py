@@ -17,12 +17,13 @@ from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import UNPERTURBED
 from pcs_drug.grid.product import Axis
 from pcs_drug.grid.refitting import refit
-from pcs_drug.predictor.forms import Beside, Columns, Estimator, Form, Kernel
 from pcs_drug.predictor.intake import Intake, Source
 from pcs_drug.predictor.intervals import Calibration, assay_limits, errors_of_the_mean
 from pcs_drug.predictor.predicting import Drug, Fit, Predictor
 from pcs_drug.predictor.resamples import Reduction, Resample
 from pcs_drug.predictor.scales import Profile
+from pcs_drug.preprocessing.columns import ranges
+from pcs_drug.solvers.forms import Beside, Columns, Estimator, Form, Kernel
 
 #: All bootstraps calibrate the intervals, but only so many are kept: more would add size and time, and little else.
 KEPT_BOOTSTRAPS = 10
@@ -32,7 +33,8 @@ class TrainingTables:
     """A grid's views, as made of omics tables and sample columns. Nothing of the test lines is read."""
 
     def __init__(self, grid: Grid) -> None:
-        self.grid, self.lines = grid, np.flatnonzero(grid.development)
+        self.grid = grid
+        self.lines = np.flatnonzero(grid.development)
         self.parts = {
             name: grid.arrays.tables[name] for view in grid.axes.view.choices for name in grid.view(view).tables
         }
@@ -70,17 +72,19 @@ class TrainingTables:
         """
         features = {}
         for name, part in self.parts.items():
-            source, own = source_of(part), pd.Index(part.features)
+            source = source_of(part)
+            names = pd.Index(part.features)
             known = self.values[source].columns
             present = known[~absent[source]] if source in absent else known
-            features[name] = own[own.isin(present)].tolist() or own[own.isin(known)].tolist()
+            features[name] = names[names.isin(present)].tolist() or names[names.isin(known)].tolist()
         return features
 
     def columns(self, view: str, part: str, features: Sequence[str]) -> np.ndarray:
         """Return where some features of a part stand, when the view's sources are side by side."""
-        sources, own = self.intake.views[view], source_of(self.parts[part])
-        start = sum(self.values[name].shape[1] for name in sources[: sources.index(own)])
-        return (start + self.values[own].columns.get_indexer(features)).astype(np.int32)
+        sources = self.intake.views[view]
+        source = source_of(self.parts[part])
+        start = sum(self.values[name].shape[1] for name in sources[: sources.index(source)])
+        return (start + self.values[source].columns.get_indexer(features)).astype(np.int32)
 
 
 def _informative(source: str, values: pd.DataFrame) -> pd.Series:
@@ -103,8 +107,10 @@ def fit_predictor(
 ) -> Predictor:
     """Fit the ``chosen`` models, which are listed by drug and then by view, the best view first."""
     triples = [(drug, view, model) for drug, views in chosen.items() for view in views for model in views[view]]
-    grid, resamples = training.grid.keeping(triples), bootstrap(n_boot)
-    features, views = training.features(absent or {}), list(training.intake.views)
+    grid = training.grid.keeping(triples)
+    resamples = bootstrap(n_boot)
+    features = training.features(absent or {})
+    views = list(training.intake.views)
     reduction = Reduction(
         training.lines,
         {view: grid.measured(view)[training.lines] for view in views},
@@ -118,7 +124,8 @@ def fit_predictor(
     )
     perturbations = [resamples, vset("perturbation", UNPERTURBED)]
     done: list[Resample] = list(refit(grid, perturbations, features=features, use=reduction))
-    fits, out_of_bag = [fit for each in done for fit in each.fits], defaultdict(list)
+    fits = [fit for each in done for fit in each.fits]
+    out_of_bag = defaultdict(list)
     for each in done:
         for drug, predicted in zip(each.drugs, each.out_of_bag, strict=True):
             out_of_bag[drug, each.view].append(predicted)
@@ -160,7 +167,14 @@ def _training_features(training: TrainingTables, fits: Iterable[Fit]) -> dict[st
             seen |= {
                 name: seen.get(name, False) | part for name, part in zip(sources, np.split(used, ends), strict=False)
             }
-    return {name: np.where(used, training.values[name], 0).astype(np.float32) for name, used in seen.items()}
+    return {name: _compact(np.where(used, training.values[name], 0)) for name, used in seen.items()}
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    """Halve a table's size by single precision, unless a feature lies so far from 0 that its spread would blur."""
+    low, high = ranges(values)
+    blurred = (high > low) & (np.maximum(high, -low) > 100 * (high - low))
+    return values if blurred.any() else values.astype(np.float32)
 
 
 def _passed_on(table: Form) -> np.ndarray:

@@ -40,9 +40,20 @@ class Source:
     profile: Profile
     column: str | None = None
 
+    def verify(self) -> None:
+        """Raise ValueError if features were added, removed or swapped, which their summaries and symbols show."""
+        if len(set(self.features)) != len(self.features) or len(self.features) != self.profile.quantiles.shape[1]:
+            raise ValueError("its features do not match their summaries")
+        if self.column is None:
+            pairs = [(symbols_of(key), kept) for key, kept in zip(self.features, self.symbols, strict=True)]
+            spelled = sorted(name for name, kept in pairs if name != kept)
+            if spelled and spelled == sorted(kept for name, kept in pairs if name != kept):
+                raise ValueError("some features have changed places")
+
     def matched(self, frame: pd.DataFrame, symbols: Iterable[Symbols]) -> pd.DataFrame:
         """Return the columns of ``frame`` that match our features, named and ordered like those."""
-        same = (ours := pd.Index(self.features)).isin(frame.columns)
+        ours = pd.Index(self.features)
+        same = ours.isin(frame.columns)
         if same.sum() in (len(ours), frame.shape[1]):  # parsing every name would take longer than predicting
             return frame[ours[same]]
         matches = match_features(self.features, frame.columns.tolist(), self.symbols, list(symbols))
@@ -55,12 +66,14 @@ class Source:
             if given.dtype.kind != "f":
                 raise InputError(f"The sample column {self.column!r} must hold numbers; it has {some(given.dropna())}.")
             return given.to_frame()
-        known, labels = [name.removeprefix(f"{self.column}=") for name in self.features], given.dropna().map(as_text)
+        known = [name.removeprefix(f"{self.column}=") for name in self.features]
+        labels = given.dropna().map(as_text)
         spelling = {simplify(label): code for code, label in enumerate(known)}
         if len(spelling) < len(known):  # such as ER+ and ER-
             spelling = {}
         codes = labels.map(lambda label: known.index(label) if label in known else spelling.get(simplify(label), -1))
-        if unknown := sorted(set(labels[codes < 0]) - {UNKNOWN}):
+        unknown = sorted(set(labels[codes < 0]) - {UNKNOWN})
+        if unknown:
             caution(
                 f"No training line has the {self.column} {some(unknown)}, so it counts as missing. "
                 f"The models know {some(known, 30)}."
@@ -126,14 +139,17 @@ class Intake:
             frame = _on_our_scale(name, source, frame, name in to_align, check_scale, batch.record)
             values = frame.reindex(lines).to_numpy()
             batch.values[name] = source.profile.bounded(values)
-            if bounded := int(np.nansum(np.abs(batch.values[name] - values) > 0)):
+            bounded = int(np.nansum(np.abs(batch.values[name] - values) > 0))
+            if bounded:
                 batch.record["bounded"][name] = bounded
-            if missing := frame.columns[frame.isna().all()].tolist():
+            missing = frame.columns[frame.isna().all()].tolist()
+            if missing:
                 batch.record["missing"][name] = missing
         for view, needs in views.items():
             has = [np.isfinite(batch.values[name]).any(axis=1) | (name not in given) for name in needs]
             batch.served[view] = np.all(has, axis=0)
-        if len(unserved := lines[~np.any(list(batch.served.values()), axis=0)]):
+        unserved = lines[~np.any(list(batch.served.values()), axis=0)]
+        if len(unserved):
             raise InputError(
                 f"No view can predict {some(sorted(unserved))}: the views need measurements in {dict(self.views)}. "
                 "Leave those lines out, or give each line the same id in every table."
@@ -157,7 +173,8 @@ def _matched(name: str, source: Source, given: pd.DataFrame, max_missing: float)
     """A column without values stays, to be imputed: dropping it would let other lines change a line's prediction."""
     attached = Provenance.of(given, name).symbols
     frame = source.matched(given, (tuple(attached.get(key) or symbols_of(key)) for key in given.columns))
-    frame, ours = frame.dropna(how="all"), pd.Index(source.features)
+    frame = frame.dropna(how="all")
+    ours = pd.Index(source.features)
     gaps = frame.reindex(columns=ours).isna()
     missing = ours[gaps.all()]
     if frame.empty or len(missing) > max_missing * len(ours):
@@ -166,7 +183,8 @@ def _matched(name: str, source: Source, given: pd.DataFrame, max_missing: float)
             f"The new {name!r} table lacks {len(missing)} of the study's {len(ours)} features, and max_missing "
             f"allows {max_missing:.0%}: {some(missing)}. {hint}."
         )
-    if len(sparse := frame.index[gaps.mean(axis=1) > max(max_missing, _MOSTLY)]):
+    sparse = frame.index[gaps.mean(axis=1) > max(max_missing, _MOSTLY)]
+    if len(sparse):
         raise InputError(
             f"In the new {name!r} table, most of the study's features are missing for {some(sparse)}. "
             "Leave those lines out, or raise max_missing."
@@ -177,7 +195,8 @@ def _matched(name: str, source: Source, given: pd.DataFrame, max_missing: float)
 def _on_our_scale(
     name: str, source: Source, frame: pd.DataFrame, align: bool, check: bool, record: dict[str, Any]
 ) -> pd.DataFrame:
-    frame, profile = frame.reindex(columns=list(source.features)), source.profile
+    frame = frame.reindex(columns=list(source.features))
+    profile = source.profile
     if frame.empty or (source.column is not None and source.features != (source.column,)):
         return frame
     if align and profile.can_align(frame):
@@ -193,7 +212,9 @@ def _on_our_scale(
         return profile.aligned(frame)
     if not check:
         record["unchecked"].append(name)
-    elif problem := profile.mismatch(frame):
+        return frame
+    problem = profile.mismatch(frame)
+    if problem:
         ways = ["Put it on the same scale: one may be logged or standardised and the other not, or in other units."]
         if source.column is None and profile.can_align(frame):
             ways.append(

@@ -33,7 +33,9 @@ class Calibration:
         """Learn from (fits, lines) predictions, NaN where the fit had seen the line, and the lines' responses."""
         counts = np.isfinite(out_of_bag).sum(axis=0)
         usable = ~np.isnan(observed) & (counts > 0)
-        out_of_bag, observed, counts = out_of_bag[:, usable], observed[usable], counts[usable]
+        out_of_bag = out_of_bag[:, usable]
+        observed = observed[usable]
+        counts = counts[usable]
         centre = np.nansum(out_of_bag, axis=0) / counts
         squares = np.nansum((out_of_bag - centre) ** 2, axis=0)
         variance = float(squares.sum() / max((counts - 1).sum(), 1)) or 1.0

@@ -19,10 +19,10 @@ from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import FitError, InputError
 from pcs_drug.io.outputs import write_files
 from pcs_drug.predictor import foreign, model_file
-from pcs_drug.predictor.forms import Estimator, Form
 from pcs_drug.predictor.intake import Align, Batch, Intake, Source
 from pcs_drug.predictor.intervals import Calibration, conformal_quantile
 from pcs_drug.predictor.scales import Profile
+from pcs_drug.solvers.forms import Estimator, Form
 
 #: The number of made-up values by which the cost of a missing feature is measured.
 _DRAWS = 8
@@ -117,7 +117,8 @@ class Predictor:
             f"  takes: {', '.join(takes)}",
             f"  holds: {'the' if self.holds_training_features else 'only summaries of the'} training lines' features",
         ]
-        if unpredicted := [name for name, drug in self.by_drug.items() if not drug.views]:
+        unpredicted = [name for name, drug in self.by_drug.items() if not drug.views]
+        if unpredicted:
             lines.append(f"  gives the mean, as nothing predicts them: {some(unpredicted)}")
         return "\n".join(lines)
 
@@ -160,7 +161,8 @@ class Predictor:
         """Return a predictor that reports only these drugs. It holds the same models."""
         wanted = [drugs] if isinstance(drugs, str) else list(drugs)
         found = match_names(wanted, self.drugs)
-        if unknown := [drug for drug in wanted if drug not in found] if wanted else ["nothing"]:
+        unknown = [drug for drug in wanted if drug not in found] if wanted else ["nothing"]
+        if unknown:
             raise InputError(f"Cannot select {some(unknown)}. The predictor's drugs include {some(self.drugs, 20)}.")
         return replace(self, by_drug={name: drug for name, drug in self.by_drug.items() if name in found.values()})
 
@@ -178,7 +180,7 @@ class Predictor:
     def to_bytes(self) -> bytes:
         """Return the content of its file."""
         about = {"scale": self.scale, "holds_training_features": self.holds_training_features}
-        return model_file.dumps(self, _PARTS, about, self._examples() if any(self._estimators()) else None)
+        return model_file.dumps(self, _PARTS, about, self.examples() if any(self._estimators()) else None)
 
     def table(self, batch: Batch, level: float) -> pd.DataFrame:
         """Predict a batch that `intake` has read."""
@@ -196,8 +198,8 @@ class Predictor:
         assigned = {name: assign_lines(drug.views, batch) for name, drug in self.by_drug.items()}
         found = {}
         for view in {view for by_view in assigned.values() for view in by_view}:
-            lines, sources = np.flatnonzero(batch.served[view]), self.intake.views[view]
-            X = np.hstack([batch.values[name][lines] for name in sources])
+            lines = np.flatnonzero(batch.served[view])
+            X = np.hstack([batch.values[name][lines] for name in self.intake.views[view]])
             whole, bootstrapped = (self._run(view, X, bootstrapped) for bootstrapped in (False, True))
             gaps = self._cost_of_gaps(view, X, whole)
             for drug, by_view in assigned.items():
@@ -237,7 +239,8 @@ class Predictor:
 
     def _bounds(self, name: str, by_view: Mapping[str, Fitted], n_lines: int, level: float) -> np.ndarray:
         """Return a row of predictions, a row of lower bounds and a row of upper ones."""
-        drug, z = self.by_drug[name], ndtri((1 + level) / 2)
+        drug = self.by_drug[name]
+        z = ndtri((1 + level) / 2)
         bounds = np.tile(self._around_mean(drug, level)[:, None], n_lines)
         for view, fits in by_view.items():
             # A bootstrap sees two lines in three, so the fits to all lines get half the weight.
@@ -261,10 +264,22 @@ class Predictor:
     def _estimators(self) -> Iterator[Estimator]:
         return (form for fit in self.fits for form in fit.form.walk() if isinstance(form, Estimator))
 
-    def _examples(self) -> np.ndarray:
+    def examples(self) -> np.ndarray:
         """Predict made-up lines, by which to tell later whether another version of scikit-learn computes the same."""
         views = dict.fromkeys(fit.view for fit in self.fits)
         return np.vstack([each for view in views for each in self._run(view, self._made_up(view), False).values()])
+
+    def verify(self) -> None:
+        """Raise an exception if the parts do not fit together, as they may not in a file that has no checksum."""
+        for source in self.intake.sources.values():
+            source.verify()
+        lines = pd.RangeIndex(_DRAWS)
+        values = {name: source.profile.draws(_DRAWS) for name, source in self.intake.sources.items()}
+        for view in self.intake.views:
+            self.table(Batch(lines, values, {view: np.ones(_DRAWS, dtype=bool)}, {}, {}), self.level)
+        used = {view for drug in self.by_drug.values() for view in drug.views}
+        if not (0 < self.level < 1 and used.issubset(self.intake.views)):
+            raise ValueError("its level or a drug's view is impossible")
 
 
 #: With the forms, all that a file may name. Their names and fields are part of the format.
@@ -277,7 +292,7 @@ def load_predictor(path: str | PathLike[str]) -> Predictor:
     Raises
     ------
     InputError
-        If the file is missing, damaged, of another kind, or from a newer version of pcs_drug.
+        If the file is missing, damaged, edited, too large, of another kind, or from a newer version of pcs_drug.
 
     Examples
     --------
@@ -288,15 +303,18 @@ def load_predictor(path: str | PathLike[str]) -> Predictor:
     ...     pcs.load_predictor(study.predictor(n_boot=10).save(f"{folder}/model.pcsm")).drugs
     ['MarkerDrug1', 'MarkerDrug2']
     """
-    return model_file.load(Path(path).expanduser(), _PARTS, Predictor._examples)
+    return model_file.load(Path(path).expanduser(), _PARTS)
 
 
 def assign_lines(ranked_views: Iterable[str], batch: Batch) -> dict[str, np.ndarray]:
     """Give each new line to the first view that has it."""
-    assigned, free = {}, np.ones(len(batch.lines), dtype=bool)
+    assigned = {}
+    free = np.ones(len(batch.lines), dtype=bool)
     for view in ranked_views:
-        if len(lines := np.flatnonzero(free & batch.served.get(view, False))):
-            assigned[view], free[lines] = lines, False
+        lines = np.flatnonzero(free & batch.served.get(view, False))
+        if len(lines):
+            assigned[view] = lines
+            free[lines] = False
     return assigned
 
 

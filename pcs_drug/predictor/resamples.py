@@ -12,8 +12,8 @@ from pcs_drug.grid.planning import UNPERTURBED
 from pcs_drug.grid.refitting import Refit, Use
 from pcs_drug.predictor import model_file
 from pcs_drug.predictor.conversion import model_form, step_forms
-from pcs_drug.predictor.forms import Beside, Chain, Columns, Estimator, Form
 from pcs_drug.predictor.predicting import Fit
+from pcs_drug.solvers.forms import Beside, Chain, Columns, Estimator, Form
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,31 +53,36 @@ class Reduction(Use):
 
     def __call__(self, arrays: Arrays, refits: Iterator[Refit]) -> list[Resample]:
         heads: dict[Preprocessor, list[tuple[Form, list[str]]]] = {}
-        drugs, out_of_bag, errors, prepared = [], [], [], {}
+        drugs = []
+        out_of_bag = []
+        errors = []
+        prepared = {}
         for labels, model, names, drawn, weight, pipeline, error in refits:
             if pipeline is None:
                 errors.append(f"{model} on {labels.view}: {error}")
                 continue
             wanted = [n for n, drug in enumerate(names) if (drug, labels.view, model) in self.chosen]
-            steps, own = pipeline.preprocessor, [names[n] for n in wanted]
+            steps = pipeline.preprocessor
+            chosen = [names[n] for n in wanted]
             if labels.perturbation in self.kept:
                 head = model_form(pipeline, self.lines.searchsorted(drawn), weight)
-                head = head if len(own) == len(names) else Chain((head, Columns(np.array(wanted, np.int32))))
-                heads.setdefault(steps, []).append((head, own))
-            if (unseen := self.measured[labels.view] & ~np.isin(self.lines, drawn)).any():
+                head = head if len(chosen) == len(names) else Chain((head, Columns(np.array(wanted, np.int32))))
+                heads.setdefault(steps, []).append((head, chosen))
+            unseen = self.measured[labels.view] & ~np.isin(self.lines, drawn)
+            if unseen.any():
                 ids = arrays.lines[self.lines[unseen]]
                 if steps not in prepared:
                     prepared = {steps: steps.apply(arrays.by_table(list(steps.features), self.lines[unseen]), ids)}
-                predicted = np.full((len(own), len(unseen)), np.nan)
+                predicted = np.full((len(chosen), len(unseen)), np.nan)
                 predicted[:, unseen] = pipeline.predict_prepared(prepared[steps], ids).T[wanted]
-                drugs += own
+                drugs += chosen
                 out_of_bag += list(predicted)
         fits = tuple(
             Fit(
                 labels.view,
                 labels.perturbation not in UNPERTURBED,
                 Chain((self._form(labels.view, steps), Beside(tuple(head for head, _ in sharing)))),
-                tuple(drug for _, own in sharing for drug in own),
+                tuple(drug for _, chosen in sharing for drug in chosen),
             )
             for steps, sharing in heads.items()
         )
@@ -85,7 +90,7 @@ class Reduction(Use):
 
     def _form(self, view: str, steps: Preprocessor) -> Form:
         """Return the form that leads from a view's sources, side by side, to what its models take."""
-        tables = (Chain((Columns(self.columns[view, name]), step_forms(own))) for name, own in steps.by_table.items())
+        tables = (Chain((Columns(self.columns[view, name]), step_forms(each))) for name, each in steps.by_table.items())
         return Chain((Beside(tuple(tables)), step_forms(steps.joined)))
 
     def dumps(self, results: list[Resample]) -> bytes | None:

@@ -118,10 +118,12 @@ class Profile:
         return (odd | between if between.sum() > ((X == 1) & self.events).sum() else odd).any(axis=0)
 
     def _event_problems(self, X: np.ndarray, new: pd.DataFrame) -> Iterator[str]:
-        if (odd := self._not_events(X)).any():
+        odd = self._not_events(X)
+        if odd.any():
             yield f"{self._features(odd, new)} hold only 0 and 1 in training, and other values here"
         rare = self.events & (self.mean < 0.2)
-        seen, expected = (X[:, rare] == 1).sum(axis=1), np.isfinite(X[:, rare]) @ self.mean[rare]
+        seen = (X[:, rare] == 1).sum(axis=1)
+        expected = np.isfinite(X[:, rare]) @ self.mean[rare]
         if np.mean(seen > np.maximum(0.7 * rare.sum(), 8)) > 0.5:
             yield "the events that are rare in training are the rule here, as if 0 and 1 were swapped"
         if len(X) >= 3 * _MIXED and expected.sum() > 100 and seen.sum() < expected.sum() / 20:
@@ -131,7 +133,8 @@ class Profile:
         if not self.raw and not (self.quantiles % 1).any() and np.mean(X[np.isfinite(X)] % 1 > 0) > 0.25:
             yield "it holds fractions, where the training table holds whole numbers such as copy-number calls"
         # A new tissue may switch a gene on, but not beyond what any gene reaches.
-        low, high = self._tamed(self.quantiles[0]).min(), self._tamed(self.quantiles[-1]).max()
+        low = self._tamed(self.quantiles[0]).min()
+        high = self._tamed(self.quantiles[-1]).max()
         beyond = np.abs(self._tamed(X) - (low + high) / 2) / ((high - low) / 2 or 1.0)
         far = beyond > 2
         far[(far.mean(axis=1) <= 0.02)[:, None] & (beyond < 10)] = False  # an amplicon
@@ -145,7 +148,8 @@ class Profile:
 
     def _shifts(self, X: np.ndarray, new: pd.DataFrame) -> Iterator[str]:
         scores = self._scores(X)
-        traits, present = self._traits(scores), np.isfinite(X).any(axis=0)
+        traits = self._traits(scores)
+        present = np.isfinite(X).any(axis=0)
         clipped = scores[:, present].clip(-_CLIP, _CLIP)
         shift = np.zeros(len(present))
         shift[present] = np.nanmean(clipped, axis=0)
@@ -158,12 +162,14 @@ class Profile:
         lines, hows = self._off(traits, 1, noisier * (1 + 0.04 * np.log(len(X))))
         if hows:
             yield f"the values of {some(new.index[np.unique(lines)])} are {hows[0]} those of any training line"
-        if (steady := self._moved_steady_features(shift, present, len(X))).any():
+        steady = self._moved_steady_features(shift, present, len(X))
+        if steady.any():
             yield (
                 "the features that vary least in training have moved most, as on another platform. "
                 f"{self._example((np.abs(shift) * steady).argmax(), new)}"
             )
-        if (odd := self._odd_features(X, scores, shift, n_independent)).any():
+        odd = self._odd_features(X, scores, shift, n_independent)
+        if odd.any():
             yield f"{self._features(odd, new)} differ, unlike the rest. {self._example(odd.argmax(), new)}"
 
     def _off(self, traits: np.ndarray, n_independent: float, noisier: float) -> tuple[np.ndarray, list[str]]:
@@ -193,7 +199,8 @@ class Profile:
         outside = np.nan_to_num(_quantiles(np.maximum(low - scores, scores - high), np.array([0.5]))[0])
         odd = self._not_events(X) | (np.abs(shift) > max(7 * typical, 0.75)) | (outside > 2)
         if n_independent >= _MIXED:
-            spread, usual = np.ptp(_quantiles(X, _LEVELS[[0, -1]]), axis=0), self.quantiles[30] - self.quantiles[10]
+            spread = np.ptp(_quantiles(X, _LEVELS[[0, -1]]), axis=0)
+            usual = self.quantiles[30] - self.quantiles[10]
             odd |= (spread < usual / 10) & (np.isfinite(X).sum(axis=0) >= _MIXED)
         if odd.sum() > max(_MANY * present.sum(), 2):
             return odd
@@ -224,7 +231,8 @@ class Profile:
 
         A tissue changes which features are high, while a change of units changes the first two.
         """
-        clipped, expected = scores.clip(-_CLIP, _CLIP), np.where(np.isnan(scores), np.nan, self.mean)
+        clipped = scores.clip(-_CLIP, _CLIP)
+        expected = np.where(np.isnan(scores), np.nan, self.mean)
         breadth = np.nanvar(self.mean + clipped * self._unit, axis=1)
         usual = np.nanvar(expected, axis=1) + np.isfinite(scores) @ self.sd**2 / np.isfinite(scores).sum(axis=1)
         ratio = np.sqrt(breadth / np.where(usual > 0, usual, 1))
@@ -237,7 +245,8 @@ class Profile:
         return f"{marked.sum():,} of {count(len(marked), 'feature')} ({some(new.columns[marked], 3)})"
 
     def _example(self, column: np.intp, new: pd.DataFrame) -> str:
-        here, there = new.iloc[:, column].quantile([0.1, 0.9]).tolist(), self.quantiles[[4, -5], column]
+        here = new.iloc[:, column].quantile([0.1, 0.9]).tolist()
+        there = self.quantiles[[4, -5], column]
         return "{!r} is mostly {:.3g} to {:.3g} here, and {:.3g} to {:.3g} there".format(
             new.columns[column], *here, *there
         )

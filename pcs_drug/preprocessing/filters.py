@@ -11,6 +11,8 @@ from scipy.stats import rankdata
 from pcs_drug.errors import InputError
 from pcs_drug.preprocessing.columns import filled, means, moments, ranges
 from pcs_drug.preprocessing.step import NothingKept, Step
+from pcs_drug.solvers import form_builders
+from pcs_drug.solvers.forms import Form
 
 #: This many of the kept features tell what is usual in a table.
 _SAMPLE = 200
@@ -19,6 +21,9 @@ _SAMPLE = 200
 class _Filter(Step):
     def apply(self, X: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(X if self.kept_ is None else X.take(self.kept_, axis=1))
+
+    def saved_form(self) -> Form:
+        return form_builders.columns(self.kept_)
 
     def _keep(self, passed: np.ndarray, if_none: str) -> Self:
         self.kept_ = None if passed.all() else np.flatnonzero(passed)

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from pcs_drug.errors import InputError
+from pcs_drug.solvers.forms import Form
 
 _MATRIX: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": "allow-nan"}
 
@@ -42,6 +43,10 @@ class Step(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, ABC):
     @abstractmethod
     def apply(self, X: np.ndarray) -> np.ndarray:
         """Return the transformed rows in C order: ``X`` itself, if nothing changes."""
+
+    def saved_form(self) -> Form:
+        """Return what `apply` does as plain arrays, for a predictor. It must give the same digits."""
+        raise NotImplementedError(f"{type(self).__name__} has no saved form.")
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn from these rows. Only a supervised step reads ``y``: a vector or (rows, drugs), NaN where missing."""

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from pcs_drug.errors import InputError
 from pcs_drug.preprocessing.columns import filled, means, medians, moments, signed
 from pcs_drug.preprocessing.step import Step
+from pcs_drug.solvers import forms
 
 # No logged count reaches 30 (2**30 is a billion reads), and copy numbers do so only in rare amplifications.
 _RAW_LEVEL = 30
@@ -49,6 +50,9 @@ class Impute(Step):
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         return filled(X, self.fill_)
+
+    def saved_form(self) -> forms.Form:
+        return forms.Fill(self.fill_)
 
 
 class Log(Step):
@@ -100,6 +104,9 @@ class Log(Step):
         np.log1p(result, out=result)
         result[:, self.spared_] = X[:, self.spared_]
         return result
+
+    def saved_form(self) -> forms.Form:
+        return forms.Log(self.spared_) if self.logged_ else forms.Chain(())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -161,6 +168,9 @@ class Ranks(Step):
         result /= np.maximum(rises.sum(axis=0), 1)
         return result
 
+    def saved_form(self) -> forms.Form:
+        return forms.Ramps(self.knots_)
+
 
 class Scale(Step):
     """Centre each feature and divide it by its training SD (divisor n). A constant feature is only centred.
@@ -186,6 +196,9 @@ class Scale(Step):
         result = np.subtract(X, self.mean_, order="C")
         result /= self.scale_
         return result
+
+    def saved_form(self) -> forms.Form:
+        return forms.Standardise(self.mean_, self.scale_)
 
 
 def _is_raw(X: np.ndarray) -> bool:

@@ -15,9 +15,9 @@ import numpy as np
 
 from pcs_drug.solvers import cholesky
 from pcs_drug.solvers.compiling import kernel
-from pcs_drug.solvers.lanes import aligned
 from pcs_drug.solvers.path_matrix import PathColumns
 from pcs_drug.solvers.products import combine_rows, dot, dot_rows
+from pcs_drug.solvers.simd import aligned
 
 #: A column enters when its gradient exceeds its penalty by these margins, which single precision can resolve.
 RELATIVE_MARGIN, ABSOLUTE_MARGIN = 2e-6, 1e-8
@@ -80,7 +80,8 @@ class Scratch(NamedTuple):
 def storage(capacity: int, n_rows: int) -> tuple[np.ndarray, ...]:
     """Return the fields of an ``ActiveSet`` from ``members`` on, for that many active columns."""
     gram, factor = np.empty((2, capacity, capacity))
-    values, work = aligned(capacity, n_rows, np.float64), aligned(2, max(capacity, n_rows), np.float64)
+    values = aligned(capacity, n_rows, np.float64)
+    work = aligned(2, max(capacity, n_rows), np.float64)
     values[:, n_rows:] = work[0, n_rows:] = 0
     return np.empty(capacity, MEMBER), np.arange(capacity), values, gram, factor, work
 
@@ -89,8 +90,11 @@ def enlarged(fit: ActiveSet) -> ActiveSet:
     """Return the same fit with room for twice as many active columns."""
     old = len(fit.members)
     members, slots, values, gram, factor, work = storage(2 * old + 1, len(fit.weight))
-    members[:old], slots[:old], values[:old] = fit.members, fit.slots, fit.values
-    gram[:old, :old], factor[:old, :old] = fit.gram, fit.factor
+    members[:old] = fit.members
+    slots[:old] = fit.slots
+    values[:old] = fit.values
+    gram[:old, :old] = fit.gram
+    factor[:old, :old] = fit.factor
     return fit._replace(members=members, slots=slots, values=values, gram=gram, factor=factor, work=work)
 
 
@@ -118,8 +122,10 @@ def start(fit: ActiveSet, columns: PathColumns, free: np.ndarray) -> None:
 @kernel(reorder=True)
 def reschedule(fit: ActiveSet, products: np.ndarray) -> int:
     """Take in every column's product with the residual, and return the number of violators."""
-    l1, violators = np.float32(fit.state[0].l1), 0
-    limit, drift = np.float32(_threshold(fit.state[0].l1)), np.float32(_drift(fit))
+    l1 = np.float32(fit.state[0].l1)
+    violators = 0
+    limit = np.float32(_threshold(fit.state[0].l1))
+    drift = np.float32(_drift(fit))
     for column in range(len(products)):
         score = abs(products[column]) * fit.gain[column]
         fit.due[column] = (score + drift * l1) / (np.float32(1) + drift)
@@ -170,7 +176,8 @@ def _set_penalty(fit: ActiveSet, l1: float, l2: float) -> None:
     state = fit.state[0]
     for member in fit.members[: state.count]:
         member.slope += (state.l1 - l1) * member.lasso + (state.l2 - l2) * member.ridge * member.coef
-    state.l1, state.l2 = l1, l2
+    state.l1 = l1
+    state.l2 = l2
     if l2 * STALE_RIDGE < state.factored_l2 or l2 > state.factored_l2 * STALE_RIDGE:
         state.factored_l2 = l2 / STALE_RIDGE**0.9
         products = fit.work[1]
@@ -184,7 +191,9 @@ def _set_penalty(fit: ActiveSet, l1: float, l2: float) -> None:
 @kernel(inner=True, reorder=True)
 def _descend(fit: ActiveSet) -> None:
     """Minimise over the active columns without changing a sign; a column that reaches zero leaves."""
-    state, members, step = fit.state[0], fit.members, fit.work[1]
+    state = fit.state[0]
+    members = fit.members
+    step = fit.work[1]
     stale = state.factored_l2 - state.l2
     tolerance = ABSOLUTE_MARGIN / 100 + (0 if fit.precise else ROUGH_SLOPE * state.l1)
     for _ in range(state.count + MAX_ROUNDS):  # a round drops a column, or shrinks the slopes at least fourfold
@@ -196,7 +205,8 @@ def _descend(fit: ActiveSet) -> None:
         length, leaving = 1.0, int(np.intp(-1))  # numba would compile _drop again for a literal
         for i in range(size):
             if members[i].lasso * (members[i].coef + length * step[i]) < 0:
-                length, leaving = -members[i].coef / step[i], i
+                length = -members[i].coef / step[i]
+                leaving = i
         steepest = 0.0
         for i in range(size):
             member = members[i]
@@ -211,19 +221,23 @@ def _descend(fit: ActiveSet) -> None:
 
 @kernel(inner=True, reorder=True)
 def _drop(fit: ActiveSet, position: int) -> None:
-    state, slot = fit.state[0], fit.slots[position]
+    state = fit.state[0]
+    slot = fit.slots[position]
     column = fit.members[position].column
-    fit.active[column], fit.due[column] = False, np.inf
+    fit.active[column] = False
+    fit.due[column] = np.inf
     cholesky.delete(fit.factor, state.count, position)
     state.count -= 1
     for i in range(position, state.count):
-        fit.members[i], fit.slots[i] = fit.members[i + 1], fit.slots[i + 1]
+        fit.members[i] = fit.members[i + 1]
+        fit.slots[i] = fit.slots[i + 1]
     fit.slots[state.count] = slot
 
 
 @kernel(inner=True, reorder=True)
 def _update_fitted(fit: ActiveSet) -> None:
-    size, coef = fit.state[0].count, fit.work[1]
+    size = fit.state[0].count
+    coef = fit.work[1]
     for i in range(size):
         coef[i] = fit.members[i].coef
     combine_rows(fit.values, fit.slots[:size], coef, fit.fitted)
@@ -237,13 +251,19 @@ def _find_violators(fit: ActiveSet, columns: PathColumns, watched: np.ndarray, s
 
     Others may yet enter at this penalty, so a look counts as made at ``since``, halfway from the one before.
     """
-    l1, chosen, scores, due = fit.state[0].l1, scratch.chosen, scratch.scores, np.uintp(0)
+    l1 = fit.state[0].l1
+    chosen = scratch.chosen
+    scores = scratch.scores
+    due = np.uintp(0)
     for column in watched:
         chosen[due] = column
         due += np.uintp((fit.due[column] >= l1) & (not fit.active[column]))
     dot_rows(columns.coarse, chosen[:due], fit.residual, scores)
     blur = (np.sqrt(len(fit.weight)) / 2 if fit.precise else BLUR) * np.sqrt(dot(fit.residual, fit.residual))
-    limit, drift, slowing, violators = _threshold(l1), _drift(fit), 1 / (1 + _drift(fit)), 0
+    limit = _threshold(l1)
+    drift = _drift(fit)
+    slowing = 1 / (1 + _drift(fit))
+    violators = 0
     for i in range(due):
         column = chosen[i]
         scale = columns.step[column] * fit.gain[column]
@@ -251,7 +271,8 @@ def _find_violators(fit: ActiveSet, columns: PathColumns, watched: np.ndarray, s
         if score + blur * scale > limit:
             score = abs(dot(columns.unit[column], fit.residual)) * fit.gain[column]
         fit.due[column] = (score + drift * since) * slowing
-        chosen[violators], scores[violators] = column, score
+        chosen[violators] = column
+        scores[violators] = score
         violators += score > limit
     return violators
 
@@ -286,15 +307,20 @@ def _has_rival(unit: np.ndarray, column: int, entrants: np.ndarray) -> bool:
 def _admit(fit: ActiveSet, columns: PathColumns, column: int) -> None:
     """Make a column active, at zero, if it is free or if double precision confirms that it is a violator."""
     state = fit.state[0]
-    size, penalty = state.count, fit.penalty[column]
-    member, slot = fit.members[size], fit.slots[size]
-    values, weighted, products = fit.values[slot, : len(fit.weight)], fit.work[0, : fit.values.shape[1]], fit.work[1]
+    size = state.count
+    penalty = fit.penalty[column]
+    member = fit.members[size]
+    slot = fit.slots[size]
+    values = fit.values[slot, : len(fit.weight)]
+    weighted = fit.work[0, : fit.values.shape[1]]
+    products = fit.work[1]
     if fit.precise or penalty == 0:
         source = np.uintp(columns.source[column])
         for i in range(len(values)):
             values[i] = columns.X[np.uintp(columns.rows[i]), source]
     else:
-        unit, length = columns.unit[column], columns.length[column]
+        unit = columns.unit[column]
+        length = columns.length[column]
         for i in range(len(values)):
             values[i] = unit[i] * length
     member.sd = _standardise(values, fit.weight)
@@ -304,8 +330,10 @@ def _admit(fit: ActiveSet, columns: PathColumns, column: int) -> None:
         gradient += weighted[i] * (fit.target[i] - fit.fitted[i])
     if penalty > 0 and abs(gradient) <= penalty * _threshold(state.l1):
         return
-    member.column, member.coef = column, 0.0
-    member.lasso, member.ridge = (penalty if gradient > 0 else -penalty), penalty / columns.copies[column]
+    member.column = column
+    member.coef = 0.0
+    member.lasso = penalty if gradient > 0 else -penalty
+    member.ridge = penalty / columns.copies[column]
     member.slope = gradient - state.l1 * member.lasso
     dot_rows(fit.values, fit.slots[:size], weighted, products)
     for i in range(size):
@@ -318,7 +346,8 @@ def _admit(fit: ActiveSet, columns: PathColumns, column: int) -> None:
 @kernel(inner=True, reorder=True)
 def _standardise(out: np.ndarray, weight: np.ndarray) -> float:
     """Give a column weighted mean zero and variance one, in place, and return its SD."""
-    mean, variance = dot(out, weight), 0.0
+    mean = dot(out, weight)
+    variance = 0.0
     for i in range(len(out)):
         out[i] -= mean
         variance += weight[i] * out[i] * out[i]

@@ -63,7 +63,8 @@ class _Network(nn.Module):
     def forward(self, tables: Sequence[torch.Tensor]) -> torch.Tensor:
         """Return each row's squared error of reconstruction, plus its code's divergence from the prior."""
         hidden = torch.cat([branch(table) for branch, table in zip(self.branches, tables, strict=True)], dim=1)
-        mean, log_variance = self.mean(hidden), self.log_variance(hidden)
+        mean = self.mean(hidden)
+        log_variance = self.log_variance(hidden)
         code = mean + torch.exp(log_variance / 2) * torch.empty_like(mean).normal_(generator=self.generator)
         errors = [(decoder(code) - table) ** 2 for decoder, table in zip(self.decoders, tables, strict=True)]
         divergence = (mean**2 + log_variance.exp() - log_variance - 1).sum(dim=1) / 2

@@ -65,17 +65,20 @@ def candidate_errors(
     (1, [True, True, False])
     """
     rows = np.flatnonzero(weight)
-    design, scored = PathMatrix(X, rows), (held_out * weight)[:, rows]
+    design = PathMatrix(X, rows)
+    scored = (held_out * weight)[:, rows]
     problem = Problem.with_folds(design, y, weight, train)
     limit = MAX_FREE_SHARE * train[:, rows].sum(axis=1).min()
     penalty, sets, set_of = _distinct_sets(design, free, candidates, limit)
     alphas = _useful_alphas(Path(problem, penalty=penalty), scored)
 
     # The extra entry stands for the skipped candidates.
-    errors, exact = np.append(np.zeros(len(sets)), np.nan), np.zeros(len(sets) + 1, dtype=bool)
+    errors = np.append(np.zeros(len(sets)), np.nan)
+    exact = np.zeros(len(sets) + 1, dtype=bool)
     if screen and len(sets) > LEADERS and alphas[0] > 0:
         errors[:-1] = estimate_errors(problem, scored, penalty, alphas, sets)
-    least, overshoot = np.inf, 0.0
+    least = np.inf
+    overshoot = 0.0
     for rank, i in enumerate(np.argsort(errors[:-1], kind="stable")):
         if rank >= LEADERS and errors[i] > least * (1 + MARGIN) + overshoot:
             break
@@ -83,8 +86,10 @@ def candidate_errors(
         factors[sets[i]] = 0
         path = Path(problem, penalty=factors)
         error = cross_validate(path, penalty_grid(path), scored, reach=alphas[-1]).errors.min()
-        least, overshoot = min(least, error), max(overshoot, errors[i] - error)
-        errors[i], exact[i] = error, True
+        least = min(least, error)
+        overshoot = max(overshoot, errors[i] - error)
+        errors[i] = error
+        exact[i] = True
     return CandidateErrors(errors[set_of], exact[set_of])
 
 
@@ -92,7 +97,8 @@ def _distinct_sets(
     design: PathMatrix, free: np.ndarray, candidates: Sequence[np.ndarray], limit: float
 ) -> tuple[np.ndarray, list[np.ndarray], np.ndarray]:
     """Return the penalty factors, the different sets of the design's columns to free, and each candidate's (or -1)."""
-    free_columns, distinct = set(np.asarray(free, dtype=np.intp).tolist()), design.distinct.tolist()
+    free_columns = set(np.asarray(free, dtype=np.intp).tolist())
+    distinct = design.distinct.tolist()
     freed = {distinct[column] for column in free_columns} - {-1}
     penalty = np.ones(len(design.penalty))
     penalty[list(freed)] = 0
@@ -107,7 +113,9 @@ def _distinct_sets(
 
 def _useful_alphas(path: Path, scored: np.ndarray) -> np.ndarray:
     """Return a penalty that admits nothing, then a few down to just past the last that is nearly the best."""
-    grid, enough, depth = penalty_grid(path), len(path.members(-1)) + LEAST_DEPTH, 0
+    grid = penalty_grid(path)
+    enough = len(path.members(-1)) + LEAST_DEPTH
+    depth = 0
     while len(path.members(-1)) < enough and depth < len(grid) - 1:
         depth += 1
         path.advance(-1, grid[depth : depth + 1])

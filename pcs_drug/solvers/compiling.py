@@ -1,6 +1,6 @@
 """The decorator of every numba kernel.
 
-This module, ``kernel_cache`` and ``lanes`` use parts of numba that it does not promise to keep. So pyproject.toml
+This module, ``kernel_cache`` and ``simd`` use parts of numba that it does not promise to keep. So pyproject.toml
 allows only the releases on which tests/solvers has passed.
 """
 

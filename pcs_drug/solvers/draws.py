@@ -11,8 +11,8 @@ import numpy as np
 from numba import int32, int64, uint64
 
 from pcs_drug.solvers.compiling import kernel
-from pcs_drug.solvers.lanes import WIDTH, aligned, gather, load, prefetch, spread, store
 from pcs_drug.solvers.ranks import PackedRanks
+from pcs_drug.solvers.simd import WIDTH, aligned, gather, load, prefetch, spread, store
 
 #: With fewer features, a node draws them one by one.
 WIDE = 1024
@@ -36,15 +36,15 @@ class Deck(NamedTuple):
 def new_deck(p: int, ranks: PackedRanks | None, n_draws: int) -> Deck:
     """Return the deck of p features. If it is in blocks, it must be shuffled before use."""
     table, bits, levels = (np.empty((0, 0), np.int32), 0, np.empty(0, np.int32)) if ranks is None else ranks
-    width, strides = p, np.empty(0, np.intp)
+    width = p
+    strides = np.empty(0, np.intp)
     if ranks is not None and p >= WIDE:
         table = aligned(len(table), p, np.int32)
         width = table.shape[1]
-        levels, strides = (
-            np.empty(width, np.int32),
-            np.flatnonzero(np.gcd(np.arange(width // WIDTH), width // WIDTH) == 1),
-        )
-    features, drawn = np.arange(width, dtype=np.uint32), np.arange(width + WIDTH, dtype=np.uint32) % np.uint32(width)
+        levels = np.empty(width, np.int32)
+        strides = np.flatnonzero(np.gcd(np.arange(width // WIDTH), width // WIDTH) == 1)
+    features = np.arange(width, dtype=np.uint32)
+    drawn = np.arange(width + WIDTH, dtype=np.uint32) % np.uint32(width)
     few_rows = int(n_draws).bit_length() if n_draws > 2 * WIDTH else 0
     return Deck(features, levels, table, bits, n_draws * width // p, few_rows, strides, drawn, np.empty(p, np.int32))
 
@@ -63,20 +63,23 @@ def random_below(state: np.ndarray, bound: int) -> int:
 def _pick(items: np.ndarray, start: int, stop: int, count: int, state: np.ndarray) -> None:
     """Fill ``items[start:stop]`` with a random choice of ``items[start:count]``."""
     for k in range(start, stop):
-        here, other = uint64(k), uint64(k + random_below(state, count - k))
+        here = uint64(k)
+        other = uint64(k + random_below(state, count - k))
         items[here], items[other] = items[other], items[here]
 
 
 @kernel
 def shuffle(deck: Deck, ranks: PackedRanks, state: np.ndarray) -> None:
     """Deal the features into new blocks."""
-    features, spare = deck.features, deck.spare
+    features = deck.features
+    spare = deck.spare
     _pick(features, int64(0), len(spare), len(spare), state)
     for k in range(len(features)):
         features[k] = features[k % len(spare)]
         deck.levels[k] = ranks.levels[features[k]]
     for word in range(len(deck.table)):
-        source, out = ranks.table[word], deck.table[word]
+        source = ranks.table[word]
+        out = deck.table[word]
         for k in range(len(spare)):  # the processor fetches a row sooner in its own order
             spare[k] = source[k]
         for k in range(len(features)):
@@ -111,8 +114,8 @@ def fetch(deck: Deck, rows: np.ndarray, block: int, stride: int) -> None:
 def draw(deck: Deck, first: int, block: int, state: np.ndarray) -> None:
     """Draw a vector of columns into ``deck.drawn[first:]``."""
     if len(deck.strides):
-        for lane in range(WIDTH):
-            deck.drawn[uint64(first + lane)] = block * WIDTH + lane
+        for element in range(WIDTH):
+            deck.drawn[uint64(first + element)] = block * WIDTH + element
     else:
         _pick(deck.drawn, first, min(first + WIDTH, len(deck.features)), len(deck.features), state)
 
@@ -127,8 +130,12 @@ def rank_at(deck: Deck, row: int, column: int) -> int:
 @kernel(inner=True)
 def read_ranks(deck: Deck, first: int, rows: np.ndarray, tile: np.ndarray) -> int:
     """Write the (rows, WIDTH) ranks in a vector of drawn columns. Return the most levels that any of them has."""
-    columns, mask, levels = deck.drawn[uint64(first) :], spread(int32((1 << deck.bits) - 1)), 0
-    table, blocks, in_row = deck.table, len(deck.strides) > 0, len(deck.features) // WIDTH
+    columns = deck.drawn[uint64(first) :]
+    mask = spread(int32((1 << deck.bits) - 1))
+    levels = 0
+    table = deck.table
+    blocks = len(deck.strides) > 0
+    in_row = len(deck.features) // WIDTH
     block = int64(columns[0]) // WIDTH
     for i in range(len(rows)):
         position = int64(rows[i]) * deck.bits
@@ -138,6 +145,7 @@ def read_ranks(deck: Deck, first: int, rows: np.ndarray, tile: np.ndarray) -> in
             else gather(table, (position >> 5) * table.shape[1], columns)
         )
         store(tile, i, (words >> spread(int32(position & 31))) & mask)
-    for lane in range(WIDTH):
-        levels = max(levels, int64(deck.levels[uint64(block * WIDTH + lane) if blocks else uint64(columns[lane])]))
+    for element in range(WIDTH):
+        column = uint64(block * WIDTH + element) if blocks else uint64(columns[element])
+        levels = max(levels, int64(deck.levels[column]))
     return levels

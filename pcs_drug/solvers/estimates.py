@@ -13,9 +13,9 @@ import numpy as np
 
 from pcs_drug.solvers import cholesky
 from pcs_drug.solvers.compiling import kernel
-from pcs_drug.solvers.lanes import WIDTH
 from pcs_drug.solvers.path import Path, Problem
 from pcs_drug.solvers.products import combine_rows, dot, dot_rows
+from pcs_drug.solvers.simd import WIDTH
 
 #: Coordinate descent stops when no step changes the fit's mean square by this share of the squared penalty.
 TOLERANCE = 1e-3
@@ -54,7 +54,8 @@ def estimate_errors(
     """Estimate each set's least error over ``alphas``. Sets hold distinct columns that are not yet free."""
     genes, members = np.unique(np.concatenate(sets), return_inverse=True)
     bounds = np.cumsum([0, *map(len, sets)])
-    largest, free = max(map(len, sets)), np.flatnonzero(penalty == 0)
+    largest = max(map(len, sets))
+    free = np.flatnonzero(penalty == 0)
     squares = np.empty((len(held_out), len(sets), len(alphas)))
     for k, pool in enumerate(_pools(Path(problem, penalty=penalty), len(held_out), alphas)):
         fold = _fold(problem, k, held_out[k], free, pool, genes)
@@ -81,15 +82,19 @@ def _pools(path: Path, n_folds: int, alphas: np.ndarray) -> list[np.ndarray]:
 def _fold(
     problem: Problem, k: int, held_out: np.ndarray, free: np.ndarray, pool: np.ndarray, genes: np.ndarray
 ) -> ProjectedFold:
-    weight, columns = problem.weights[k], np.concatenate([free, pool, genes])
-    train, test = np.flatnonzero(weight), np.flatnonzero(held_out)
+    weight = problem.weights[k]
+    columns = np.concatenate([free, pool, genes])
+    train = np.flatnonzero(weight)
+    test = np.flatnonzero(held_out)
     values = problem.design.columns.unit[columns, : len(weight)].astype(np.float64)
     values -= (values @ weight)[:, None]
     values *= problem.inverse_sd[k, columns, None]
     split = len(free) + len(pool)
     values = np.insert(values, split, problem.targets[k], axis=0)
     values = values.take(np.append(train, test), axis=1) * np.sqrt(np.append(weight[train], held_out[test]))
-    freed, values, n = values[: len(free)], values[len(free) :], len(train)
+    freed = values[: len(free)]
+    values = values[len(free) :]
+    n = len(train)
     if len(free):
         gram = freed[:, :n] @ freed[:, :n].T + RIDGE * np.eye(len(free))
         values -= (values[:, :n] @ freed[:, :n].T) @ np.linalg.solve(gram, freed)
@@ -114,7 +119,8 @@ def _fill_squares(
         genes = members[bounds[candidate] : bounds[candidate + 1]]
         _orthonormalise(fold, genes, work)
         for j in range(response + 1):
-            work.filled[j], work.coef[j] = False, 0.0
+            work.filled[j] = False
+            work.coef[j] = 0.0
         _project(fold, response, len(genes), work)
         for step in range(len(alphas)):
             _descend(fold, len(genes), alphas[step], work)
@@ -127,27 +133,31 @@ def _orthonormalise(fold: ProjectedFold, genes: np.ndarray, work: CandidateScrat
     for i in range(len(genes)):
         dot_rows(fold.gene_values, genes[: i + 1], fold.gene_values[genes[i]], work.vector)
         cholesky.append(work.factor, i, work.vector, work.vector[i] + RIDGE)
-        out, own, scale = work.basis[i], fold.gene_table[genes[i]], work.factor[i, i]
+        out = work.basis[i]
+        unprojected = fold.gene_table[genes[i]]
+        scale = work.factor[i, i]
         combine_rows(work.basis, work.counting[:i], work.vector, out)
         for j in range(len(out)):
-            out[j] = (own[j] - out[j]) * scale
+            out[j] = (unprojected[j] - out[j]) * scale
 
 
 @kernel(inner=True, reorder=True)
 def _project(fold: ProjectedFold, column: int, rank: int, work: CandidateScratch) -> None:
     for i in range(rank):
         work.vector[i] = work.basis[i, column]
-    out, own = work.table[column], fold.pool_table[column]
+    out = work.table[column]
+    unprojected = fold.pool_table[column]
     combine_rows(work.basis, work.counting[:rank], work.vector, work.row)
     for j in range(len(out)):
-        out[j] = own[j] - work.row[j]
+        out[j] = unprojected[j] - work.row[j]
     work.filled[column] = True
 
 
 @kernel(inner=True, reorder=True)
 def _descend(fold: ProjectedFold, rank: int, alpha: float, work: CandidateScratch) -> None:
     """Run coordinate descent, keeping the response's row of the table as that of the residual."""
-    residual, coef = work.table[-1], work.coef
+    residual = work.table[-1]
+    coef = work.coef
     for _ in range(MAX_SWEEPS):
         largest = 0.0
         for j in range(len(coef) - 1):
@@ -158,7 +168,8 @@ def _descend(fold: ProjectedFold, rank: int, alpha: float, work: CandidateScratc
             row = work.table[j]
             pull = residual[j] + row[j] * coef[j]
             new = (pull - min(max(pull, -alpha), alpha)) / max(row[j], RIDGE)
-            step, coef[j] = np.float32(new - coef[j]), new
+            step = np.float32(new - coef[j])
+            coef[j] = new
             for i in range(len(row)):
                 residual[i] -= step * row[i]
             largest = max(largest, step * step * row[j])

@@ -54,22 +54,29 @@ class Contrasts(NamedTuple):
     @classmethod
     def of(cls, X: np.ndarray, rows: np.ndarray, strata: Strata) -> Self:
         """Prepare those rows of ``X``."""
-        weight, members, (n, p) = strata.weight, strata.members, (len(rows), X.shape[1])
-        averaging, probes = members.T * weight / (weight @ members)[:, None], twins.probes(n)
-        unit, keys, scale = np.empty((p, n), dtype=np.float32), np.empty((2, p)), np.empty(p)
+        weight = strata.weight
+        members = strata.members
+        (n, p) = (len(rows), X.shape[1])
+        averaging = members.T * weight / (weight @ members)[:, None]
+        probes = twins.probes(n)
+        unit = np.empty((p, n), dtype=np.float32)
+        keys = np.empty((2, p))
+        scale = np.empty(p)
         for start in range(0, p, _COLUMNS):
             span = slice(start, start + _COLUMNS)
             block = X[rows, span]
             block -= block[0].copy()
             means = averaging @ block
             block -= members @ means
-            within, between = np.einsum("i,ij,ij->j", weight, block, block), weight @ members @ means**2
+            within = np.einsum("i,ij,ij->j", weight, block, block)
+            between = weight @ members @ means**2
             keys[:, span] = probes @ block
             scale[span] = np.sign(keys[0, span]) / np.sqrt(np.where(within > 1e-20 * between, within, np.inf))
             unit[span] = np.multiply(block, scale[span], out=block).T
         varying = np.flatnonzero(scale)
         source, number = twins.merge((keys * scale)[:, varying], varying, p)
-        unit, number = unit[source], number[varying]
+        unit = unit[source]
+        number = number[varying]
         shares = scale[varying] / np.bincount(number)[number]
         squares = np.square(unit)
         fourth = np.square(squares, out=squares) @ (weight * strata.family).astype(np.float32)
@@ -92,9 +99,11 @@ def select(
     ``weights`` are the rows', and 0 where a response is missing. A column enters if it raises twice the log likelihood
     by ``price``.
     """
-    unit, n_responses = contrasts.unit, len(Y)
+    unit = contrasts.unit
+    n_responses = len(Y)
     target = strata.centred(Y, weights)
-    within, total = (weights * target**2).sum(axis=1), (weights * Y**2).sum(axis=1)
+    within = (weights * target**2).sum(axis=1)
+    total = (weights * Y**2).sum(axis=1)
     live = np.flatnonzero(within > 1e-20 * total) if len(unit) else np.empty(0, dtype=np.intp)
     target[live] /= np.sqrt(within[live, None])
     independent = (weights / strata.family).sum(axis=1)
@@ -103,14 +112,17 @@ def select(
     row_weight = weights.sum(axis=1) / np.maximum(independent, 1e-9)
 
     most, size = min(most, len(unit)), min(most + POOL, len(unit))
-    chosen, coef, residual = np.full((n_responses, most), -1), np.zeros((n_responses, most)), target.copy()
+    chosen = np.full((n_responses, most), -1)
+    coef = np.zeros((n_responses, most))
+    residual = target.copy()
     for _ in range(ROUNDS):
         if not len(live):
             break
         pool = _most_promising(contrasts, residual[live] * weights[live], chosen[live], size)
         pools = _pool_products(unit, pool, strata, target[live], weights[live])
         picks = _forward(pools, most, limit[live], freedom[live], row_weight[live], price)
-        before, coef[live] = chosen[live], _coefficients(pools, picks)
+        before = chosen[live]
+        coef[live] = _coefficients(pools, picks)
         chosen[live] = np.where(picks < 0, -1, np.take_along_axis(pool, picks, axis=1))
         live = live[(np.sort(before) != np.sort(chosen[live])).any(axis=1) & (size < len(unit))]
         fitted = _sparse(chosen[live], coef[live].astype(np.float32), len(unit)) @ unit
@@ -135,8 +147,10 @@ def _most_promising(contrasts: Contrasts, weighted: np.ndarray, chosen: np.ndarr
 def _pool_products(
     unit: np.ndarray, pool: np.ndarray, strata: Strata, target: np.ndarray, weights: np.ndarray
 ) -> _Pools:
-    (count, size), n = pool.shape, unit.shape[1]
-    gram, (products, raw, fourth) = np.empty((count, size, size)), np.empty((3, count, size))
+    (count, size) = pool.shape
+    n = unit.shape[1]
+    gram = np.empty((count, size, size))
+    (products, raw, fourth) = np.empty((3, count, size))
     mass = weights @ strata.members
     inverse_mass = 1 / np.where(mass > 0, mass, np.inf)
     members, family, weights, target = (a.astype(np.float32) for a in (strata.members, strata.family, weights, target))
@@ -161,9 +175,14 @@ def _forward(
 ) -> np.ndarray:
     """Return the places in its pool of the columns that each response chooses, and then -1."""
     count, size = pools.products.shape
-    each, going, picks = np.arange(count), np.ones(count, dtype=bool), np.full((count, most), -1)
+    each = np.arange(count)
+    going = np.ones(count, dtype=bool)
+    picks = np.full((count, most), -1)
     squares = pools.gram.diagonal(axis1=1, axis2=2)
-    left, products, error, factor = squares.copy(), pools.products.copy(), np.ones(count), np.zeros((count, most, size))
+    left = squares.copy()
+    products = pools.products.copy()
+    error = np.ones(count)
+    factor = np.zeros((count, most, size))
     for step in range(most):
         gains = np.where(left > _RESOLUTION * squares, products**2 / (np.abs(left) + pools.doubt), 0)
         best = gains.argmax(axis=1)
@@ -176,14 +195,17 @@ def _forward(
         column = pools.gram[each, best] - np.einsum("dk,dkm->dm", factor[each, :step, best], factor[:, :step])
         factor[:, step] = column = column * scale[:, None]
         explained = products[each, best] * scale
-        left, products = left - column**2, products - explained[:, None] * column
+        left = left - column**2
+        products = products - explained[:, None] * column
         error = np.maximum(error - explained**2, _RESOLUTION)
     return picks
 
 
 def _coefficients(pools: _Pools, picks: np.ndarray) -> np.ndarray:
     """Fit the chosen columns, each shrunk by its doubt."""
-    each, used, diagonal = np.arange(len(picks))[:, None], picks >= 0, np.arange(picks.shape[1])
+    each = np.arange(len(picks))[:, None]
+    used = picks >= 0
+    diagonal = np.arange(picks.shape[1])
     gram = pools.gram[each[:, :, None], picks[:, :, None], picks[:, None]] * (used[:, :, None] & used[:, None])
     gram[:, diagonal, diagonal] += np.where(used, pools.doubt[each, picks], 1)
     return np.linalg.solve(gram, (pools.products[each, picks] * used)[:, :, None])[:, :, 0]

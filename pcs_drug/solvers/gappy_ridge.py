@@ -12,7 +12,8 @@ class GappyRidge:
 
     def __init__(self, K: np.ndarray, units: np.ndarray) -> None:
         values, self._vectors = np.linalg.eigh(K)
-        self._K, self._values = K, np.maximum(values, 0)
+        self._K = K
+        self._values = np.maximum(values, 0)
         size = np.bincount(units)[units]
         order = np.argsort(units, kind="stable")
         #: For each size of unit above one, the rows of each unit.
@@ -21,16 +22,19 @@ class GappyRidge:
     def fit(self, Y: np.ndarray, known: np.ndarray, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the penalty and the dual coefficients of each row of ``Y``, which is centred, and 0 where unknown."""
         chosen = alphas[self._errors(Y, known, alphas).argmin(axis=0)]
-        values, vectors = self._values, self._vectors
+        values = self._values
+        vectors = self._vectors
         inverses = 1 / (values + chosen[:, None])
         dual = (Y @ vectors * inverses) @ vectors.T
         alike: dict[tuple[float, bytes], list[int]] = {}
         for response in np.flatnonzero(~known.all(axis=1)).tolist():
             alike.setdefault((chosen[response], known[response].tobytes()), []).append(response)
-        filled, direct = Y.copy(), []
+        filled = Y.copy()
+        direct = []
         for (alpha, _), responses in alike.items():
             same = np.array(responses)
-            seen, gaps = np.flatnonzero(known[same[0]]), np.flatnonzero(~known[same[0]])
+            seen = np.flatnonzero(known[same[0]])
+            gaps = np.flatnonzero(~known[same[0]])
             if len(gaps) ** 2 * len(values) < len(seen) ** 3 / 2:
                 # Filled with its own predictions, a response gives its gaps no coefficient, as if they were left out.
                 block = vectors[gaps] * np.sqrt(inverses[same[0]])
@@ -51,10 +55,12 @@ class GappyRidge:
         Here alone, a gap counts as a response at the mean. The exact errors would take a factorisation for each
         response and penalty, and choose penalties that predict no better.
         """
-        errors, vectors = np.empty((len(alphas), len(Y))), self._vectors.astype(np.float32)
+        errors = np.empty((len(alphas), len(Y)))
+        vectors = self._vectors.astype(np.float32)
         largest = np.abs(Y).max(axis=1, keepdims=True)
         rotated = vectors.T @ (Y / np.where(largest > 0, largest, 1)).T.astype(np.float32)
-        squares, scored = vectors**2, np.ascontiguousarray(known.T, dtype=np.float32)
+        squares = vectors**2
+        scored = np.ascontiguousarray(known.T, dtype=np.float32)
         for k, alpha in enumerate(alphas):
             inverse = (alpha / (self._values + alpha)).astype(np.float32)
             fitted_residual = vectors @ (rotated * inverse[:, None])

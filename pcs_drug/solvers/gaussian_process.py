@@ -111,10 +111,12 @@ def sparse_effects(A: np.ndarray, Y: np.ndarray) -> np.ndarray:
 
 def fill_missing(K: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """Predict each missing response from the line's features and from its responses to the other drugs."""
-    known, filled = np.nan_to_num(Y), Y.copy()
+    known = np.nan_to_num(Y)
+    filled = Y.copy()
     all_drugs = K + 1 + known @ known.T / Y.shape[1]
     for drug in np.flatnonzero(np.isnan(Y).any(axis=0)):
-        y, seen = known[:, drug], ~np.isnan(Y[:, drug])
+        y = known[:, drug]
+        seen = ~np.isnan(Y[:, drug])
         kernel = all_drugs[:, seen] - np.outer(y, y[seen]) / Y.shape[1]
         noise = np.diag((1 - _TYPICAL_SHARE) / weight[seen])
         filled[~seen, drug] = kernel[~seen] @ cho_solve(cho_factor(kernel[seen] + noise), y[seen])

@@ -61,7 +61,8 @@ class KernelCache(NullCache):
         with suppress(OSError):
             if result.library.has_dynamic_globals or not self._is_current():
                 return
-            file, content = self._file(signature, result.codegen), dumps(result._reduce())
+            file = self._file(signature, result.codegen)
+            content = dumps(result._reduce())
             file.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=file.parent, suffix=file.suffix, delete=False) as draft:
                 draft.write(_digest(content) + content)
@@ -87,9 +88,11 @@ def _digest(content: bytes) -> bytes:
 
 def _sources(file: Path) -> dict[Path, bytes]:
     """Return the text of a module, and of all the modules of this package that it imports, however indirectly."""
-    sources, pending = {}, [file]
+    sources = {}
+    pending = [file]
     while pending:
-        if (file := pending.pop()) not in sources:
+        file = pending.pop()
+        if file not in sources:
             sources[file] = _first_seen(file)
             pending += _parse(sources[file])[1]
     return sources
@@ -103,7 +106,8 @@ def _first_seen(file: Path) -> bytes:
 @cache
 def _parse(text: bytes) -> tuple[bytes, list[Path]]:
     """Return a digest of a module's code, without its comments and docstrings, and our files that it imports."""
-    tree, names = ast.parse(text), []
+    tree = ast.parse(text)
+    names = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(node) is not None:
             del node.body[0]

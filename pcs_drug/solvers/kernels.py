@@ -19,7 +19,8 @@ class Scaling(NamedTuple):
     @classmethod
     def standardise(cls, X: np.ndarray, rows: np.ndarray, weight: np.ndarray, ddof: int = 0) -> tuple[Self, np.ndarray]:
         """Measure those rows of ``X``, and also return them standardised."""
-        total, origin = weight.sum(), X[rows[0]]
+        total = weight.sum()
+        origin = X[rows[0]]
         Z = X[rows].astype(np.float64, copy=False)
         Z -= origin  # so that a constant column centres to exactly zero
         shift = weight @ Z / total
@@ -49,11 +50,13 @@ def alignments(kernels: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.nda
 
     The best kernel scores 1, and one that disagrees 0. If none agrees, all score 1.
     """
-    share, known = weight / weight.sum(), np.nan_to_num(Y)
+    share = weight / weight.sum()
+    known = np.nan_to_num(Y)
     centred = kernels - (kernels @ share)[:, :, None]
     centred -= (share @ centred)[:, None, :]
     first, second = np.triu_indices(len(Y), 1)
-    pairs, pair_weight = centred[:, first, second], share[first] * share[second]
+    pairs = centred[:, first, second]
+    pair_weight = share[first] * share[second]
     if not pair_weight.size:
         return np.ones(len(kernels))
     pairs -= np.average(pairs, axis=1, weights=pair_weight, keepdims=True)

@@ -30,7 +30,8 @@ def _precision(count: float, squares: np.ndarray) -> tuple[np.ndarray, float]:
 
     Returns their means, and what they and their terms then add to the bound.
     """
-    shape, rate = 1 + count / 2, 1 + squares / 2
+    shape = 1 + count / 2
+    rate = 1 + squares / 2
     return shape / rate, float(np.sum(gammaln(shape) - shape * np.log(rate) - count / 2 * np.log(2 * np.pi)))
 
 
@@ -43,15 +44,20 @@ class _Drug:
 
     def __init__(self, kernels: np.ndarray, y: np.ndarray, weight: np.ndarray) -> None:
         self.rows = np.flatnonzero(~np.isnan(y))
-        self.y, self.weight = y[self.rows], weight[self.rows]
+        self.y = y[self.rows]
+        self.weight = weight[self.rows]
         self.count = self.weight.sum()
         self.kernels = kernels
-        own = kernels[:, self.rows][:, :, self.rows]
-        self.gram = np.sum(own * self.weight @ own, axis=0)
-        n_kernels, n = own.shape[:2]
-        self.a, self.a_variance, self.a_log_determinant = np.zeros(n), np.ones(n), 0.0
-        self.Ka, self.Ka_variance = np.zeros((n_kernels, n)), np.trace(self.gram)
-        self.G, self.G_covariance = np.tile(self.y / n_kernels, (n_kernels, 1)), np.eye(n_kernels)
+        measured = kernels[:, self.rows][:, :, self.rows]
+        self.gram = np.sum(measured * self.weight @ measured, axis=0)
+        n_kernels, n = measured.shape[:2]
+        self.a = np.zeros(n)
+        self.a_variance = np.ones(n)
+        self.a_log_determinant = 0.0
+        self.Ka = np.zeros((n_kernels, n))
+        self.Ka_variance = np.trace(self.gram)
+        self.G = np.tile(self.y / n_kernels, (n_kernels, 1))
+        self.G_covariance = np.eye(n_kernels)
 
     def regression_moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the expected Gram matrix of (1, G), and its product with y."""
@@ -98,13 +104,15 @@ def fit_bmtmkl(kernels: np.ndarray, Y: np.ndarray, weight: np.ndarray, n_sweeps:
     size = len(drugs) + len(kernels)
     # One Gaussian holds every b and then e; a drug sees its own b and all of e.
     places = [np.r_[t, len(drugs) : size] for t in range(len(drugs))]
-    mean, covariance = np.r_[np.zeros(len(drugs)), np.ones(len(kernels))], np.eye(size)
+    mean = np.r_[np.zeros(len(drugs)), np.ones(len(kernels))]
+    covariance = np.eye(size)
     bounds = []
     for _ in range(n_sweeps):
         moment = np.outer(mean, mean) + covariance
         prior, bound = _precision(1, moment.diagonal())
         bound += _entropy(size, np.linalg.slogdet(covariance)[1])
-        precision, pull = np.diag(prior), np.zeros(size)
+        precision = np.diag(prior)
+        pull = np.zeros(size)
         for drug, place in zip(drugs, places, strict=True):
             block = np.ix_(place, place)
             bound += drug.update_precisions(mean[place], moment[block])

@@ -54,5 +54,6 @@ def _correction(knots: np.ndarray, predicted: np.ndarray, y: np.ndarray, weight:
     # Only the shape is wanted: the mean and the spread of the predictions stay as they are.
     bend = (implied - at_lines.mean()) * predicted.std() / at_lines.std() + predicted.mean() - knots
     # Skewed features can explain a skewed response with no bend, and then the residuals speak against it.
-    change, prior = np.interp(predicted, knots, bend), np.mean(residual**2) / _BEND_VARIANCE + 1e-12
+    change = np.interp(predicted, knots, bend)
+    prior = np.mean(residual**2) / _BEND_VARIANCE + 1e-12
     return bend * np.clip((weight @ (change * residual) + prior) / (weight @ change**2 + prior), 0, 1)

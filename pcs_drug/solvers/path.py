@@ -31,7 +31,8 @@ class Problem:
         shift = ((y - origin) * self.weights).sum(axis=1, keepdims=True)
         centred = y - origin - shift
         sd = np.sqrt((centred**2 * self.weights).sum(axis=1))
-        self.mean, self.sd = (origin + shift)[:, 0], np.where(sd > 0, sd, 1.0)
+        self.mean = (origin + shift)[:, 0]
+        self.sd = np.where(sd > 0, sd, 1.0)
         self.targets = centred / self.sd[:, None]
         self.inverse_sd = design.inverse_sd(self.weights)
 
@@ -50,15 +51,18 @@ class Path:
     """
 
     def __init__(self, problem: Problem, l1_ratio: float = 1.0, penalty: np.ndarray | None = None) -> None:
-        self.problem, self.l1_ratio = problem, float(l1_ratio)
+        self.problem = problem
+        self.l1_ratio = float(l1_ratio)
         self._columns = columns = problem.design.columns
         self._penalty = penalty = problem.design.penalty if penalty is None else penalty
-        (count, n), p = problem.weights.shape, len(penalty)
+        (count, n) = problem.weights.shape
+        p = len(penalty)
         self._gains = problem.inverse_sd * np.divide(1, penalty, out=np.zeros(p), where=penalty > 0).astype(np.float32)
         self._residuals = padded_rows(problem.weights * problem.targets)
         self._products, due = np.zeros((2, count, p), dtype=np.float32)
         self._scratch = active_set.Scratch(np.empty((2, p), np.uint32), np.empty(p, np.uint32), np.empty(p, np.float32))
-        fitted, active = np.zeros((count, n)), np.zeros((count, p), dtype=bool)
+        fitted = np.zeros((count, n))
+        active = np.zeros((count, p), dtype=bool)
         states = np.zeros((count, 1), dtype=active_set.STATE)
         free = np.flatnonzero(penalty == 0).astype(np.uint32)
         self._fits = []
@@ -78,7 +82,8 @@ class Path:
         self.alpha_max = self._exact_score(scores[-1].argmax()) * problem.sd[-1] / l1_ratio if scores[-1].any() else 0.0
 
     def _exact_score(self, column: int) -> float:
-        fit, values = self._fits[-1], self._columns.X[self._columns.rows, self._columns.source[column]]
+        fit = self._fits[-1]
+        values = self._columns.X[self._columns.rows, self._columns.source[column]]
         values = values - values @ fit.weight
         weighted = values * fit.weight
         return abs(weighted @ (fit.target - fit.fitted)) / np.sqrt(weighted @ values) / self._penalty[column]
@@ -92,7 +97,8 @@ class Path:
 
         A ``coarse`` look is good enough to tell when each column is next due.
         """
-        span, columns = slice(fits.start, fits.stop), self._columns
+        span = slice(fits.start, fits.stop)
+        columns = self._columns
         dot_all(columns.coarse if coarse else columns.unit, self._residuals[span], self._products[span], squared=False)
         if coarse:
             self._products[span] *= columns.step
@@ -101,7 +107,9 @@ class Path:
     def advance(self, k: int, alphas: np.ndarray) -> np.ndarray:
         """Solve one fit at falling penalties. Returns the (penalties, rows) fitted values, less the mean of y."""
         sd = self.problem.sd[k]
-        penalties, fitted, done = alphas / sd, np.empty((len(alphas), len(self.problem.y))), 0
+        penalties = alphas / sd
+        fitted = np.empty((len(alphas), len(self.problem.y)))
+        done = 0
         while True:
             fit = self._fits[k]
             done += active_set.follow(fit, self._columns, penalties[done:], self.l1_ratio, self._scratch, fitted[done:])
@@ -128,7 +136,9 @@ class Path:
 
     def solution(self, k: int) -> tuple[np.ndarray, float]:
         """Return a fit's coefficients and intercept, for the columns of the user's matrix and in its units."""
-        problem, members, distinct = self.problem, self.members(k), np.zeros(len(self._penalty))
+        problem = self.problem
+        members = self.members(k)
+        distinct = np.zeros(len(self._penalty))
         distinct[members["column"]] = members["coef"] / members["sd"] * problem.sd[k]
         coef = problem.design.spread(distinct)
         chosen = np.flatnonzero(coef)
@@ -160,16 +170,23 @@ def cross_validate(
 
     An early stop does not come before the penalty ``reach``.
     """
-    problem, folds, totals = path.problem, range(len(held_out)), held_out.sum(axis=1)
+    problem = path.problem
+    folds = range(len(held_out))
+    totals = held_out.sum(axis=1)
     centred = problem.y - problem.mean[: len(folds), None, None]
-    squares, blocks = np.empty((len(folds), len(alphas))), []
-    stop, goal, refreshed = 0, alphas[0] * STRIDE, alphas[0]
+    squares = np.empty((len(folds), len(alphas)))
+    blocks = []
+    stop = 0
+    goal = alphas[0] * STRIDE
+    refreshed = alphas[0]
     while True:
-        start, stop = stop, min(max(int(np.count_nonzero(alphas > goal)) + 1, stop + 1), len(alphas))
+        start = stop
+        stop = min(max(int(np.count_nonzero(alphas > goal)) + 1, stop + 1), len(alphas))
         blocks.append(np.array([path.advance(k, alphas[start:stop]) for k in folds]))
         losses = np.square(blocks[-1] - centred)
         squares[:, start:stop] = (losses @ held_out[:, :, None])[:, :, 0]
-        errors, alpha = squares[:, :stop].sum(axis=0) / totals.sum(), alphas[stop - 1]
+        errors = squares[:, :stop].sum(axis=0) / totals.sum()
+        alpha = alphas[stop - 1]
         training_error = np.vdot(losses[:, -1], problem.weights[: len(folds)]) / len(folds)
         if stop == len(alphas) or (early_stopping and alpha <= reach and _is_past_best(alphas, errors, training_error)):
             return Validation(alphas[:stop], squares[:, :stop].T / totals, errors, np.hstack(blocks))
@@ -181,7 +198,8 @@ def cross_validate(
 
 
 def _is_past_best(alphas: np.ndarray, errors: np.ndarray, training_error: float) -> bool:
-    last, best = len(errors) - 1, errors.argmin()
+    last = len(errors) - 1
+    best = errors.argmin()
     risen = alphas[last] <= PATIENCE * alphas[best] and errors[last] >= RISE * errors[best]
     rising = errors[last] > max(errors[last - 1], SATURATED_RISE * errors[best])
     return risen or (rising and training_error < SATURATION * errors[last])

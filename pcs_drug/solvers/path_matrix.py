@@ -6,8 +6,8 @@ import numpy as np
 
 from pcs_drug.solvers import twins
 from pcs_drug.solvers.compiling import kernel
-from pcs_drug.solvers.lanes import aligned
 from pcs_drug.solvers.products import dot_all
+from pcs_drug.solvers.simd import aligned
 
 #: Columns are transposed this many at a time.
 TILE = 112
@@ -45,7 +45,8 @@ class PathMatrix:
     def __init__(self, X: np.ndarray, rows: np.ndarray, penalty_factor: np.ndarray | None = None) -> None:
         X = np.ascontiguousarray(X, dtype=np.float64).view()
         X.flags.writeable = False  # read-only and writable input then share one compiled kernel
-        n, p = len(rows), X.shape[1]
+        n = len(rows)
+        p = X.shape[1]
         penalty = np.ones(p) if penalty_factor is None else penalty_factor / (penalty_factor.mean() or 1.0)
 
         sums = np.zeros((4, p))
@@ -57,10 +58,12 @@ class PathMatrix:
         source, self.distinct = twins.merge(keys, varying, p)
         self.penalty = penalty[source]
         unit = aligned(len(source), n, np.float32)
-        tile, scale = np.zeros((unit.shape[1], TILE), dtype=np.float32), 1 / np.where(length > 0, length, 1)
+        tile = np.zeros((unit.shape[1], TILE), dtype=np.float32)
+        scale = 1 / np.where(length > 0, length, 1)
         _copy_columns(X, rows, source, self.distinct, X[rows[0]] + sums[0] / n, scale, tile, unit)
         copies = np.bincount(self.distinct[varying]).astype(np.float64)
-        coarse, step = np.empty(unit.shape, np.int8), np.empty(len(unit), np.float32)
+        coarse = np.empty(unit.shape, np.int8)
+        step = np.empty(len(unit), np.float32)
         _round_columns(unit, unit.view(np.int32), coarse, step)
         self.columns = PathColumns(X, rows, source, copies, length[source], unit, coarse, step)
 
@@ -84,16 +87,23 @@ def padded_rows(vectors: np.ndarray) -> np.ndarray:
     """Copy vectors into the layout of ``PathColumns.unit``."""
     count, n = vectors.shape
     padded = aligned(count, n, np.float32)
-    padded[:, :n], padded[:, n:] = vectors, 0
+    padded[:, :n] = vectors
+    padded[:, n:] = 0
     return padded
 
 
 @kernel(reorder=True)
 def _sum_columns(X: np.ndarray, rows: np.ndarray, probes: np.ndarray, sums: np.ndarray) -> None:
     """Add up each column, its squares and its products with the probes, all relative to its first value."""
-    origin, total, squares, first, second = X[rows[0]], sums[0], sums[1], sums[2], sums[3]
+    origin = X[rows[0]]
+    total = sums[0]
+    squares = sums[1]
+    first = sums[2]
+    second = sums[3]
     for i in range(len(rows)):
-        row, a, b = X[rows[i]], probes[0, i], probes[1, i]
+        row = X[rows[i]]
+        a = probes[0, i]
+        b = probes[1, i]
         for j in range(len(row)):
             value = row[j] - origin[j]
             total[j] += value
@@ -117,14 +127,17 @@ def _copy_columns(
     n = len(rows)
     for start in range(0, X.shape[1], TILE):
         stop = min(start + TILE, X.shape[1])
-        centre, factor = mean[start:stop], scale[start:stop]
+        centre = mean[start:stop]
+        factor = scale[start:stop]
         for i in range(n):
-            row, out = X[rows[i], start:stop], tile[i]
+            row = X[rows[i], start:stop]
+            out = tile[i]
             for j in range(len(row)):
                 out[j] = (row[j] - centre[j]) * factor[j]
         for j in range(start, stop):
             if distinct[j] >= 0 and source[distinct[j]] == j:
-                out, offset = unit[distinct[j]], np.uintp(j - start)
+                out = unit[distinct[j]]
+                offset = np.uintp(j - start)
                 for i in range(len(out)):
                     out[i] = tile[i, offset]
 

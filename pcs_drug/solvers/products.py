@@ -3,7 +3,7 @@
 import numpy as np
 
 from pcs_drug.solvers.compiling import kernel
-from pcs_drug.solvers.lanes import WIDTH, like, load, spread, total
+from pcs_drug.solvers.simd import WIDTH, like, load, spread, total
 
 
 @kernel(inner=True, reorder=True)
@@ -17,7 +17,7 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
 
 @kernel(inner=True, reorder=True)
 def dot_rows(matrix: np.ndarray, rows: np.ndarray, vector: np.ndarray, out: np.ndarray) -> None:
-    """Set ``out[: len(rows)] = matrix[rows] @ vector``, in the vector's precision; both are padded to ``lanes``."""
+    """Set ``out[: len(rows)] = matrix[rows] @ vector``, in the vector's precision; both are padded to ``WIDTH``."""
     last = len(rows) - 1
     for r0 in range(0, len(rows), 4):
         r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
@@ -51,7 +51,7 @@ def combine_rows(matrix: np.ndarray, rows: np.ndarray, factors: np.ndarray, out:
 def dot_all(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray, squared: bool) -> None:
     """Set ``out = vectors @ matrix.T``, or the same with the matrix's squares, reading it once for every six vectors.
 
-    The vectors are in single precision, and the rows are padded to whole ``lanes``.
+    The vectors are in single precision, and the rows are padded to a multiple of ``WIDTH``.
     """
     last = len(vectors) - 1
     for k0 in range(0, len(vectors), 6):

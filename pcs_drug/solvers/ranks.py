@@ -6,7 +6,7 @@ import numpy as np
 from numba import uint64
 
 from pcs_drug.solvers.compiling import kernel
-from pcs_drug.solvers.lanes import WIDTH, load, spread, store, where
+from pcs_drug.solvers.simd import WIDTH, load, spread, store, where
 
 _BLOCK = 64  # columns ranked at a time, so that they stay in cache
 _FEW = 24  # distinct values in a column, as in copy numbers and mutations
@@ -31,8 +31,10 @@ def rank_columns(X: np.ndarray) -> PackedRanks:
     (2, '1001_0001')
     """
     n, p = X.shape
-    plain, levels = np.empty((p, n), np.uint16 if n <= 2**16 else np.uint32), np.empty(p, np.int32)
-    work, distinct = np.full((3, n + -n % WIDTH), -np.inf), np.empty(2 * n)
+    plain = np.empty((p, n), np.uint16 if n <= 2**16 else np.uint32)
+    levels = np.empty(p, np.int32)
+    work = np.full((3, n + -n % WIDTH), -np.inf)
+    distinct = np.empty(2 * n)
     for start in range(0, p, _BLOCK):
         block = slice(start, start + _BLOCK)
         columns = X[:, block].T.copy()
@@ -51,8 +53,10 @@ def _peel(columns: np.ndarray, table: np.ndarray, levels: np.ndarray, work: np.n
     column, rank, least = work[0], work[1], work[2, :WIDTH]
     for j in range(len(columns)):
         for i in range(n):
-            column[i], rank[i] = columns[j, i], -1
-        level, levels[j] = -np.inf, -1
+            column[i] = columns[j, i]
+            rank[i] = -1
+        level = -np.inf
+        levels[j] = -1
         while level < np.inf:
             if levels[j] == _FEW:
                 return False
@@ -63,9 +67,10 @@ def _peel(columns: np.ndarray, table: np.ndarray, levels: np.ndarray, work: np.n
                 value = where(above, load(column, i), nothing)
                 following = where(following > value, value, following)
             store(least, 0, following)
-            level, levels[j] = np.inf, levels[j] + 1
-            for lane in range(WIDTH):
-                level = min(level, least[lane])
+            level = np.inf
+            levels[j] = levels[j] + 1
+            for element in range(WIDTH):
+                level = min(level, least[element])
         for i in range(n):
             table[j, i] = np.int32(rank[i])
     return True
@@ -78,13 +83,16 @@ def _look_up(
     """Bisect for all of a column's values in step. With many ties, sort and bisection beat argsort."""
     n = columns.shape[1]
     for j in range(len(columns)):
-        column, rank = columns[j], table[j]
-        last, previous = uint64(0), ordered[j, 0]
+        column = columns[j]
+        rank = table[j]
+        last = uint64(0)
+        previous = ordered[j, 0]
         for i in range(n):
             last += uint64(ordered[j, i] != previous)
             distinct[last] = previous = ordered[j, i]
             rank[i] = 0
-        levels[j], bits = last + 1, 0
+        levels[j] = last + 1
+        bits = 0
         while 1 << bits < levels[j]:
             bits += 1
         for i in range(levels[j], 1 << bits):
@@ -99,7 +107,8 @@ def _pack(plain: np.ndarray, bits: int, table: np.ndarray) -> None:
     per_word = 32 // bits
     for j in range(len(plain)):
         for word in range(table.shape[1]):
-            ranks, packed = plain[j, word * per_word : (word + 1) * per_word], 0
+            ranks = plain[j, word * per_word : (word + 1) * per_word]
+            packed = 0
             for i in range(len(ranks)):
                 packed |= ranks[i] << (i * bits)
             table[j, word] = packed

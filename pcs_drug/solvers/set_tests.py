@@ -44,7 +44,8 @@ class SetScan:
         used = np.unique(membership.indices)
         damped = Z[:, used].T @ ((vectors / np.sqrt(1 + eigenvalues)) @ vectors.T)
         self._columns = damped * _inverse(np.linalg.norm(damped, axis=1, keepdims=True))
-        self._membership, self._strata = membership[:, used], strata
+        self._membership = membership[:, used]
+        self._strata = strata
         self._orders = np.empty((len(X), ORDERS), dtype=np.intp)
         self._orders[np.argsort(strata, kind="stable")] = np.argsort(strata + rng.random((ORDERS, len(X)))).T
         self._orders[:, 0] = np.arange(len(X))
@@ -77,9 +78,11 @@ def fit_set(X: np.ndarray, y: np.ndarray, units: np.ndarray, unit_means: csr_arr
     The standardised coefficients shrink either towards zero, or towards their own mean.
     """
     X = X - X[0]
-    means, target = unit_means @ X, unit_means @ y
+    means = unit_means @ X
+    target = unit_means @ y
     scale = _inverse(means.std(axis=0))
-    Z, target = (X - means.mean(axis=0)) * scale, target - target.mean()
+    Z = (X - means.mean(axis=0)) * scale
+    target = target - target.mean()
     fits = []
     for stretch in (0.0, np.sqrt(AGREEMENT * X.shape[1])):
         evidence, coef, score = _ridge(Z + stretch * Z.mean(axis=1, keepdims=True), target, units, unit_means)

@@ -12,8 +12,8 @@ from numba import float32, int32, int64, uint32, uint64
 
 from pcs_drug.solvers.compiling import kernel
 from pcs_drug.solvers.draws import Deck, draw, next_block, random_below, read_ranks
-from pcs_drug.solvers.lanes import WIDTH, aligned, gather, halves, like, load, spread, store, where
 from pcs_drug.solvers.ranks import PackedRanks
+from pcs_drug.solvers.simd import WIDTH, aligned, gather, halves, like, load, spread, store, where
 
 NO_SPLIT = -1.0  # the score of a feature that is constant in the node
 _UNIT = 2**30  # a node's weights sum to this, and so do its absolute residuals
@@ -31,16 +31,19 @@ class SplitScratch(NamedTuple):
     parts: np.ndarray  # the same memory as int32: weight, residual, weight, ...
     bins: np.ndarray  # (ranks, WIDTH) sums of pairs, left at zero between uses
     tile: np.ndarray  # (rows, WIDTH) ranks
-    ladder: np.ndarray  # (ranks, WIDTH): 0, 1, 2, ... in every lane
+    ladder: np.ndarray  # (ranks, WIDTH): 0, 1, 2, ... in every element
     values: np.ndarray  # (rows, WIDTH) features
     state: np.ndarray  # of the random numbers
 
 
 def new_search(n: int, p: int, seed: int) -> SplitScratch:
     """Allocate the scratch space for an (n, p) matrix."""
-    pairs, bins, ladder = np.empty(n, np.int64), aligned(n, WIDTH, np.int64), aligned(n, WIDTH, np.int32)
+    pairs = np.empty(n, np.int64)
+    bins = aligned(n, WIDTH, np.int64)
+    ladder = aligned(n, WIDTH, np.int32)
     score = np.empty(p + WIDTH, np.float32)
-    bins[:], ladder[:] = 0, np.arange(n)[:, None]
+    bins[:] = 0
+    ladder[:] = np.arange(n)[:, None]
     return SplitScratch(
         score=score,
         merit=score.view(np.int32),
@@ -69,13 +72,17 @@ def encode_rows(
         deviation += weights[row] * abs(y[row] - mean)
     if deviation == 0:
         return deviation
-    residual_scale, weight_scale = _UNIT / deviation, (_UNIT - len(rows)) / weight
-    residuals, mass, previous = 0.0, 0.0, 0
+    residual_scale = _UNIT / deviation
+    weight_scale = (_UNIT - len(rows)) / weight
+    residuals = 0.0
+    mass = 0.0
+    previous = 0
     for i in range(len(rows) - 1):
         residuals += weights[rows[i]] * (y[rows[i]] - mean)
         mass += weights[rows[i]]
         running = (int64(residuals * residual_scale) << 32) + int64(mass * weight_scale) + i + 1
-        pairs[i], previous = running - previous, running
+        pairs[i] = running - previous
+        previous = running
     pairs[len(rows) - 1] = _UNIT - previous
     return deviation * (deviation / weight)
 
@@ -154,8 +161,8 @@ def _by_bins(n: int, levels: int, search: SplitScratch) -> tuple[Any, Any]:
     """Add each row to the bin of its rank, then pass over the bins in order: rows + levels steps."""
     for i in range(n):
         pair = search.pairs[i]
-        for lane in range(WIDTH):
-            search.bins[uint64(uint32(search.tile[uint64(i * WIDTH + lane)]) * WIDTH + lane)] += pair
+        for element in range(WIDTH):
+            search.bins[uint64(uint32(search.tile[uint64(i * WIDTH + element)]) * WIDTH + element)] += pair
     best, cut = spread(float32(NO_SPLIT)), spread(int32(0))
     left = zero = spread(int64(0))
     for level in range(levels):
@@ -171,13 +178,16 @@ def _by_bins(n: int, levels: int, search: SplitScratch) -> tuple[Any, Any]:
 def _by_comparison(n: int, cuts: np.ndarray, n_cuts: int, search: SplitScratch) -> tuple[Any, Any]:
     """Compare every row with every cut, two cuts at a time: rows x cuts steps, with no sort and no branch."""
     zero, unsplit = spread(int32(0)), spread(float32(NO_SPLIT))
-    best, cut = unsplit, zero
+    best = unsplit
+    cut = zero
     for i in range(0, n_cuts, 2):
-        one, two = load(cuts, i), load(cuts, min(i + 1, n_cuts - 1))
+        one = load(cuts, i)
+        two = load(cuts, min(i + 1, n_cuts - 1))
         residual_one = weight_one = residual_two = weight_two = zero
         for k in range(n):
             rank = load(search.tile, k)
-            weight, residual = spread(search.parts[2 * k]), spread(search.parts[2 * k + 1])
+            weight = spread(search.parts[2 * k])
+            residual = spread(search.parts[2 * k + 1])
             weight_one = where(rank > one, weight_one + weight, weight_one)
             residual_one = where(rank > one, residual_one + residual, residual_one)
             weight_two = where(rank > two, weight_two + weight, weight_two)
@@ -198,13 +208,14 @@ def _better(best: Any, cut: Any, score: Any, level: Any) -> tuple[Any, Any]:
 def _score_random_cuts(X: np.ndarray, features: np.ndarray, rows: np.ndarray, first: int, search: SplitScratch) -> None:
     """Score a vector of drawn features, each at one threshold that is uniform over its range in the node."""
     thresholds = search.threshold[first:]
-    for lane in range(WIDTH):
-        thresholds[lane] = random_below(search.state, 2**32) / 2**32
+    for element in range(WIDTH):
+        thresholds[element] = random_below(search.state, 2**32) / 2**32
     low, high = spread(np.inf), spread(-np.inf)
     for i in range(len(rows)):
         value = gather(X, rows[i] * X.shape[1], features)
         store(search.values, i, value)
-        low, high = where(low > value, value, low), where(value > high, value, high)
+        low = where(low > value, value, low)
+        high = where(value > high, value, high)
     share = load(thresholds, 0)
     threshold = low + (share * high - share * low)
     threshold = where(high > threshold, threshold, low)  # rounding must not empty the right side
@@ -212,6 +223,7 @@ def _score_random_cuts(X: np.ndarray, features: np.ndarray, rows: np.ndarray, fi
     for i in range(len(rows)):
         right = right + where(load(search.values, i) > threshold, spread(search.pairs[i]), zero)
     residual, weight = halves(right)
-    score, unsplit = _score(residual, weight), spread(float32(NO_SPLIT))
+    score = _score(residual, weight)
+    unsplit = spread(float32(NO_SPLIT))
     store(thresholds, 0, threshold)
     store(search.score[first:], 0, where(score > unsplit, score, unsplit))

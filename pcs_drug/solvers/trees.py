@@ -121,31 +121,43 @@ def _grow_tree(
     nodes: np.ndarray,
 ) -> int:
     """Fill ``nodes`` level by level, and count them."""
-    n_nodes, number, pending = 1, -1, bag.pending
-    pending[0, 0], pending[0, 1] = 0, n_rows
+    n_nodes = 1
+    number = -1
+    pending = bag.pending
+    pending[0, 0] = 0
+    pending[0, 1] = n_rows
     pending[0, 2], pending[0, 3] = plan(deck, search.state)
     while number + 1 < n_nodes:
         number += 1
-        node, own, soon = nodes[number], pending[number], pending[min(number + 2, n_nodes - 1)]
-        start, stop = own[0], own[1]
+        node = nodes[number]
+        task = pending[number]
+        soon = pending[min(number + 2, n_nodes - 1)]
+        start, stop = task[0], task[1]
         rows = bag.rows[start:stop]
         if len(deck.strides) and soon[1] > soon[0] + 1:
             fetch(deck, bag.rows[soon[0] : soon[1]], soon[2], soon[3])
         node.value, weight, size = _summarise(y, rows, bag)
-        node.threshold, node.gain, node.feature, node.left, node.size = 0.0, 0.0, 0, 0, 0
+        node.threshold = 0.0
+        node.gain = 0.0
+        node.feature = 0
+        node.left = 0
+        node.size = 0
         if size < min_split:
             continue
         scale = encode_rows(y, rows, bag.weight, node.value, weight, search.pairs)
-        best = choose_split(X, y, ranks, deck, rows, own[2], own[3], search) if scale > 0 else -1
+        best = choose_split(X, y, ranks, deck, rows, task[2], task[3], search) if scale > 0 else -1
         if best < 0:
             continue
         column = deck.drawn[best]
-        node.gain, node.feature, node.left, node.size = search.score[best] * scale, deck.features[column], n_nodes, size
+        node.gain = search.score[best] * scale
+        node.feature = deck.features[column]
+        node.left = n_nodes
+        node.size = size
         if ranks is None:
             node.threshold = search.threshold[best]
             n_left = _partition(X, rows, node.feature, node.threshold, bag.spare)
         else:
-            n_left, own[0], own[1] = _partition_by_rank(deck, rows, column, search.cut[best], bag.spare)
+            n_left, task[0], task[1] = _partition_by_rank(deck, rows, column, search.cut[best], bag.spare)
         for side in range(2):
             child = pending[n_nodes + side]
             child[0], child[1] = (start + n_left, stop) if side else (start, start + n_left)
@@ -165,10 +177,12 @@ def _fill_bag(sample: Sample, bootstrap: bool, state: np.ndarray, bag: _Bag) -> 
     for _ in range(n_copies if bootstrap else 0):
         bag.draws[uint64(random_below(state, n_copies))] += 1
     for row in range(len(bag.size)):
-        bag.weight[row], bag.size[row] = 0.0, 0
+        bag.weight[row] = 0.0
+        bag.size[row] = 0
     n_rows = 0
     for copy in range(n_copies):
-        row, drawn = sample.copies[copy], bag.draws[copy] > 0
+        row = sample.copies[copy]
+        drawn = bag.draws[copy] > 0
         bag.rows[uint64(n_rows)] = row  # kept only if it is counted, which saves a branch
         n_rows += drawn & (bag.size[row] == 0)
         bag.size[row] += drawn
@@ -179,7 +193,10 @@ def _fill_bag(sample: Sample, bootstrap: bool, state: np.ndarray, bag: _Bag) -> 
 @kernel(inner=True)
 def _summarise(y: np.ndarray, rows: np.ndarray, bag: _Bag) -> tuple[float, float, int]:
     """Return a node's mean, which is exact for a constant response, its weight and its size."""
-    origin, total, weight, size = y[rows[0]], 0.0, 0.0, 0
+    origin = y[rows[0]]
+    total = 0.0
+    weight = 0.0
+    size = 0
     for row in rows:
         total += bag.weight[row] * (y[row] - origin)
         weight += bag.weight[row]
@@ -190,11 +207,13 @@ def _summarise(y: np.ndarray, rows: np.ndarray, bag: _Bag) -> tuple[float, float
 @kernel(inner=True)
 def _partition(X: np.ndarray, rows: np.ndarray, feature: int, threshold: float, spare: np.ndarray) -> int:
     """Move the rows that go left to the front, without a branch, and count them."""
-    n_left, n_right = 0, 0
+    n_left = 0
+    n_right = 0
     for row in rows:
         rows[uint64(n_left)] = spare[uint64(n_right)] = row
         right = X[row, feature] > threshold
-        n_left, n_right = n_left + 1 - right, n_right + right
+        n_left = n_left + 1 - right
+        n_right = n_right + right
     for i in range(n_right):
         rows[uint64(n_left + i)] = spare[i]
     return n_left
@@ -203,13 +222,19 @@ def _partition(X: np.ndarray, rows: np.ndarray, feature: int, threshold: float, 
 @kernel(inner=True)
 def _partition_by_rank(deck: Deck, rows: np.ndarray, column: int, cut: int, spare: np.ndarray) -> tuple[int, int, int]:
     """Likewise, from ranks that are still in the cache. Also return the nearest row on either side of the cut."""
-    n_left, n_right, below, above = 0, 0, 0, 1 << 62
+    n_left = 0
+    n_right = 0
+    below = 0
+    above = 1 << 62
     for row in rows:
         rank = rank_at(deck, row, column)
         rows[uint64(n_left)] = spare[uint64(n_right)] = row
-        right, key = int64(rank > cut), rank << 32 | int64(row)
-        below, above = max(below, key & (right - 1)), min(above, key | (1 - right) << 62)
-        n_left, n_right = n_left + 1 - right, n_right + right
+        right = int64(rank > cut)
+        key = rank << 32 | int64(row)
+        below = max(below, key & (right - 1))
+        above = min(above, key | (1 - right) << 62)
+        n_left = n_left + 1 - right
+        n_right = n_right + right
     for i in range(n_right):
         rows[uint64(n_left + i)] = spare[i]
     return n_left, uint32(below), uint32(above)
@@ -251,15 +276,21 @@ def _vote(
     """All rows descend a tree together, a level at a time: no branch to mispredict, and their loads overlap."""
     active, reached, heading = walkers[0], walkers[1], walkers[2]
     for t in range(len(roots) - 1):
-        tree, voting, n_active = nodes[roots[t] :], voters[t % len(voters)], 0
+        tree = nodes[roots[t] :]
+        voting = voters[t % len(voters)]
+        n_active = 0
         for row in range(len(X)):
-            active[uint64(n_active)], reached[row], heading[row] = row, 0, 0
+            active[uint64(n_active)] = row
+            reached[row] = 0
+            heading[row] = 0
             n_active += voting[row]
         while n_active:
-            descending, n_active = active[:n_active], 0
+            descending = active[:n_active]
+            n_active = 0
             for row in descending:
                 node = tree[heading[row]]
-                reached[row], heading[row] = heading[row], node.left + (X[row, node.feature] > node.threshold)
+                reached[row] = heading[row]
+                heading[row] = node.left + (X[row, node.feature] > node.threshold)
                 active[uint64(n_active)] = row
                 n_active += node.size >= min_split
         for row in range(len(X)):

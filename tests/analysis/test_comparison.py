@@ -112,3 +112,13 @@ def test_views_are_compared_on_the_lines_that_they_share(data):
     apart = pcs.Study(pcs.Dataset(omics, data.response, data.samples), models={"ridge": MODELS["ridge"]})
     with pytest.raises(InputError, match="no held-out line in common"):
         apart.compare(across_views=True)
+
+
+def test_an_interval_holds_its_estimate_with_many_drugs_and_small_folds():
+    rng = np.random.default_rng(0)
+    lines = [f"L{n}" for n in range(100)]
+    noise = pcs.Dataset(
+        {"x": pd.DataFrame(rng.normal(size=(100, 2)), lines)}, pd.DataFrame(rng.normal(size=(100, 40)), lines)
+    )
+    table = pcs.Study(noise, models={"ridge": pcs.models.PanelRidge()}, splits=pcs.kfold(5, test=0)).compare()
+    assert table.eval("r2_low < r2 < r2_high and wpc_low < wpc_index < wpc_high").all()

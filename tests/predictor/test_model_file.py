@@ -19,7 +19,8 @@ from sklearn.svm import SVR
 
 import pcs_drug as pcs
 from pcs_drug.errors import InputError
-from pcs_drug.predictor.forms import Form
+from pcs_drug.predictor import model_file
+from pcs_drug.solvers.forms import Form
 
 WHOLE = pcs.datasets.simulate(n_lines=120, n_drugs=2, n_genes=20, n_proteins=12)
 DATA = pcs.Dataset({"protein": WHOLE.omics["protein"][:100]}, WHOLE.response, WHOLE.samples)
@@ -31,11 +32,13 @@ def predictor_of(model, **options):
     return pcs.Study(DATA, models={"model": model}, **options).predictor(n_boot=10)
 
 
-def rewritten(path, change):
-    """Return a copy of a file, with a change to its description or its other members."""
+def rewritten(path, change, checksum=False):
+    """Return a copy of a file, with a change to its description or its other members. The first had no checksum."""
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     description = json.loads(members["predictor.json"])
+    if not checksum:
+        description.pop("sha256")
     change(description, members)
     with zipfile.ZipFile(copy := path.with_name("changed.pcsm"), "w") as archive:
         for name, content in (members | {"predictor.json": json.dumps(description)}).items():
@@ -198,3 +201,62 @@ def objects_as_array(description, members):
 def test_a_newer_file_and_one_that_names_code(linear, change, message):
     with pytest.raises(InputError, match=message):
         pcs.load_predictor(rewritten(linear, change))
+
+
+def source_of(description):
+    return description["predictor"]["intake"]["sources"]["items"][0][1]
+
+
+def swap_features(description, _):
+    features = source_of(description)["features"]
+    features[:2] = features[1::-1]
+
+
+@pytest.mark.parametrize("checksum", [True, False])
+@pytest.mark.parametrize(
+    "change",
+    [
+        swap_features,
+        lambda description, _: source_of(description)["features"].pop(),
+        lambda description, _: description["predictor"].update(fits=[]),
+        lambda description, _: description["predictor"].update(level="high"),
+        lambda description, _: description["predictor"]["by_drug"]["items"][0].__setitem__(0, "another"),
+        lambda description, _: description["predictor"]["intake"]["views"]["items"][0].__setitem__(0, "another"),
+        lambda _, members: members.pop("arrays/int16.npy"),
+    ],
+)
+def test_an_edited_file_is_refused_when_it_is_opened(linear, change, checksum):
+    with pytest.raises(InputError, match="changed after it was saved" if checksum else "is damaged"):
+        pcs.load_predictor(rewritten(linear, change, checksum))
+
+
+def test_a_file_that_was_only_packed_anew_opens(linear):
+    again = rewritten(linear, lambda *_: None, checksum=True)
+    pd.testing.assert_frame_equal(pcs.load_predictor(again).predict(NEW), pcs.load_predictor(linear).predict(NEW))
+
+
+def zeros_archive(name, size):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, bytes(size))
+    return buffer.getvalue()
+
+
+def test_a_file_past_the_limit_is_refused_before_it_is_unpacked(linear, tmp_path, monkeypatch):
+    monkeypatch.setattr(model_file, "ANY_FILE_BYTES", 2**20)
+    inside = rewritten(linear, lambda _, members: members.update({"estimators.skops": zeros_archive("a", 2**21)}))
+    with pytest.raises(InputError, match="too large"):
+        pcs.load_predictor(inside)
+    (tmp_path / "large.pcsm").write_bytes(zeros_archive("arrays/float64.npy", 2**21))
+    monkeypatch.setattr(zipfile.ZipFile, "open", None)
+    with pytest.raises(InputError, match=r"would unpack to 2 MiB.*100 times"):
+        pcs.load_predictor(tmp_path / "large.pcsm")
+
+
+def test_no_file_is_written_that_could_not_be_opened(linear, tmp_path, monkeypatch):
+    predictor = pcs.load_predictor(linear)
+    monkeypatch.setattr(model_file, "ANY_FILE_BYTES", 0)
+    monkeypatch.setattr(model_file, "MOST_GROWTH", 1)
+    assert pcs.load_predictor(predictor.save(tmp_path / "plain.pcsm")).drugs == predictor.drugs
+    monkeypatch.setattr(model_file, "MOST_BYTES", 1000)
+    with pytest.raises(InputError, match="Save a few drugs at a time"):
+        predictor.save(tmp_path / "large.pcsm")

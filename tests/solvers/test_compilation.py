@@ -45,7 +45,7 @@ def install(folder):
 
 
 def edit(site, old, new):
-    file = site / "pcs_drug/solvers/lanes.py"
+    file = site / "pcs_drug/solvers/simd.py"
     assert old in file.read_text()
     file.write_text(file.read_text().replace(old, new))
 
@@ -63,7 +63,7 @@ def test_kernels_are_kept_for_the_same_code_and_for_no_other(tmp_path):
     edit(first, *UPGRADE)
     assert product(first, home) == "8.0 compiled"
     edit(second, "WIDTH = 16", "# A comment.\nWIDTH = 16")
-    edit(second, "Add up the lanes", "Sum the lanes")
+    edit(second, "Add up the elements", "Sum the elements")
     assert product(second, home) == "16.0 loaded"
 
 

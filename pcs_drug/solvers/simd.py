@@ -2,7 +2,7 @@
 
 LLVM's loop vectoriser gives up on loops as short as a small tree node's, and runs out of registers in a matrix product,
 so those kernels spell their vectors out. These are LLVM's generic vectors, which it lowers to whatever instructions the
-machine has. They support ``+ - * /``, ``>> &``, ``>`` and ``==`` between two vectors of one type, lane by lane.
+machine has. They support ``+ - * /``, ``>> &``, ``>`` and ``==`` between two vectors of one type, element by element.
 Integers are signed, but shift in zeros.
 """
 
@@ -26,18 +26,18 @@ def aligned(rows: int, columns: int, dtype: type) -> np.ndarray:
     return memory[-memory.ctypes.data % CACHE_LINE // memory.itemsize :][: rows * columns].reshape(rows, columns)
 
 
-class Lanes(types.Type):
+class Vector(types.Type):
     """The numba type of a vector."""
 
     def __init__(self, dtype: types.Type) -> None:
         self.dtype = dtype
-        super().__init__(name=f"Lanes({dtype})")
+        super().__init__(name=f"Vector({dtype})")
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), WIDTH))
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), WIDTH))
 
 
 def _data(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
@@ -46,7 +46,7 @@ def _data(context: Any, builder: Any, array_type: Any, array: Any) -> Any:
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
     first = builder.gep(_data(context, builder, array_type, array), [builder.mul(row, row.type(WIDTH))])
-    return builder.bitcast(first, context.get_value_type(Lanes(array_type.dtype)).as_pointer())
+    return builder.bitcast(first, context.get_value_type(Vector(array_type.dtype)).as_pointer())
 
 
 @intrinsic
@@ -56,7 +56,7 @@ def load(_: Any, array: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=1)
 
-    return Lanes(array.dtype)(array, types.intp), emit
+    return Vector(array.dtype)(array, types.intp), emit
 
 
 @intrinsic
@@ -66,7 +66,7 @@ def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, array, *args[:2]), align=1)
 
-    return types.void(array, types.intp, Lanes(array.dtype)), emit
+    return types.void(array, types.intp, Vector(array.dtype)), emit
 
 
 @intrinsic
@@ -77,12 +77,12 @@ def gather(_: Any, array: Any, start: Any, offsets: Any) -> Any:
         first = builder.gep(_data(context, builder, array, args[0]), [args[1]])
         places = _data(context, builder, offsets, args[2])
         vector = context.get_value_type(signature.return_type)(ir.Undefined)
-        for lane in map(ir.IntType(32), range(WIDTH)):
-            offset = builder.zext(builder.load(builder.gep(places, [lane])), args[1].type)
-            vector = builder.insert_element(vector, builder.load(builder.gep(first, [offset])), lane)
+        for element in map(ir.IntType(32), range(WIDTH)):
+            offset = builder.zext(builder.load(builder.gep(places, [element])), args[1].type)
+            vector = builder.insert_element(vector, builder.load(builder.gep(first, [offset])), element)
         return vector
 
-    return Lanes(array.dtype)(array, types.intp, offsets), emit
+    return Vector(array.dtype)(array, types.intp, offsets), emit
 
 
 @intrinsic
@@ -101,23 +101,24 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 @intrinsic
 def spread(_: Any, scalar: Any) -> Any:
-    """Put one number in every lane."""
+    """Put one number in every element."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         blank = context.get_value_type(signature.return_type)(ir.Undefined)
         first = builder.insert_element(blank, args[0], ir.IntType(32)(0))
         return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
-    return Lanes(scalar)(scalar), emit
+    return Vector(scalar)(scalar), emit
 
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """Add up the lanes of a vector of floats."""
+    """Add up the elements of a vector of floats."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
-        while half := sums.type.count // 2:
+        while sums.type.count > 1:
+            half = sums.type.count // 2
             picks = [ir.VectorType(ir.IntType(32), half)(list(range(first, first + half))) for first in (0, half)]
             sums = builder.fadd(*(builder.shuffle_vector(sums, sums, pick) for pick in picks))
         return builder.extract_element(sums, ir.IntType(32)(0))
@@ -144,7 +145,7 @@ def like(_: Any, floats: Any, numbers: Any) -> Any:
 @intrinsic
 def halves(_: Any, pairs: Any) -> Any:
     """Split 64-bit integers into their high and their low 32 bits."""
-    half = Lanes(types.int32)
+    half = Vector(types.int32)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         both = builder.bitcast(args[0], ir.VectorType(ir.IntType(32), 2 * WIDTH))
@@ -152,7 +153,7 @@ def halves(_: Any, pairs: Any) -> Any:
         parts = [builder.shuffle_vector(both, both, pick) for pick in picks]
         return context.make_tuple(builder, signature.return_type, parts)
 
-    return types.UniTuple(half, 2)(Lanes(types.int64)), emit
+    return types.UniTuple(half, 2)(Vector(types.int64)), emit
 
 
 def _define(function: Callable, on_integers: str, on_floats: str, *comparison: str) -> None:
@@ -161,12 +162,12 @@ def _define(function: Callable, on_integers: str, on_floats: str, *comparison: s
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         method = on_floats if isinstance(left.dtype, types.Float) else on_integers
-        result = Lanes(types.boolean) if comparison else left
+        result = Vector(types.boolean) if comparison else left
         return result(left, left), lambda context, builder, _, args: getattr(builder, method)(*comparison, *args)
 
     @overload(function)
     def _(left, right):  # type: ignore[no-untyped-def]  # numba wants the very signature of the lambda
-        return (lambda left, right: apply(left, right)) if isinstance(left, Lanes) and left == right else None
+        return (lambda left, right: apply(left, right)) if isinstance(left, Vector) and left == right else None
 
 
 _define(operator.add, "add", "fadd")

@@ -44,7 +44,8 @@ class Chain(Form):
 
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
         for form in self.forms:
-            X, known = form(X, known), cache(partial(_known_after, form, known))
+            X = form(X, known)
+            known = cache(partial(_known_after, form, known))
         return X
 
 
@@ -86,7 +87,8 @@ class Fill(Form):
     values: np.ndarray
 
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
-        return np.where(gaps, self.values, X) if (gaps := np.isnan(X)).any() else X
+        gaps = np.isnan(X)
+        return np.where(gaps, self.values, X) if gaps.any() else X
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,17 @@ class Scale(Form):
 
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
         return (X - self.centre) * self.factor
+
+
+@dataclass(frozen=True, eq=False)
+class Standardise(Form):
+    """``(x - mean) / sd``. `Scale` differs in the last digit, which decides a value that lies on a tree's threshold."""
+
+    mean: np.ndarray | float
+    sd: np.ndarray | float
+
+    def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
+        return (X - self.mean) / self.sd
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +152,8 @@ class Ramps(Form):
     knots: np.ndarray
 
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
-        widths, total = np.diff(self.knots.astype(float), axis=0), np.zeros(X.shape)
+        widths = np.diff(self.knots.astype(float), axis=0)
+        total = np.zeros(X.shape)
         for knot, slope in zip(self.knots, (widths > 0) / np.where(widths > 0, widths, 1), strict=False):
             ramp = X - knot
             ramp *= slope
@@ -191,7 +205,8 @@ class Kernel(Form):
     dual: np.ndarray
 
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
-        train, factor = known()[self.rows], self.factor.astype(float)
+        train = known()[self.rows]
+        factor = self.factor.astype(float)
         new = X - train[0]  # a large offset would cost the distances their digits
         train -= train[0].copy()
         train *= factor
@@ -204,7 +219,7 @@ class Trees(Form):
     """The sum of the leaves that a line reaches.
 
     Nodes are listed level by level: first the roots, then the two children of each split in turn. A split sends a line
-    to its second child if the feature, in single precision, exceeds ``value``. A leaf has the feature -1.
+    to its second child if the feature, in the precision of ``value``, exceeds that. A leaf has the feature -1.
     """
 
     feature: np.ndarray
@@ -217,11 +232,12 @@ class Trees(Form):
         first_child = n_trees + 2 * (splits.cumsum() - 1)
         if (first_child <= np.arange(len(splits)))[splits].any():
             raise InputError("The predictor is damaged: a tree leads back to itself.")
-        node, line = np.tile(np.arange(n_trees), len(X)), np.arange(len(X)).repeat(n_trees)
+        node = np.tile(np.arange(n_trees), len(X))
+        line = np.arange(len(X)).repeat(n_trees)
         moving = np.flatnonzero(splits[node])
         while len(moving):
             at = node[moving]
-            x = X[line[moving], self.feature[at]].astype(np.float32)
+            x = X[line[moving], self.feature[at]].astype(self.value.dtype)
             right = x > self.value[at]
             if len(self.gaps_right):
                 right |= np.isnan(x) & self.gaps_right[at]
