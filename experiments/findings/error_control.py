@@ -18,7 +18,7 @@ import pcs_drug as pcs
 from experiments.common.completeness import require_complete
 from experiments.common.markdown_tables import show
 from experiments.common.selection import findings_by_method
-from pcs_drug.analysis.signature import Signature
+from pcs_drug.markers.signature import Signature
 
 #: A false finding is "unrelated" if it correlates with every planted marker by less than this, within tissues.
 UNRELATED = 0.15

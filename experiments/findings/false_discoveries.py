@@ -20,7 +20,7 @@ from experiments.common.gdsc_screen import SCREENS, Screen, parser_for, read_tab
 from experiments.common.markdown_tables import show
 from experiments.common.planted import Scenario, Trial
 from experiments.common.rivals import scan
-from pcs_drug.analysis.findings import Discovery
+from pcs_drug.markers.discovery import Discovery
 
 ALPHA, FOUND, UNRELATED = 0.1, 0.7, 0.2
 _RARE = {"table": "events", "rare": True}

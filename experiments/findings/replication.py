@@ -15,7 +15,7 @@ import pcs_drug as pcs
 from experiments.common.markdown_tables import show
 from experiments.common.rivals import distinct, scan
 from experiments.common.selection import FINDING
-from pcs_drug.analysis.replication import SecondDataset
+from pcs_drug.markers.replication import SecondDataset
 
 CCLE_NAMES = {
     "Crizotinib": "PF2341066",

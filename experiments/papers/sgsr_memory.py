@@ -1,6 +1,7 @@
 """Measure the peak memory of reading a wide table, fitting our SGSR to one drug, and running one published round.
 
-    python -m experiments.papers.sgsr_memory --omics copy_number.tsv.gz --response ic50.csv --drug NAME --gene-sets go_bp.gmt
+    python -m experiments.papers.sgsr_memory --omics copy_number.tsv.gz --response ic50.csv --drug NAME
+        --gene-sets go_bp.gmt
 
 The peak is the whole process's since it started, so each row covers those above it. It needs Linux.
 """

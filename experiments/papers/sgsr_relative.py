@@ -1,6 +1,7 @@
 """Do real pathways help SGSR once a line's general sensitivity is taken out of the response?
 
-    python -m experiments.papers.sgsr_relative --omics expression.csv --response screen.csv --gene-sets kegg.gmt ... --out DIR
+    python -m experiments.papers.sgsr_relative --omics expression.csv --response screen.csv
+        --gene-sets kegg.gmt ... --out DIR
 
 For a random sample of the screen's drugs, 5-fold cross-validation compares SGSR with its own start, and with SGSR on
 shuffled sets of the same sizes and overlaps. The GMT files form one collection. General sensitivity is learnt from the

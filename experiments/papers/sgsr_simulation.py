@@ -1,6 +1,7 @@
 """Try our SGSR where the truth is known: planted pathways on real features, and shuffled real responses.
 
-    python -m experiments.papers.sgsr_simulation --omics expression.csv --response drug_data.csv --gene-sets kegg.gmt ...
+    python -m experiments.papers.sgsr_simulation --omics expression.csv --response drug_data.csv
+        --gene-sets kegg.gmt ...
 
 Runs take the databases in turn. A planted run fits four fifths of the lines. R² is measured on the others.
 """

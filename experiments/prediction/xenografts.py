@@ -13,7 +13,7 @@ import pandas as pd
 
 import pcs_drug as pcs
 from experiments.common.markdown_tables import show
-from pcs_drug.analysis.replication import spearman_within
+from pcs_drug.markers.replication import spearman_within
 
 #: For each single agent, GDSC2's same drug or else one of the same target. The pairs are model-labelled, from general
 #: knowledge, and were fixed before any was scored. LFA102 and TAS266 have no counterpart.

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.analysis.held_out import Block
-from pcs_drug.data.adjustment import HeldFixed
+from pcs_drug.data.design import Design
 from pcs_drug.grid.grid import Grid
 
 _PLAIN = {(): "mean", ("tissue",): "tissue"}
@@ -20,7 +20,7 @@ class Baselines:
     def __init__(self, grid: Grid) -> None:
         self._tissue, self._varies = grid.arrays.tissue, grid.axes.adjustment.varies
         self._samples, self._adjustments = grid.data.samples, {}
-        self._held: dict[tuple[str, bytes], HeldFixed] = {}
+        self._held: dict[tuple[str, bytes], Design] = {}
         names = dict(_PLAIN)
         for adjustment in grid.adjustments.values():
             if adjustment.columns not in names:
@@ -42,7 +42,7 @@ class Baselines:
             found[name] = outcome.bounded(np.reshape(each, found["mean"].shape))
         return found
 
-    def _learnt_from(self, name: str, train: np.ndarray) -> HeldFixed:
+    def _learnt_from(self, name: str, train: np.ndarray) -> Design:
         if (key := (name, train.tobytes())) not in self._held:
             self._held[key] = self._adjustments[name].on(self._samples, np.isin(range(len(self._samples)), train))
         return self._held[key]

@@ -8,9 +8,6 @@ from scipy.cluster.hierarchy import fcluster, ward
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.extmath import randomized_svd
 
-from pcs_drug.analysis.levels import Levels
-from pcs_drug.data.provenance import some
-from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.preprocessing import Impute, Log
 
@@ -63,15 +60,3 @@ class Structure(NamedTuple):
 def tissue_names(grid: Grid) -> np.ndarray:
     """Return each line's tissue, which is empty where no tissues are known."""
     return grid.data.samples.get("tissue", pd.Series("", grid.data.lines)).to_numpy(dtype=object)
-
-
-def marker_table(levels: Levels, drug: str, feature: str) -> pd.DataFrame:
-    """Return each development line's ``level``, ``response`` and ``tissue``. Nothing is searched."""
-    grid = levels.grid
-    if not len(columns := np.flatnonzero(levels.features == feature)):
-        raise InputError(f"View {levels.name!r} has no feature {feature!r}. It has {some(levels.features)}.")
-    response = grid.arrays.response[:, grid.arrays.drugs.index(drug)]
-    points = {"level": levels.values[:, columns[0]], "response": response, "tissue": tissue_names(grid)}
-    table = pd.DataFrame(points).iloc[levels.lines]
-    table.attrs |= {"logged": bool(levels.is_logged[columns[0]]), "measure": grid.data.measure}
-    return table

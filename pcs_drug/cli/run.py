@@ -184,7 +184,7 @@ def _check_test_set(study: "pcs.Study") -> None:
 
 def _print_findings(study: "pcs.Study", top: int, alpha: float) -> Any:
     """Print and return the findings, which need no model to be fitted."""
-    from pcs_drug.analysis.findings import Discovery
+    from pcs_drug.markers.discovery import Discovery
 
     discovery = Discovery.of(study.grid, top, alpha)
     findings = discovery.named(discovery.signals).sort_values(["q_value", "p_value"], kind="stable")

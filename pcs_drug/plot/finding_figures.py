@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from pcs_drug.analysis.survival import MOST_RESAMPLES
+from pcs_drug.markers.survival import MOST_RESAMPLES
 from pcs_drug.plot import style
 from pcs_drug.plot.style import BLACK, BLUE, FAINT, FONT, GREY, RED, SKY, WIDTH
 

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from pcs_drug.analysis.exploration import marker_table
-from pcs_drug.analysis.levels import levels_of
 from pcs_drug.data.provenance import count
 from pcs_drug.errors import InputError
+from pcs_drug.markers.levels import levels_of
+from pcs_drug.markers.points import marker_table
 from pcs_drug.plot import style
 from pcs_drug.plot.events import event_words
 from pcs_drug.plot.style import BLACK, BLUE, FONT, HasGrid

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from pcs_drug.analysis.signature import Signature
 from pcs_drug.analysis.stability import Pooled, pool
+from pcs_drug.markers.signature import Signature
 from pcs_drug.plot import style
 from pcs_drug.plot.style import BLACK, BLUE, FAINT, FONT, GREY, RED, WIDTH, HasGrid
 

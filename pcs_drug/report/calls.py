@@ -9,12 +9,12 @@ import pandas as pd
 
 from pcs_drug.analysis.intersection import intersection
 from pcs_drug.analysis.screening import MARGIN, NEAR, TOLERANCE
-from pcs_drug.analysis.signature import Signature
 from pcs_drug.data.provenance import count
 from pcs_drug.data.splitting import Split
 from pcs_drug.decisions import Author, Decision, Stage
 from pcs_drug.grid.grid import ScreenRule
 from pcs_drug.grid.product import Axis
+from pcs_drug.markers.signature import Signature
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.wording import listed, number, percent
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcs_drug.analysis.evidence import Reason
-from pcs_drug.analysis.findings import Discovery
 from pcs_drug.data.measure import Measure
+from pcs_drug.markers.discovery import Discovery
+from pcs_drug.markers.evidence import Reason
 from pcs_drug.plot.events import event_words
 from pcs_drug.plot.finding_figures import KEYS, strongest_first, with_series
 from pcs_drug.report.document import Span
@@ -27,7 +27,7 @@ class Found:
         table = strongest_first(self.unsorted)
         signals = discovery.signals.loc[table.index]
         self._stand_ins, self._marked = signals["stand_in_columns"].tolist(), signals["marked"].tolist()
-        self._measures = [discovery.setting.measures[n] for n in signals["shown"]]
+        self._measures = [discovery.comparisons.measure(n) for n in signals["comparison"]]
         self.table = table.reset_index(drop=True)
         self.rows: list[Any] = list(self.table.itertuples())
         self.full_lists = (table[table["scope"] != "general"].groupby(["drug", "view"]).size() >= discovery.top).sum()
@@ -35,9 +35,9 @@ class Found:
         self.survival, self.unused_columns = discovery.survival(), discovery.unused_columns()
         self.rule, self.decisions = discovery.rule, discovery.decisions
         self.holding, self.effect_meaning = discovery.holding, discovery.effect_meaning
-        self.levels = {view: prepared.levels for view, prepared in discovery.prepared.items()}
+        self.levels = {view: prepared.levels for view, prepared in discovery.views.items()}
         self.reasons = [discovery.reasons[reason] for reason in Reason]
-        self.directions = [discovery.setting.direction(sign, 0) for sign in (-1, 1)]
+        self.directions = [discovery.comparisons.direction(sign, 0) for sign in (-1, 1)]
 
     @cached_property
     def choices(self) -> pd.DataFrame:
@@ -90,12 +90,15 @@ class Found:
         by_rank[pd.Index(drugs).get_indexer(own["drug"]), own["rank"]] = own.index + 1
         general, shared = np.zeros(len(self._columns[view]), dtype=int), own[own["scope"] == "general"]
         general[self._columns[view].get_indexer(shared["feature"])] = shared.index + 1
-        turns, step = np.array(self._discovery.setting.turns), min(1 + _CELLS_AT_ONCE // len(general), _DRUGS_AT_ONCE)
+        turns, step = (
+            np.array([self._discovery.comparisons.signs[each.response] for each in self._discovery.comparisons.labels]),
+            min(1 + _CELLS_AT_ONCE // len(general), _DRUGS_AT_ONCE),
+        )
         for start in range(0, len(drugs), step):
-            marks = self._discovery.marks(view, drugs[start : start + step])
+            marks = self._discovery.evidence(view, drugs[start : start + step])
             numbers = np.take_along_axis(by_rank[start : start + step], marks.finding, axis=1)
             yield {
-                "correlation": marks.correlation * turns[marks.response],
+                "correlation": marks.correlation * turns[marks.comparison],
                 "finding": np.where(marks.reason == Reason.GENERAL_ELSEWHERE, general, numbers),
                 **{name: getattr(marks, name) for name in ("rank", "q_value", "reason")},
             }

@@ -6,17 +6,17 @@ import pandas as pd
 
 from pcs_drug.analysis import held_out, inventory, progress, stability
 from pcs_drug.analysis.comparison import comparison
-from pcs_drug.analysis.findings import Discovery
-from pcs_drug.analysis.pathways import pathways
 from pcs_drug.analysis.scores import headline, score_table
 from pcs_drug.analysis.screening import screening, verdicts
 from pcs_drug.analysis.sensitivity import sensitivity
-from pcs_drug.analysis.signature import Signature
 from pcs_drug.data.drugs import describe_drugs
 from pcs_drug.engine.archive import StoredResults
 from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import plan
 from pcs_drug.grid.step_record import step_decisions
+from pcs_drug.markers.discovery import Discovery
+from pcs_drug.markers.pathways import pathways
+from pcs_drug.markers.signature import Signature
 from pcs_drug.plot.style import Tissues, metric_name
 from pcs_drug.report.document import Span
 from pcs_drug.report.found import Found

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcs_drug.analysis.evidence import Reason
+from pcs_drug.markers.evidence import Reason
 from pcs_drug.plot.events import event_words
 from pcs_drug.plot.finding_figures import MOST_CHOICES
 from pcs_drug.plot.marker_figure import variables

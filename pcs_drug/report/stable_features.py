@@ -5,8 +5,8 @@ from functools import partial
 
 from pcs_drug import plot
 from pcs_drug.analysis.fits import summary_table
-from pcs_drug.analysis.signature import Signature
 from pcs_drug.analysis.stability import perturbations_by_kind
+from pcs_drug.markers.signature import Signature
 from pcs_drug.plot.finding_figures import KEYS
 from pcs_drug.plot.sgsr_path_figure import path_height
 from pcs_drug.report.document import Block, Figure, Paragraph, Table, Text

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from pcs_drug.analysis.findings import UNSEARCHED
 from pcs_drug.data.provenance import count
+from pcs_drug.markers.discovery import UNSEARCHED
 from pcs_drug.report import verdicts
 from pcs_drug.report.document import Block, Paragraph, Span, Text, folded, strong
 from pcs_drug.report.findings_table import findings_table

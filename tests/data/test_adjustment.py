@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
-from pcs_drug.data.adjustment import Adjustment, read_adjustments, shuffled
+from pcs_drug.data.adjustment import Adjustment, read_adjustments
+from pcs_drug.data.design import shuffled
 from pcs_drug.data.general import GeneralSensitivity
 from pcs_drug.errors import InputError
 

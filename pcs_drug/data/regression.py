@@ -1,0 +1,145 @@
+"""Least squares for many responses at once, each on its own lines. Every array has the lines last."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+
+class Projection(NamedTuple):
+    """What is held fixed, for each of several responses."""
+
+    present: np.ndarray  #: (rows, lines): 1 where the row has a response
+    strata: np.ndarray  #: (strata, lines): 1 where the line belongs
+    basis: np.ndarray  #: (rows, terms, lines): orthonormal or zero, and centred within strata
+
+    @classmethod
+    def of(cls, present: np.ndarray, strata: np.ndarray, covariates: np.ndarray) -> "Projection":
+        """Hold fixed each line's stratum and its (lines, terms) covariates."""
+        member = (strata == np.unique(strata)[:, None]).astype(present.dtype)
+        bare = cls(present, member, np.empty((len(present), 0, len(strata)), present.dtype))
+        return bare.holding(np.broadcast_to(covariates.T, (len(present), *covariates.T.shape)))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """(rows, strata): the numbers of lines."""
+        return self.present @ self.strata.T
+
+    @property
+    def within(self) -> np.ndarray:
+        """The degrees of freedom that each row has within its strata."""
+        return np.maximum(self.sizes - 1, 0).sum(axis=1)
+
+    @property
+    def freedom(self) -> np.ndarray:
+        """The degrees of freedom that each row has left."""
+        return self.within - self.basis.any(axis=2).sum(axis=1)
+
+    def rows(self, kept: np.ndarray) -> "Projection":
+        return Projection(self.present[kept], self.strata, self.basis[kept])
+
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """Return what is left of (rows, lines) or (rows, terms, lines) values: zero where a row has no response."""
+        present = self.present[:, None, :]
+        left = (values if values.ndim == 3 else values[:, None, :]).astype(present.dtype) * present
+        left -= (left @ self.strata.T / np.maximum(self.sizes, 1)[:, None, :]) @ self.strata * present
+        if self.basis.shape[1]:
+            left -= left @ self.basis.transpose(0, 2, 1) @ self.basis
+        return left if values.ndim == 3 else left[:, 0]
+
+    def holding(self, terms: np.ndarray) -> "Projection":
+        """Also hold fixed (rows, terms, lines) values. One that says nothing new to a row counts for nothing there."""
+        if not terms.shape[1]:
+            return self
+        lengths = np.linalg.norm(terms * self.present[:, None, :], axis=2, keepdims=True)
+        left = self.residuals(terms / np.maximum(lengths, 1e-30))
+        values, vectors = np.linalg.eigh(left @ left.transpose(0, 2, 1))
+        scales = np.where(values > 1e-5, 1 / np.sqrt(np.maximum(values, 1e-5)), 0)
+        added = (vectors * scales[:, None, :]).transpose(0, 2, 1) @ left
+        return self._replace(basis=np.concatenate([self.basis, added.astype(self.basis.dtype)], axis=1))
+
+    def squares(self, x: np.ndarray) -> np.ndarray:
+        """Return the (rows, features) sums of squares that are left of (features, lines) values."""
+        whole = self.present @ (x * x).T
+        left = whole.copy()
+        for member, size in zip(self.strata > 0, self.sizes.T, strict=True):
+            left -= (self.present[:, member] @ x[:, member].T) ** 2 / np.maximum(size, 1)[:, None]
+        for term in self.basis.transpose(1, 0, 2):
+            left -= (term @ x.T) ** 2
+        return left * (left > 1e-5 * whole)
+
+
+class Slopes(NamedTuple):
+    """Simple regressions, from the sums of squares and products of residuals. NaN where a feature does not vary."""
+
+    xy: np.ndarray
+    xx: np.ndarray
+    yy: np.ndarray
+    sandwich: np.ndarray  #: the variance of ``xy``, from each line's own error
+    freedom: np.ndarray  #: before the slope takes one
+    spread: np.ndarray  #: the feature's SD
+
+    @classmethod
+    def paired(cls, x: np.ndarray, y: np.ndarray, projection: Projection) -> "Slopes":
+        """Regress each row of (rows, lines) ``y`` on the same row of ``x``."""
+        whole = np.einsum("ij,ij->i", x * projection.present, x)
+        x, y = projection.residuals(x), projection.residuals(y)
+        xy, xx, yy = (np.einsum("ij,ij->i", a, b) for a, b in ((x, y), (x, x), (y, y)))
+        xx = xx * (xx > 1e-10 * whole)
+        errors = y - x * (xy / _positive(xx))[:, None]
+        leverage = x * x / _positive(xx)[:, None]
+        sandwich = (np.square(x * errors) / np.maximum(1 - leverage, 1e-6)).sum(axis=1)
+        freedom = _positive(projection.freedom)
+        sandwich *= projection.present.sum(axis=1) / freedom
+        return cls(xy, xx, yy, sandwich, projection.freedom, np.sqrt(xx / freedom))
+
+    @classmethod
+    def crossed(cls, x: np.ndarray, y: np.ndarray, projection: Projection) -> "Slopes":
+        """Regress every row of ``y`` on every row of ``x``, as (responses, features) arrays.
+
+        ``x`` is already centred within strata. The sandwich takes it as it is, which errs on the wide side.
+        """
+        y, squares = projection.residuals(y), x * x
+        xy, xx = y @ x.T, projection.squares(x)
+        slope = xy / _positive(xx)
+        sandwich = (y * y) @ squares.T - 2 * slope * (y @ (squares * x).T)
+        sandwich += slope**2 * (projection.present @ (squares * squares).T)
+        freedom = np.broadcast_to(projection.freedom[:, None], xy.shape)
+        spread = np.sqrt(xx / _positive(freedom))
+        return cls(xy, xx, np.broadcast_to((y * y).sum(axis=1)[:, None], xy.shape), sandwich, freedom, spread)
+
+    @property
+    def slope(self) -> np.ndarray:
+        return self.xy / _positive(self.xx)
+
+    @property
+    def correlation(self) -> np.ndarray:
+        return (self.xy / np.sqrt(_positive(self.xx * self.yy))).clip(-1, 1)
+
+    @property
+    def error(self) -> np.ndarray:
+        """The slope's standard error: that of least squares or, if it is larger, the sandwich estimate.
+
+        The second is sqrt(sum x² e² / (1 - h)) / sum x² (HC2; MacKinnon and White 1985). It stays right when the
+        feature changes how much the response varies.
+        """
+        plain = self.yy * np.maximum(1 - self.correlation**2, 1e-12) / _positive((self.freedom - 1) * self.xx)
+        return np.sqrt(np.maximum(plain, self.sandwich / _positive(self.xx) ** 2))
+
+    @property
+    def t(self) -> np.ndarray:
+        return self.slope / self.error
+
+    @property
+    def margin(self) -> np.ndarray:
+        """Half the width of the slope's 95% interval."""
+        freedoms, at = np.unique(np.maximum(self.freedom - 1, 1), return_inverse=True)
+        return self.error * stdtrit(freedoms, 0.975)[at].reshape(self.xy.shape)
+
+    def p_value(self, sign: np.ndarray | float) -> np.ndarray:
+        """Return the one-sided p-value for a slope of this sign."""
+        return stdtr(np.maximum(self.freedom - 1, 1), -sign * self.t)
+
+
+def _positive(values: np.ndarray) -> np.ndarray:
+    return np.where(values > 0, values, np.nan)

@@ -1,0 +1,235 @@
+"""The steps from a grid to its findings. Each is taken when an answer first needs it.
+
+1. `Discovery.views`: each view as the first preprocessing choice leaves it, beside the study's comparisons.
+2. `Discovery.searches`: each view's leads, and what shuffles make of them.
+3. `Discovery.rates`: one false discovery rate for all leads.
+4. `Discovery.signals`: the leads that pass, each as one statement.
+5. `Discovery.survival`: each statement under the grid's other choices.
+6. `Discovery.findings`: all that, with what the models and an opened test set say.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from pcs_drug.caution import caution
+from pcs_drug.data.provenance import some
+from pcs_drug.data.seeds import seed_from
+from pcs_drug.decisions import Decision
+from pcs_drug.errors import InputError
+from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
+from pcs_drug.markers import model_support, survival
+from pcs_drug.markers.comparisons import Comparisons
+from pcs_drug.markers.confounders import unused_columns
+from pcs_drug.markers.effects import MEANING
+from pcs_drug.markers.evidence import REASONS, FeatureEvidence, feature_evidence
+from pcs_drug.markers.leads import ViewSearch
+from pcs_drug.markers.levels import levels_of
+from pcs_drug.markers.opened import on_test_lines, opened_lines
+from pcs_drug.markers.points import points
+from pcs_drug.markers.questions import check_options, remembered, remembered_from_fits
+from pcs_drug.markers.search.error_rate import Rates, describe
+from pcs_drug.markers.search.rounds import search
+from pcs_drug.markers.signals import INTERNAL, signals_of
+from pcs_drug.markers.view import MarkerView
+
+UNSEARCHED = f"Nothing could be searched: that takes a drug with {MIN_TRAINING_LINES} lines, in which a feature varies."
+#: The search always goes this deep, so that a smaller ``top`` reads the same stored results.
+_STEPS = 10
+_COLUMNS = {
+    "drug": str,
+    "view": str,
+    "feature": str,
+    "rank": int,
+    "direction": str,
+    "effect": float,
+    "lower": float,
+    "upper": float,
+    "q_value": float,
+    "scope": str,
+    "breaks_under": str,
+    "holds_in": float,
+    "stability": float,
+    "gain": float,
+    "correlation": float,
+    "p_value": float,
+    "n_lines": int,
+    "carriers": float,
+    "stand_ins": str,
+    "same_gene": str,
+    "drugs": str,
+    "adjustment": str,
+    "response": str,
+    "also_fixed": str,
+    "units": str,
+}
+_KEY = ["drug", "view", "feature"]
+
+
+class Discovery:
+    """The search of every view, and the answers that are read from it.
+
+    Attributes
+    ----------
+    comparisons
+        What is held fixed, and the responses.
+    views
+        By name, the study's views and then those of gene sets.
+    """
+
+    reasons, holding, effect_meaning = REASONS, survival.HOLDING, MEANING
+
+    @classmethod
+    def of(cls, grid: Grid, top: int = 10, alpha: float | None = 0.1, shuffles: int | None = None) -> "Discovery":
+        check_options(top, alpha, shuffles)
+        return remembered(grid, ("discovery", top, alpha, shuffles), lambda: cls(grid, top, alpha, shuffles))
+
+    def __init__(self, grid: Grid, top: int, alpha: float | None, shuffles: int | None) -> None:
+        self.grid, self.top, self.alpha, self._shuffles = grid, top, alpha, shuffles
+        levels = levels_of(grid)  # first, so that gene sets which fit no view are refused before the store is written
+        self.comparisons = Comparisons.of(grid)
+        self.views = {name: MarkerView(self.comparisons, each) for name, each in levels.items()}
+
+    @cached_property
+    def searches(self) -> dict[str, ViewSearch]:
+        """The search of each view that has a drug and a feature to test."""
+        grid, found = self.grid, {}
+        names = np.array(grid.arrays.drugs)
+        by_name = np.argsort(names)[np.isin(np.sort(names), grid.drugs)]
+        for name, view in self.views.items():
+            drugs = by_name[view.searchable[by_name]]
+            if len(drugs):
+                options = max(self.top, _STEPS), self._shuffles, seed_from(grid.seed, name), view.run
+                found[name] = ViewSearch(view, search(view.space, drugs, *options))
+        if not found:
+            caution(UNSEARCHED)
+        return found
+
+    @cached_property
+    def rates(self) -> Rates:
+        expected = {name: self._leads(name)["expected"].to_numpy() for name in self.searches}
+        return Rates(expected, {name: each.n_searched for name, each in self.searches.items()})
+
+    @cached_property
+    def signals(self) -> pd.DataFrame:
+        """The findings as the search leaves them, with drugs and features as positions. No model is fitted for it."""
+        parts = []
+        for name, found in self.searches.items():
+            leads = found.judged(self._leads(name), self.rates, name)
+            leads = leads[leads["q_value"] <= (self.alpha or 1)]
+            if len(leads):
+                parts.append(signals_of(found, leads))
+        if not parts:
+            return pd.DataFrame(columns=[*_COLUMNS, *INTERNAL]).astype(INTERNAL | {"drug": int, "rank": int})
+        return pd.concat(parts, ignore_index=True).sort_values("drug", kind="stable", ignore_index=True)
+
+    def survival(self) -> pd.DataFrame:
+        """Return each finding under each choice of each axis."""
+        table = self.named(self.signals)[_KEY].join(self._survival, how="inner")
+        return table[[*_KEY, "axis", "choice", "effect", "holds", "kind"]].reset_index(drop=True)
+
+    def findings(self) -> pd.DataFrame:
+        """Return a row for each signal. Once the test set has been opened, each is tested there too."""
+        table = remembered_from_fits(self.grid, ("findings", self), self._findings).copy()
+        opened = opened_lines(self.grid)
+        if opened:
+            tested = [on_test_lines(view, signals, opened) for view, signals in self.by_view()]
+            none = pd.DataFrame(columns=["test_effect", "test_p_value", "test_holds"])
+            table = table.join(pd.concat(tested or [none]))
+        table.attrs["null"] = self.rule
+        return table
+
+    def evidence(self, view: str, drugs: Sequence[str]) -> FeatureEvidence:
+        """Return the evidence for every feature of a view, for a few drugs at a time."""
+        positions = pd.Index(self.grid.arrays.drugs).get_indexer(drugs)
+        found = FeatureEvidence.untested(self.views[view].levels.features, len(drugs))
+        rows = np.isin(positions, self.searches[view].searched.drugs if view in self.searches else [])
+        if rows.any():
+            signals = self.signals[self.signals["view"] == view]
+            judged = feature_evidence(
+                self.searches[view], positions[rows], signals, self.rates, self.alpha or 1, self.top
+            )
+            for target, values in zip(found[1:], judged[1:], strict=True):
+                target[rows] = values
+        return found
+
+    def points(self, drug: str, view: str, feature: str) -> pd.DataFrame:
+        """Return the `points` of any feature. A finding's are as it is stated."""
+        features = self.views[view].levels.features
+        if feature not in features:
+            raise InputError(f"View {view!r} has no feature {feature!r}. It has {some(features)}.")
+        positions = self.grid.arrays.drugs.index(drug), int(np.argmax(features == feature))
+        return points(self.views[view], *positions, *self._statements.get((drug, view, feature), (0, ())))
+
+    def unused_columns(self) -> pd.DataFrame:
+        """Return the sample columns that were not held fixed, but go with both the response and some findings."""
+        return unused_columns(self.comparisons, self.by_view())
+
+    def named(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Put the drugs' names in place of their positions."""
+        return table.assign(drug=np.array(self.grid.arrays.drugs, dtype=object)[table["drug"]])
+
+    def by_view(self) -> Iterator[tuple[MarkerView, pd.DataFrame]]:
+        """Yield each view that has `signals`, with those."""
+        return ((self.views[name], signals) for name, signals in self.signals.groupby("view", sort=False))
+
+    @property
+    def rule(self) -> str:
+        """The error rule, in sentences."""
+        first = min(self.grid.adjustments.values(), key=lambda each: (each.general, len(each.columns)))
+        return describe(self.alpha, first.words, len(self.comparisons))
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        """The rules that were applied to the sample columns, and to a step that looks at the response."""
+        sources = [*self.comparisons.designs, *(view.levels for view in self.views.values())]
+        return tuple(dict.fromkeys(decision for source in sources for decision in source.decisions))
+
+    def _leads(self, view: str) -> pd.DataFrame:
+        leads = self.searches[view].leads
+        return leads[leads["step"] < self.top]
+
+    @cached_property
+    def _survival(self) -> pd.DataFrame:
+        parts = [survival.survival(view, signals) for view, signals in self.by_view()]
+        none = pd.DataFrame(columns=["axis", "kind", "choice", "effect", "holds"])
+        return pd.concat(parts or [none.astype({"effect": float, "holds": bool})]).sort_index(kind="stable")
+
+    def _findings(self) -> pd.DataFrame:
+        table = self.named(self.signals)
+        if len(table):
+            table = table.join(survival.verdicts(self._survival)).assign(
+                stability=model_support.how_often_chosen(self.grid, self._columns_of_signals(table)),
+                gain=pd.concat([model_support.gains(view, signals) for view, signals in self.by_view()]),
+                same_gene=self._same_gene(table),
+            )
+        return table[list(_COLUMNS)].astype(_COLUMNS)
+
+    def _columns_of_signals(self, table: pd.DataFrame) -> dict[tuple[str, str], dict[int, set[int]]]:
+        """Return, by drug and by the view that the models see, the features that make up each finding."""
+        signals: dict[tuple[str, str], dict[int, set[int]]] = defaultdict(dict)
+        for each in table.itertuples():
+            levels = self.views[each.view].levels
+            own = [each.column, *each.stand_in_columns] if levels.sets is None else levels.sets.columns[each.column]
+            signals[each.drug, levels.view][each.Index] = set(map(int, own))
+        return signals
+
+    def _same_gene(self, table: pd.DataFrame) -> list[str]:
+        genes: dict[int, set[str]] = {}
+        for each in table.itertuples():
+            levels = self.views[each.view].levels
+            genes[each.Index] = set().union(*(levels.genes(j) for j in [each.column, *each.stand_in_columns]))
+        links = dict.fromkeys(table.index, "")
+        for _, own in table.groupby("drug"):
+            rows = list(own.itertuples())
+            for a in rows:
+                linked = (b for b in rows if b.view != a.view and genes[a.Index] & genes[b.Index])
+                links[a.Index] = ", ".join(f"{b.feature} ({b.view})" for b in linked)
+        return list(links.values())
+
+    @cached_property
+    def _statements(self) -> dict[tuple[str, str, str], tuple[int, tuple[int, ...]]]:
+        return {(s.drug, s.view, s.feature): (s.comparison, s.given) for s in self.named(self.signals).itertuples()}

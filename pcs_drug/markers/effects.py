@@ -1,0 +1,113 @@
+"""How large an association is. Its effect, its interval and its q-value all come from one comparison."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pcs_drug.data.regression import Projection, Slopes
+from pcs_drug.markers.view import MarkerView
+
+MEANING = (
+    "An effect is the change in response for one SD of the feature or, for a mutation or another event, the difference "
+    "between the lines with it and those without. It holds fixed what the finding's evidence does. Its 95% interval "
+    "makes no allowance for the search, so the effects of weak findings are overstated."
+)
+#: A finding is stated in the simplest comparison whose t reaches this share of the one that the search found.
+_NEARLY_AS_CLEAR = 0.8
+
+
+class Effects(NamedTuple):
+    """Arrays of one shape. NaN where a feature does not vary among the lines that are compared."""
+
+    comparison: np.ndarray  #: the position of the one in which it is stated
+    effect: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    correlation: np.ndarray
+    interval_p: np.ndarray  #: the two-sided p-value that the interval implies; 1 if it points the other way
+    unit: np.ndarray  #: the change in the feature that the effect is for
+    n_lines: np.ndarray
+    carriers: np.ndarray  #: NaN unless the feature is an event
+
+
+def lead_effects(view: MarkerView, leads: pd.DataFrame) -> pd.DataFrame:
+    """Return the `Effects` of leads, each given the earlier ones, under the leads' index."""
+    found_in, slopes = leads["comparison"].to_numpy(), []
+    for position in range(len(view.comparisons)):
+        table = np.full((len(Slopes._fields), len(leads)), np.nan)
+        table[:, found_in >= position] = view.slopes(leads[found_in >= position].assign(comparison=position))
+        slopes.append(Slopes(*table))
+    levels = view.levels.values[np.ix_(view.lines, leads["column"])]
+    responded = [np.isfinite(each[np.ix_(view.lines, leads["drug"])]) for each in view.comparisons.responses]
+    counts = [((each & np.isfinite(levels)).sum(axis=0), (each & (levels == 1)).sum(axis=0)) for each in responded]
+    is_event = view.levels.is_event[leads["column"]]
+    effects = _stated(view, slopes, np.array(counts), is_event, found_in, leads["sign"].to_numpy())
+    return pd.DataFrame(effects._asdict(), leads.index)
+
+
+def feature_effects(
+    view: MarkerView, drugs: np.ndarray, columns: np.ndarray, found_in: np.ndarray, signs: np.ndarray
+) -> Effects:
+    """Return the (drugs, columns) effects of features by themselves, given where and which way their evidence lies."""
+    space, comparisons = view.space, view.comparisons
+    levels, is_event = view.levels.values[np.ix_(view.lines, columns)], view.levels.is_event[columns]
+    responded = [np.isfinite(each[np.ix_(view.lines, drugs)]).T.astype(np.float32) for each in comparisons.responses]
+    counts = np.array([(each @ np.isfinite(levels), each @ (levels == 1)) for each in responded])
+    slopes = []
+    for design, response, n_factors, _ in space.comparisons[: found_in.max(initial=0) + 1]:
+        features = space.features[design]
+        y = space.responses[response][drugs] * comparisons.signs[response]
+        scale = np.nan_to_num(np.abs(y)).max(axis=1, keepdims=True).clip(min=1e-300)  # to fit single precision
+        y = np.where(np.isnan(y), np.nan, (y - np.nansum(y, axis=1, keepdims=True) / y.shape[1]) / scale)
+        projection = features.projection(np.isfinite(y), drugs, n_factors)
+        x, lengths = features.x[columns], features.lengths[columns]
+        crossed = Slopes.crossed(x, np.nan_to_num(y), projection)
+        # A missing level adds nothing to a sum. Nor may its line count.
+        share = counts[response, 0] / np.maximum(responded[response].sum(axis=1, keepdims=True), 1)
+        spread = _spread(x, projection, features.covariates.shape[1], crossed) / np.sqrt(share.clip(min=1e-9))
+        slopes.append(
+            Slopes(
+                crossed.xy * lengths * scale,
+                crossed.xx * lengths**2,
+                crossed.yy * scale**2 * share,
+                crossed.sandwich * (lengths * scale) ** 2,
+                np.round(crossed.freedom * share),
+                spread * lengths,
+            )
+        )
+    return _stated(view, slopes, counts, is_event, found_in, signs)
+
+
+def _spread(x: np.ndarray, projection: Projection, n_covariates: int, slopes: Slopes) -> np.ndarray:
+    """Return the features' SDs with only the sample columns held fixed."""
+    if projection.basis.shape[1] == n_covariates:
+        return slopes.spread
+    design = projection._replace(basis=projection.basis[:, :n_covariates])
+    return np.sqrt(design.squares(x) / np.maximum(design.freedom, 1)[:, None])
+
+
+def _stated(
+    view: MarkerView,
+    slopes: list[Slopes],
+    counts: np.ndarray,
+    is_event: np.ndarray,
+    found_in: np.ndarray,
+    signs: np.ndarray,
+) -> Effects:
+    """Choose among each comparison's slopes. ``counts`` has each response's numbers of lines and of carriers."""
+    comparisons = view.comparisons
+    responses = np.array([each.response for each in comparisons.labels])
+    runs = np.array(comparisons.signs)[responses]
+    t = np.nan_to_num([each.t * signs * run for each, run in zip(slopes, runs, strict=False)])
+    best = np.take_along_axis(t, found_in[None], 0)
+    stated = np.argmax(t >= np.minimum(best, _NEARLY_AS_CLEAR * best), axis=0)
+    chosen = Slopes(*(np.take_along_axis(np.array(field), stated[None], 0)[0] for field in zip(*slopes, strict=True)))
+    unit = np.where(is_event, 1, chosen.spread)
+    effect, margin = chosen.slope * unit, chosen.margin * unit
+    interval_p = np.fmin(2 * chosen.p_value(signs * runs[stated]), 1)
+    n_lines, carriers = np.take_along_axis(counts, responses[stated][None, None], 0)[0]
+    carriers = np.where(is_event, carriers, np.nan)
+    return Effects(
+        stated, effect, effect - margin, effect + margin, chosen.correlation, interval_p, unit, n_lines, carriers
+    )

@@ -1,0 +1,194 @@
+"""Find each drug's distinct signals: the best feature in any comparison, then the best given that one, and so on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pcs_drug.data.design import shuffled
+from pcs_drug.data.seeds import generator
+from pcs_drug.markers.search.prior import Prior, Weights
+from pcs_drug.markers.search.scoring import Scorer, Scores, residuals_by_comparison
+from pcs_drug.markers.search.space import Comparison, SearchSpace
+
+#: A marker must reach this z by itself. Otherwise a feature that moves only the other drugs, or only another marker,
+#: would seem to move this drug once they are held fixed.
+VISIBLE = 2.33
+#: A feature that some drugs follow with this z has shaped the shared patterns. Holding those fixed would make it seem
+#: to act the other way on every other drug, so in that direction it gets no help from them.
+_SHAPES_PATTERNS = 4.0
+#: A feature that correlates so strongly with a lead, in the lead's direction, is part of the same signal.
+SAME_SIGNAL = 0.5
+#: A feature is typical if two drugs in three reach this z.
+TYPICAL = 1.25
+#: In a smaller study, a marker of most drugs is still reported for each.
+DRUGS_FOR_GENERAL = 8
+#: For a typical feature, a drug must stand out by these multiples.
+_STANDS_OUT_WITH_PATTERNS, _STANDS_OUT_PLAINLY = 1.25, 3.0
+#: Drugs are judged alike with at most so many patterns held fixed. More would take away what a class shares.
+_PATTERNS_FOR_LIKENESS = 3
+_SHUFFLES_AT_ONCE = 50
+_CELLS_AT_ONCE = 400_000
+
+
+class Leads(NamedTuple):
+    """(drugs, steps) arrays. A sign of zero is padding."""
+
+    column: np.ndarray
+    sign: np.ndarray
+    comparison: np.ndarray  #: the position of the one in which its evidence is strongest
+    surprisal: np.ndarray  #: minus the log of its p-value there
+    score: np.ndarray  #: that, plus the log of its prior weight. It never rises from one step to the next.
+    plain_z: np.ndarray  #: its z by itself, with no pattern and no other lead held fixed
+
+
+class Search:
+    """The state of a search for some drugs. Each lead that is taken is held fixed from then on."""
+
+    def __init__(self, space: SearchSpace, drugs: np.ndarray) -> None:
+        self.space = space
+        self.rows = np.arange(len(drugs))
+        self.scorer = Scorer(space, residuals_by_comparison(space, drugs))
+        self.first = {scores.comparison: scores for scores in self.scorer.scores()}
+        self.gates = {each: self._gate(each) for each in space.comparisons}
+        self._plain = {each.design: each.plain for each in reversed(space.comparisons)}
+        #: By design, the share of each feature's variance that the leads leave.
+        self._left = {design: np.ones_like(self.first[plain].z) for design, plain in self._plain.items()}
+        self._kept = np.ones((len(drugs), len(space.testable)), bool) if space.kept is None else space.kept[drugs]
+        self._open = self._kept.copy()
+        self._has_leads = False
+
+    def weights(self, prior: Prior, drugs: np.ndarray) -> Weights:
+        """Return the prior weights of its ``drugs``. Ask before any lead is taken."""
+        return prior.weights(self.scorer.residuals[for_likeness(self.space)].values, drugs)
+
+    def scores(self) -> Iterator[Scores]:
+        """Yield each comparison's scores given the leads, with zeros for the features that may not lead."""
+        scales = {key: self._open * (left > 0.5) / np.sqrt(left.clip(min=0.5)) for key, left in self._left.items()}
+        for scores in self.scorer.scores() if self._has_leads else self.first.values():
+            if scores.comparison in self.gates:
+                allowed = scores.z * self.gates[scores.comparison] > 0
+                yield scores._replace(z=scores.z * allowed * scales[scores.comparison.design])
+
+    def marginal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return every feature's surprisal before any lead is taken, its comparison, and whether it may lead.
+
+        One that may lead in no comparison is judged in the first, with no pattern held fixed.
+        """
+        best = self.first[self.space.comparisons[0].plain].surprisal()
+        found_in, may_lead = np.zeros(best.shape, dtype=np.intp), np.zeros(best.shape, dtype=bool)
+        for position, comparison in enumerate(self.space.comparisons):
+            scores = self.first[comparison]
+            allowed = (scores.z * self.gates[comparison] > 0) & self._kept
+            surprisal = scores.surprisal_where(allowed)
+            found_in[surprisal > best] = position
+            best = np.maximum(surprisal, best)
+            may_lead |= allowed
+        return best, found_in, may_lead
+
+    def keep(self, rows: np.ndarray) -> None:
+        """Go on with only these of the present rows. A lead must be taken next."""
+        self.rows, self._open = self.rows[rows], self._open[rows]
+        self.gates = {key: gate[rows] for key, gate in self.gates.items()}
+        self._left = {key: left[rows] for key, left in self._left.items()}
+        self.scorer.residuals = {key: each.rows(rows) for key, each in self.scorer.residuals.items()}
+
+    def take(self, columns: np.ndarray, signs: np.ndarray) -> None:
+        """Hold (rows, leads) columns fixed. One of sign zero is no lead."""
+        n_leads = columns.shape[1]
+        if not n_leads:
+            return
+        leads = [features.x[columns] * signs[..., None].astype(np.float32) for features in self.space.features]
+        residuals = {key: each.holding(leads[key.design]) for key, each in self.scorer.residuals.items()}
+        for design, plain in self._plain.items():
+            x, first = self.space.features[design].x, self.first[plain]
+            share, directions = first.share[self.rows].clip(min=1e-6), np.sign(first.z[self.rows])
+            added = residuals[plain].projection.basis[:, -n_leads:]
+            for lead in range(n_leads):
+                taken, together = np.split(np.vstack([added[:, lead], leads[design][:, lead]]) @ x.T, 2)
+                self._left[design] -= taken**2 / share
+                self._open &= together * directions < SAME_SIGNAL
+        self.scorer = Scorer(self.space, residuals)
+        self._has_leads = True
+
+    def _gate(self, comparison: Comparison) -> np.ndarray:
+        """Return the direction in which each feature may lead, or zero."""
+        plain, trends = self.first[comparison.plain], self.space.trends
+        signs = np.sign(plain.z)
+        # Few lines cannot show so large a z, and the bar follows them down.
+        freedom = plain.freedom[:, None]
+        allowed = plain.z * plain.z >= -freedom * np.expm1(-(VISIBLE**2) / freedom)
+        typical = trends.typical * signs
+        if self.space.is_general:
+            allowed &= typical >= TYPICAL
+        elif len(self.space.responses[0]) >= DRUGS_FOR_GENERAL:
+            multiple = _STANDS_OUT_PLAINLY if comparison == comparison.plain else _STANDS_OUT_WITH_PATTERNS
+            allowed &= (typical < TYPICAL) | (np.abs(plain.z) > typical * multiple)
+        if comparison != comparison.plain:
+            allowed &= np.where(signs > 0, -trends.lowest, trends.highest) < _SHAPES_PATTERNS
+        return signs * allowed
+
+
+def for_likeness(space: SearchSpace) -> Comparison:
+    """Return the comparison by whose residuals drugs are judged alike."""
+    few = [each for each in space.comparisons if each.n_factors <= _PATTERNS_FOR_LIKENESS]
+    return max(few, key=lambda each: each.n_factors, default=space.comparisons[0])
+
+
+def find_leads(space: SearchSpace, drugs: np.ndarray, prior: Prior, steps: int, floor: float) -> dict[str, np.ndarray]:
+    """Return the fields of each drug's `Leads`, in order, until one scores less than ``floor``."""
+    search = Search(space, drugs)
+    weights = search.weights(prior, drugs)
+    leads = Leads(*np.zeros((3, len(drugs), steps), dtype=np.intp), *np.zeros((3, len(drugs), steps)))
+    for step in range(steps):
+        candidates, row_weights = [], weights.rows(search.rows)
+        for scores in search.scores():
+            best = scores.best(row_weights)
+            position = np.full(len(search.rows), space.comparisons.index(scores.comparison))
+            plain_z = search.first[scores.comparison.plain].z[search.rows, best.column]
+            candidates.append(Leads(best.column, best.sign, position, best.surprisal, best.score, plain_z))
+        table = np.array(candidates, dtype=float)  # (comparisons, fields, rows)
+        winner = np.argmax([each.score for each in candidates], axis=0)
+        chosen = Leads(*table[winner, :, np.arange(len(winner))].T)
+        passed = (chosen.score >= floor) & (chosen.sign != 0)
+        for field, values in zip(leads, chosen, strict=True):
+            field[search.rows[passed], step] = values[passed]
+        if not passed.any() or step == steps - 1:
+            break
+        search.keep(passed)
+        search.take(leads.column[search.rows, step, None], leads.sign[search.rows, step, None])
+    return leads._replace(score=np.minimum.accumulate(leads.score, axis=1))._asdict()
+
+
+def shuffle_maxima(
+    space: SearchSpace, drugs: np.ndarray, prior: Prior, held: np.ndarray, n_shuffles: int, seed: int
+) -> dict[str, np.ndarray]:
+    """Return the best score that each drug reaches, in any comparison, in each shuffle of its lines.
+
+    ``held`` has each drug's sure leads, padded with -1. They are held fixed first, as they are when the next lead is
+    sought. No feature is barred here, which errs on the safe side, and pays for any step that chose among them.
+    """
+    search = Search(space, drugs)
+    search.take(held, (held >= 0).astype(int))
+    residuals = {each: search.scorer.residuals[each] for each in space.comparisons}
+    usable = np.any([each.values.any(axis=1) for each in residuals.values()], axis=0)
+    strata = _shuffling_strata(space, drugs)
+    every = np.tile(np.flatnonzero(usable), n_shuffles)
+    at_once = max(_SHUFFLES_AT_ONCE, _CELLS_AT_ONCE // max(space.features[0].x.shape))
+    maxima = [np.empty(0)]
+    for start in range(0, len(every), at_once):
+        rows = every[start : start + at_once]
+        keys = generator(seed, start).random((len(rows), strata[0].shape[1]))
+        orders = [shuffled(each[rows], keys) for each in strata]
+        values = {key: each.values[rows[:, None], orders[key.design]] for key, each in residuals.items()}
+        weights = prior.weights(values[for_likeness(space)], drugs[rows])
+        best = [scores.best(weights).score for scores in search.scorer.shuffled_scores(rows, values)]
+        maxima.append(np.max(best, axis=0))
+    return {"maxima": np.concatenate(maxima)}
+
+
+def _shuffling_strata(space: SearchSpace, drugs: np.ndarray) -> list[np.ndarray]:
+    """Return each design's (drugs, lines) strata, divided further by which of the responses a line has."""
+    missing = np.array([np.isnan(each[drugs]).ravel() for each in space.responses])
+    gaps = np.unique(np.packbits(missing, axis=0), axis=1, return_inverse=True)[1].reshape(len(drugs), -1)
+    return [features.strata * (gaps.max() + 1) + gaps for features in space.features]
