@@ -9,6 +9,7 @@ from typing import Any, Self
 import pandas as pd
 
 Labels = str | Iterable[str] | None
+_DRUG_INFO = {"target", "pathway", "synonyms"}
 
 
 class Study:
@@ -42,6 +43,11 @@ class Study:
         evidence, and no fit.
     omissions
         Lines to leave out of the evidence, for `survival`: from `omissions`, or lists of cell lines by label.
+    reference
+        A `Dataset` of other drugs, with its own lines, measure and direction. It lends its shared patterns and its
+        markers, and its drugs get no findings and no fits.
+    drug_info
+        The targets and mechanisms of the study's drugs and the reference's, from `read_drugs`.
     seed
         With a task's labels, it fixes everything random about the task.
     store
@@ -76,6 +82,8 @@ class Study:
         responses: Any = None,
         adjustments: Any = None,
         omissions: Any = None,
+        reference: Dataset | None = None,
+        drug_info: pd.DataFrame | None = None,
         seed: int = 0,
         store: str | PathLike[str] | None = None,
         n_jobs: int | None = None,
@@ -87,9 +95,17 @@ class Study:
             raise InputError(f"A Study takes a pcs_drug.Dataset, not {type(data).__name__}.")
         if not isinstance(seed, Integral):
             raise InputError(f"seed must be a whole number, not {seed!r}.")
+        if not isinstance(reference, Dataset | None):
+            raise InputError(
+                f"reference must be a pcs_drug.Dataset, not {type(reference).__name__}, as in "
+                "Dataset(omics, read_response('screen.csv'), samples)."
+            )
+        if drug_info is not None and not (isinstance(drug_info, pd.DataFrame) and _DRUG_INFO & set(drug_info)):
+            raise InputError("drug_info must be a table of the drugs' target and pathway, as from read_drugs.")
         declared = {"view": views, "split": splits, "preprocessing": preprocessing, "perturbation": perturbations}
         axes = read_axes(data, **declared, model=models, response=responses, adjustment=adjustments)
         settings: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "pc_index": pc_index or PcIndex()}
+        settings |= {"reference": reference, "drug_info": drug_info}
         settings["pathways"] = read_collections(gene_sets)
         omitted = None if omissions is None else Axis.of("omission", omissions)
         for label, choice in omitted.choices.items() if omitted else ():

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pcs_drug.data.adjustment import Adjustment, read_adjustments
 from pcs_drug.data.dataset import Dataset
@@ -90,6 +91,8 @@ class Grid:
     only: frozenset[tuple[str, str, str]] | None = None  #: the (drug, view, model) triples in play; None for all
     but: frozenset[tuple[str, str, str, str]] = frozenset()  #: those of them that are out for one response, with it
     unsuited: Mapping[tuple[str, str], str] = field(default_factory=dict)  #: by (view, model), why it is not fitted
+    reference: Dataset | None = None  #: other drugs, which lend their patterns and markers and get no fits
+    drug_info: pd.DataFrame | None = None  #: the targets, pathways and synonyms of any drugs
     omissions: Axis | None = None  #: lines to leave out, which changes the evidence and no fit
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)  #: answers; a narrower grid starts anew
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from pcs_drug.data.adjustment import GENERAL, Adjustment, read_adjustments
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.gene_sets import GeneSets
@@ -31,6 +33,8 @@ def discover(
     adjust: str | Iterable[str] = (),
     test: float = 0,
     gene_sets: GeneSets | Mapping[str, GeneSets] | None = None,
+    reference: Dataset | None = None,
+    drug_info: pd.DataFrame | None = None,
     **study_options: Any,
 ) -> Study:
     """Return the study that finds a screen's markers, and tests each against other reasonable choices.
@@ -48,6 +52,10 @@ def discover(
         The share of the lines to seal as a test set. A ``split`` column in the samples seals its own.
     gene_sets
         Pathways to search too, as `read_gmt` gives them, or a dict of several such collections by name.
+    reference
+        A public or in-house screen of other drugs, which lends its shared patterns and its markers.
+    drug_info
+        The targets and mechanisms of the study's drugs and the reference's, from `read_drugs`.
     **study_options
         Passed to `Study`. Your choices for an axis join the protocol's, and replace any with the same label. Your
         ``splits`` and ``views`` replace the protocol's, and so do your bootstraps.
@@ -80,7 +88,7 @@ def discover(
     if study_options.get("splits") is None:
         why = "Every line is predicted once by models that have not seen it."
         study_options["splits"] = credited(kfold(5, test=test, why=why), "default")
-    return Study(data, gene_sets=gene_sets, **study_options)
+    return Study(data, gene_sets=gene_sets, reference=reference, drug_info=drug_info, **study_options)
 
 
 def _axes(data: Dataset, always: Adjustment) -> dict[str, Any]:

@@ -1,0 +1,44 @@
+"""A reference screen, lined up with a study's cell lines."""
+
+import numpy as np
+import pandas as pd
+
+from pcs_drug.data.dataset import Dataset
+from pcs_drug.grid.grid import Grid
+from pcs_drug.markers.questions import remembered
+
+
+class Reference:
+    """Other drugs' responses beside a study's. The study's sealed lines, and their patients', stay sealed here too.
+
+    Attributes
+    ----------
+    data
+        The reference as it was given.
+    shared
+        Its name for each of the study's lines that it has.
+    is_open
+        Marks those of its lines whose responses may be read.
+    responses
+        (the study's lines, its drugs) in its own units, with NaN for a line that it lacks or that is sealed.
+    sign
+        1 if its measure runs like the study's, -1 if against it, and None if either direction is unknown.
+    """
+
+    @classmethod
+    def of(cls, grid: Grid) -> "Reference | None":
+        data = grid.reference
+        return None if data is None else remembered(grid, "reference", lambda: cls(grid, data))
+
+    def __init__(self, grid: Grid, data: Dataset) -> None:
+        self.grid, self.data = grid, data
+        self.shared = grid.data.shared_lines(data)
+        sealed = grid.data.relatives_in(data, grid.data.lines[grid.test]) if grid.test.any() else []
+        self.is_open = ~data.lines.isin(sealed)
+        self.responses = self.on_our_lines(data.response[self.is_open])
+        directions = grid.data.measure.higher_is_sensitive, data.measure.higher_is_sensitive
+        self.sign = None if None in directions else 1 if directions[0] == directions[1] else -1
+
+    def on_our_lines(self, table: pd.DataFrame) -> np.ndarray:
+        """Put the rows of one of its tables in the order of the study's lines, with NaN for those that it lacks."""
+        return table.reindex([self.shared.get(line) for line in self.grid.data.lines]).to_numpy(dtype=float)
