@@ -8,6 +8,27 @@ from typing import Any, Self
 
 import pandas as pd
 
+from pcs_drug.analysis import comparison, fits, held_out, prediction, progress, scores, screening, stability
+from pcs_drug.analysis.screening import MARGIN, TOLERANCE
+from pcs_drug.analysis.sensitivity import sensitivity
+from pcs_drug.data.dataset import Dataset
+from pcs_drug.data.gene_sets import GeneSets
+from pcs_drug.engine.archive import StoredResults
+from pcs_drug.engine.store import Store
+from pcs_drug.errors import InputError
+from pcs_drug.grid.defaults import read_axes, read_collections
+from pcs_drug.grid.exchange import as_vflow
+from pcs_drug.grid.grid import Grid, PcIndex
+from pcs_drug.grid.omissions import read_omission
+from pcs_drug.grid.product import Axis
+from pcs_drug.markers import pathways
+from pcs_drug.markers.discovery import Discovery
+from pcs_drug.markers.lookup import evidence
+from pcs_drug.markers.replication import Replication, SecondDataset
+from pcs_drug.markers.signature import Signature
+from pcs_drug.predictor.intake import Align
+from pcs_drug.predictor.predicting import Predictor
+
 Labels = str | Iterable[str] | None
 _DRUG_INFO = {"target", "pathway", "synonyms"}
 
@@ -347,11 +368,6 @@ class Study:
 
         By default these are the `findings` of `discover`, or the `signature` of any other study.
         """
-<<<<<<< HEAD
-=======
-        from pcs_drug.markers.replication import SecondDataset
-
->>>>>>> dfa7b19 (Gather the markers in one package, on one design object)
         second = SecondDataset(self.grid, other)
         default = self.signature if self.grid.axes.has_signature else self.findings
         return second.replicate(default() if findings is None else findings)

@@ -154,7 +154,7 @@ def _levels_of(grid: Grid) -> dict[str, Levels]:
     collections: dict[str, GeneSets] = {
         label: grid.model(label).final.estimator.gene_sets for label in grid.gene_set_models()
     }
-    for name, gene_sets in (collections | dict(grid.conventions.gene_sets)).items():
+    for name, gene_sets in (collections | dict(grid.pathways)).items():
         problems = []
         for view in grid.axes.view.choices:
             try:

@@ -104,7 +104,7 @@ def _fit(
     parts, logged, skipped = {}, [], False
     for name in grid.view(view).tables:
         table = arrays.tables[name]
-        part = FeatureMatrix.raw(name, table.rows(lines), ones, table.features)
+        part = FeatureMatrix.raw(name, table.rows(lines), ones, table.features, arrays.lines[lines])
         logged.append(np.zeros(len(table.features), dtype=bool))
         for step in steps[name]:
             np.random.seed(seed)  # noqa: NPY002  (a user's step may draw from the global generator)
@@ -125,7 +125,7 @@ def _fit(
     values[lines] = features.X
     others = np.setdiff1d(np.flatnonzero(grid.measured(view) & (grid.development | grid.test)), lines)
     if len(others):
-        values[others] = features.preprocessor.apply(arrays.by_table(list(parts), others))
+        values[others] = features.preprocessor.apply(arrays.by_table(list(parts), others), arrays.lines[others])
     return _Output(values, features.names, features.source, np.concatenate(logged), skipped)
 
 
