@@ -48,6 +48,13 @@ def _response_files(context: click.Context, option: click.Parameter, values: tup
     return named_files(context, option, values)
 
 
+def _kinds(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    malformed = [value for value in values if "=" not in value]
+    if malformed:
+        raise click.BadParameter(f"{malformed[0]!r} is not of the form TABLE=KIND, such as rna=levels.")
+    return dict(value.rsplit("=", 1) for value in values)
+
+
 def _reader_options(context: click.Context, option: click.Parameter, values: Iterable[str]) -> dict[str, Any]:
     options: dict[str, dict[str, Any]] = {}
     for value in values:
@@ -86,6 +93,10 @@ class Inputs:
     read: Mapping[str, Mapping[str, Any]]
     also_response: Mapping[str, Path]
     drug_info: Path | None
+    kinds: Mapping[str, str]
+    batches: tuple[str, ...]
+    no_batch: bool
+    group_duplicates: bool
 
     @property
     def files(self) -> list[Path]:
@@ -115,14 +126,15 @@ class Inputs:
         else:
             return None
         omics = {name: self.table(pcs.read_omics, name, file) for name, file in self.omics.items()}
+        options = self._dataset_options | {"batches": () if self.no_batch else None}
         if self.data == "depmap":
-            return pcs.Dataset(self._depmap.omics | omics, screen, self._depmap.samples)
+            return pcs.Dataset(self._depmap.omics | omics, screen, self._depmap.samples, **options)
         if self.samples is None:
-            return pcs.Dataset(omics, screen)
+            return pcs.Dataset(omics, screen, **options)
         # A split is of the study's own lines. It would drop every other line from the reference.
         samples = self.table(pcs.read_samples, "samples", self.samples)
         splits = [name for name in samples.columns if name.strip().lower() == "split"]
-        return pcs.Dataset(omics, screen, samples.drop(columns=splits))
+        return pcs.Dataset(omics, screen, samples.drop(columns=splits), **options)
 
     def responses(self) -> dict[str, Any]:
         """Read the further response tables, by name."""
@@ -160,13 +172,15 @@ class Inputs:
         unknown = sorted(set(self.read) - set(tables))
         if unknown:
             raise click.UsageError(f"--read names {unknown}, but the tables are {tables}.")
+        if self.batches and self.no_batch:
+            raise click.UsageError("Give either --batch or --no-batch.")
         if self.data_folder and self.data is None and self._public_reference is None:
             raise click.UsageError("--data-folder holds the files of a public dataset. Name that with --data.")
         if self.data == "depmap":
             if not self.response:
                 raise click.UsageError("--data depmap brings the omics. Give your own screen with --response FILE.")
         elif self.data is not None:
-            if self.omics or self.response or self.samples or self.measure:
+            if self.omics or self.response or self.samples or self.measure or self.kinds or self.batches:
                 raise click.UsageError("--data brings its own files. Give either it, or --omics and --response.")
             if self.reference_source not in (None, _NO_REFERENCE):
                 raise click.UsageError(f"--data {self.data} takes no reference. Name its files with --omics.")
@@ -187,10 +201,13 @@ class Inputs:
             return getattr(pcs.datasets, f"load_{self.data}")(self.data_folder)
         omics = {name: tables[name] for name in self.omics}
         samples = tables.get("samples")
+        options = self._dataset_options
         if self.data == "depmap":
-            screens = {name: self._depmap.dataset(tables[name], samples, omics=omics) for name in self.response}
+            screens = {
+                name: self._depmap.dataset(tables[name], samples, omics=omics, **options) for name in self.response
+            }
         else:
-            screens = {name: pcs.Dataset(omics, tables[name], samples) for name in self.response}
+            screens = {name: pcs.Dataset(omics, tables[name], samples, **options) for name in self.response}
         return next(iter(screens.values())) if len(screens) == 1 else pcs.pool(screens)
 
     def table(self, reader: Any, name: str, file: Path) -> Any:
@@ -201,6 +218,11 @@ class Inputs:
                 options |= {"measure": self.measure, **self.read.get("response", {})}
             self._tables[name] = _read(reader, name, file, options | dict(self.read.get(name, {})))
         return self._tables[name]
+
+    @property
+    def _dataset_options(self) -> dict[str, Any]:
+        batches = self.batches or (() if self.no_batch else None)
+        return {"kinds": self.kinds, "batches": batches, "group_duplicates": self.group_duplicates}
 
     @cached_property
     def _tables(self) -> dict[str, Any]:
@@ -269,6 +291,27 @@ _OPTIONS = (
     ),
     click.option("--data-folder", metavar="DIR", type=Path, help="Take the public files from here, and download none."),
     click.option("--measure", help="The response's column or name, such as ActArea, AUC or LN_IC50."),
+    click.option(
+        "--kind",
+        "kinds",
+        metavar="TABLE=KIND",
+        multiple=True,
+        callback=_kinds,
+        help="What an omics table holds, if its values mislead: counts, censored, events or levels. Repeatable.",
+    ),
+    click.option(
+        "--batch",
+        "batches",
+        metavar="COLUMN",
+        multiple=True,
+        help="A sample column of batches; by default, those whose name says batch or plate. Repeatable.",
+    ),
+    click.option("--no-batch", is_flag=True, help="Hold no column fixed for its name alone."),
+    click.option(
+        "--group-duplicates/--no-group-duplicates",
+        default=True,
+        help="Whether lines with the same or nearly the same profile count as one. By default they do.",
+    ),
     click.option("--encoding", default="utf-8", show_default=True, help="The encoding of text files."),
     click.option(
         "--read",

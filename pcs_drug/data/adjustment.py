@@ -52,14 +52,18 @@ class Adjustment:
         return Design.of(self.columns, samples, training)
 
 
-def read_adjustments(choices: Mapping[str, Any], samples: pd.DataFrame) -> dict[str, Adjustment]:
+def read_adjustments(
+    choices: Mapping[str, Any], samples: pd.DataFrame, batches: tuple[str, ...] = ()
+) -> dict[str, Adjustment]:
     """Read and check the choices of the axis: each is an `Adjustment`, a name, several names or None.
 
-    Every choice holds the tissue fixed too, unless one of them names it: then it is being varied on purpose.
+    Every choice holds the tissue and each of ``batches`` fixed too, unless one of them names it: then it is being
+    varied on purpose.
     """
     read = {label: _read(label, choice, samples) for label, choice in choices.items()}
-    if "tissue" in samples and not any("tissue" in each.columns for each in read.values()):
-        read = {label: replace(each, columns=("tissue", *each.columns)) for label, each in read.items()}
+    named = {name for each in read.values() for name in each.columns}
+    always = tuple(name for name in ("tissue", *batches) if name in samples and name not in named)
+    read = {label: replace(each, columns=(*always, *each.columns)) for label, each in read.items()}
     for columns in {each.columns for each in read.values()}:
         Design.of(columns, samples)
     return read

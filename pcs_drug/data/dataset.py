@@ -12,9 +12,12 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.alignment import Recorded, align, orient, tissues_in_tables
+from pcs_drug.data.batches import settle_batches
 from pcs_drug.data.drugs import measure_of, note_scale, unusable_drugs
+from pcs_drug.data.duplicates import with_duplicates_grouped
 from pcs_drug.data.feature_names import Symbols, symbols_of
 from pcs_drug.data.ids import Directory, clashing_keys, match_lines, match_names, simplify
+from pcs_drug.data.kinds import Correction, check_kinds, describe_correction, learn_correction
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.responders import read_classes
@@ -34,6 +37,10 @@ class Dataset:
     A line is kept if it has a response and at least one omics table. `decisions` records all that was matched,
     dropped or repaired, and displaying the dataset shows it.
 
+    What is true whatever the preprocessing is settled here: read counts are divided by each line's depth, gaps under a
+    detection limit become low levels, counts of mutations become events, one line under two names is one ``group``,
+    and a batch is held fixed. The last three parameters overrule that.
+
     Parameters
     ----------
     omics
@@ -46,6 +53,13 @@ class Dataset:
         such as a batch or a growth rate, is kept too.
     measure
         What the response holds: a `Measure`, or a name such as ``"AUC"``. By default, what `read_response` found.
+    kinds
+        By table, what it holds, if its values mislead: ``"counts"`` of reads, ``"censored"`` levels whose gaps are all
+        under a limit, ``"events"``, or ``"levels"`` to take as they are.
+    batches
+        The sample columns that every study holds fixed. By default, those whose name says batch or plate.
+    group_duplicates
+        Whether lines with the same or nearly the same profile form one group.
 
     Examples
     --------
@@ -65,8 +79,12 @@ class Dataset:
         samples: pd.DataFrame | None = None,
         *,
         measure: Measure | str | None = None,
+        kinds: Mapping[str, str] | None = None,
+        batches: str | Iterable[str] | None = None,
+        group_duplicates: bool = True,
     ) -> None:
         _check_names(omics)
+        self._kinds = check_kinds(kinds, omics)
         if samples is not None and is_anndata(samples):
             samples = samples.obs
         sample_record = Provenance.of(samples, "samples")
@@ -88,11 +106,29 @@ class Dataset:
         self._response = _frozen(response.loc[self._samples.index])
         self._measure = measure_of(measure, self._response, record)
         note_scale(self._response, self._measure, record)
-        self._omics = {name: _on_lines(table, matches[name], self.lines) for name, table in tables.items()}
+        self._given = {name: _on_lines(table, matches[name], self.lines) for name, table in tables.items()}
+        self._correct(self.lines)
+        if group_duplicates:
+            self._samples = with_duplicates_grouped(self._samples, self._omics, sample_record)
+        self._samples, self._batches = settle_batches(self._samples, batches, sample_record)
         self._symbols = {name: notes.symbols for name, (_, notes) in tables.items()}
         records = [*(notes for _, notes in tables.values()), record, sample_record]
         self._decisions = tuple(decision for notes in records for decision in notes.decisions)
+
+    def _correct(self, lines: pd.Index) -> None:
+        """Learn from these lines what each table needs, and do it to all lines."""
+        self._omics = dict(self._given)
+        self._corrections: dict[str, Correction] = {}
+        self._corrected: list[Decision] = []
         self._fingerprints: dict[str, str] = {}
+        for name, table in self._given.items():
+            seen = table if len(lines) == len(self.lines) else table[table.index.isin(lines)]
+            correction = learn_correction(name, seen, self._kinds.get(name))
+            if correction is not None:
+                self._corrections[name] = correction
+                self._omics[name] = _frozen(correction(table, name))
+            if correction is not None or name in self._kinds:
+                self._corrected.append(describe_correction(name, seen, correction, self._kinds.get(name)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -106,8 +142,18 @@ class Dataset:
 
     @property
     def omics(self) -> Mapping[str, pd.DataFrame]:
-        """The omics tables, each with those of `lines` that it has, in that order."""
+        """The omics tables, each with those of `lines` that it has, in that order, after `corrections`."""
         return MappingProxyType({name: _view(frame) for name, frame in self._omics.items()})
+
+    @property
+    def corrections(self) -> Mapping[str, Correction]:
+        """What was done to each line of the tables of counts, of censored levels and of mutation counts."""
+        return MappingProxyType(self._corrections)
+
+    @property
+    def batches(self) -> tuple[str, ...]:
+        """The sample columns that every study holds fixed, unless one of its adjustments names them."""
+        return self._batches
 
     @property
     def response(self) -> pd.DataFrame:
@@ -151,7 +197,7 @@ class Dataset:
     @property
     def decisions(self) -> tuple[Decision, ...]:
         """What was read, matched, dropped, repaired or noticed."""
-        return self._decisions
+        return (*self._decisions, *self._corrected)
 
     @property
     def fingerprints(self) -> Mapping[str, str]:
@@ -242,6 +288,14 @@ class Dataset:
         data._decisions, data._fingerprints = (*self._decisions, *record.decisions), {}
         return data
 
+    def blind_to(self, test: np.ndarray) -> "Dataset":
+        """Return the dataset with `corrections` that have learnt nothing from the `lines` marked in ``test``."""
+        if not test.any():
+            return self
+        data = copy.copy(self)
+        data._correct(self.lines[~test])
+        return data if data._corrections or self._corrections else self
+
     def shared_lines(self, other: "Dataset") -> dict[str, str]:
         """Return the other dataset's id for each of our cell lines that it has."""
         directories = [each for data in (self, other) for each in (data._sample_table.directory, data._directory())]
@@ -268,8 +322,8 @@ class Dataset:
         return Directory(self._sample_table.names(self.lines.tolist(), self._aliases))
 
     def summary(self) -> pd.DataFrame:
-        """Return a row for each table: its name, its numbers of lines and columns, and its share of missing values."""
-        tables = self._omics | {"response": self._response}
+        """Return a row for each table: its name, its numbers of lines and columns, and its share of gaps as given."""
+        tables = self._given | {"response": self._response}
         rows = [(name, *frame.shape, np.isnan(frame.to_numpy()).mean()) for name, frame in tables.items()]
         return pd.DataFrame(rows, columns=["table", "lines", "columns", "missing"])
 
@@ -279,8 +333,7 @@ class Dataset:
 
     def _record(self) -> list[str]:
         return [
-            f"{each.topic}: {each.choice}{f' [{some(each.items, 3)}]' if each.items else ''}"
-            for each in self._decisions
+            f"{each.topic}: {each.choice}{f' [{some(each.items, 3)}]' if each.items else ''}" for each in self.decisions
         ]
 
     def __repr__(self) -> str:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -90,6 +90,7 @@ class DepMap:
         *,
         omics: Mapping[str, pd.DataFrame] | None = None,
         measure: Measure | str | None = None,
+        **options: Any,
     ) -> Dataset:
         """Return a `Dataset` of your responses and DepMap's omics. A warning lists the lines that DepMap lacks.
 
@@ -102,11 +103,11 @@ class DepMap:
             Your own sample table, such as of batches. Its columns join DepMap's, and replace any of the same name.
         omics
             Further tables of your own. One named like DepMap's replaces it.
-        measure
+        measure, **options
             As in `Dataset`.
         """
         table = self.samples if samples is None else self._with_columns(samples)
-        data = Dataset({**self.omics, **(omics or {})}, response, table, measure=measure)
+        data = Dataset({**self.omics, **(omics or {})}, response, table, measure=measure, **options)
         self._list_unmatched(response, data)
         return data
 

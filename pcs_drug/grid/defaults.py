@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 from vflow import Vset
 
+from pcs_drug.data.adjustment import Adjustment
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.gene_sets import GeneSets
 from pcs_drug.decisions import Author
@@ -87,6 +88,9 @@ def _model(data: Dataset) -> Vset:
 
 
 def _adjustment(data: Dataset) -> Vset:
+    if data.batches:
+        words = Adjustment(tuple(name for name in ("tissue", *data.batches) if name in data.samples)).words
+        return vset("adjustment", {words: None}, "A feature that only marks a tissue or a batch is no biomarker.")
     if "tissue" in data.samples:
         return vset("adjustment", {"tissue": None}, "A feature that only marks a sensitive tissue is no biomarker.")
     return vset("adjustment", {"none": None}, "No tissues are known.")

@@ -101,12 +101,13 @@ class Grid:
         """Divide the lines, and check every choice before anything runs."""
         roles = assign_roles(axes.split.choices, data.samples, seed, data.response.to_numpy() if data.binary else None)
         first = next(iter(roles.values()))
+        data = data.blind_to(first == "test")
         arrays = with_parts(Arrays.of(data, test=first == "test"), data, axes.view.choices)
         settings["definitions"] = {
             label: read_response(label, choice, data, arrays.response, np.flatnonzero(first == "train"))
             for label, choice in axes.response.choices.items()
         }
-        settings["adjustments"] = read_adjustments(axes.adjustment.choices, data.samples)
+        settings["adjustments"] = read_adjustments(axes.adjustment.choices, data.samples, data.batches)
         grid = cls(data, axes, arrays, roles, data.drugs, seed, kinds=kinds_of(axes.perturbation.choices), **settings)
         grid._check()
         return replace(grid, unsuited=grid._without_gene_sets())

@@ -55,6 +55,7 @@ class TrainingTables:
             {name: self._source(name, part) for name, part in sources.items()},
             views,
             tuple(name for name in grid.data.omics if name not in sources),
+            {name: correction for name, correction in grid.data.corrections.items() if name in sources},
         )
 
     def _source(self, name: str, part: OmicsArray) -> Source:

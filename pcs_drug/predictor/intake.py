@@ -1,7 +1,7 @@
 """New lines' tables: matched to the training features, checked, and laid out as the models take them."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from pcs_drug.caution import caution
 from pcs_drug.data.feature_names import Symbols, match_features, symbols_of
 from pcs_drug.data.ids import as_text, simplify
+from pcs_drug.data.kinds import COUNTS, Correction
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.samples import UNKNOWN, SampleTable
 from pcs_drug.data.tables import clean_table
@@ -99,6 +100,7 @@ class Intake:
     sources: Mapping[str, Source]
     views: Mapping[str, tuple[str, ...]]
     ignored: tuple[str, ...]  #: the dataset's other tables, which may be given too
+    corrections: Mapping[str, Correction] = field(default_factory=dict)  #: by table, what its dataset did to each line
 
     def read(
         self,
@@ -119,6 +121,9 @@ class Intake:
         if not to_align <= set(omics):
             raise InputError(f"align is True, or names some of the new tables {list(omics)}; got {align!r}.")
         given = {name: clean_table(name, frame) for name, frame in omics.items()}
+        for name, correction in self.corrections.items():
+            if name in given and (name not in to_align or correction.kind == COUNTS):  # a limit is one platform's own
+                given[name] = Provenance.of(given[name], name).attach(correction(given[name], name))
         lines, described = _lines(given, samples)
         at_hand = {*given, *(name for name, source in self.sources.items() if source.column in described)}
         views = {view: needs for view, needs in self.views.items() if at_hand.issuperset(needs)}

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from pcs_drug.caution import caution
 from pcs_drug.data.ids import match_names
+from pcs_drug.data.kinds import Correction
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import FitError, InputError
@@ -283,7 +284,7 @@ class Predictor:
 
 
 #: With the forms, all that a file may name. Their names and fields are part of the format.
-_PARTS = (Predictor, Fit, Drug, Calibration, Intake, Source, Profile, Measure)
+_PARTS = (Predictor, Fit, Drug, Calibration, Intake, Source, Profile, Measure, Correction)
 
 
 def load_predictor(path: str | PathLike[str]) -> Predictor:

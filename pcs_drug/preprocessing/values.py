@@ -6,14 +6,12 @@ from typing import Literal, Self
 import numpy as np
 from sklearn.utils import Tags
 
+from pcs_drug.data.depth import RAW_LEVEL, RAW_SHARE
 from pcs_drug.errors import InputError
 from pcs_drug.preprocessing.columns import filled, means, medians, moments, signed
 from pcs_drug.preprocessing.step import Step
 from pcs_drug.solvers import forms
 
-# No logged count reaches 30 (2**30 is a billion reads), and copy numbers do so only in rare amplifications.
-_RAW_LEVEL = 30
-_RAW_SHARE = 0.01
 #: This many values stay in a core's cache between the passes over them.
 _BLOCK = 2**15
 
@@ -203,8 +201,8 @@ class Scale(Step):
 
 def _is_raw(X: np.ndarray) -> bool:
     # A few negative values, as a batch correction leaves, must not turn the log on and off between resamples.
-    high = np.count_nonzero(X > _RAW_LEVEL)
-    return bool(high and np.count_nonzero(X < 0) < _RAW_SHARE * np.count_nonzero(X >= 0) < high)
+    high = np.count_nonzero(X > RAW_LEVEL)
+    return bool(high and np.count_nonzero(X < 0) < RAW_SHARE * np.count_nonzero(X >= 0) < high)
 
 
 def _refuse_negative(X: np.ndarray, advice: str) -> None:

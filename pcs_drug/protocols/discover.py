@@ -47,7 +47,8 @@ def discover(
     data
         The dataset.
     adjust
-        Sample columns to hold fixed in every choice, besides the tissue: a batch, say, or the growth rate.
+        Sample columns to hold fixed in every choice, besides the tissue and the dataset's ``batches``: the growth rate,
+        say.
     test
         The share of the lines to seal as a test set. A ``split`` column in the samples seals its own.
     gene_sets
@@ -74,12 +75,15 @@ def discover(
     if test and study_options.get("splits") is not None:
         raise InputError("Your splits decide the test set, so give test= to them, as in pcs.kfold(5, test=0.25).")
     columns = (adjust,) if isinstance(adjust, str) else tuple(adjust or ())
-    always = read_adjustments({"adjust": columns}, data.samples)["adjust"]
-    if study_options.get("adjustments") is not None:
-        given = Axis.of("adjustment", study_options["adjustments"])
+    given = None if study_options.get("adjustments") is None else Axis.of("adjustment", study_options["adjustments"])
+    declared = {} if given is None else read_adjustments(given.choices, data.samples)
+    varied = {name for adjustment in declared.values() for name in adjustment.columns}
+    batches = tuple(name for name in data.batches if name not in varied)
+    always = read_adjustments({"adjust": columns}, data.samples, batches)["adjust"]
+    if given is not None:
         wider = {
             label: replace(adjustment, columns=tuple(dict.fromkeys(always.columns + adjustment.columns)))
-            for label, adjustment in read_adjustments(given.choices, data.samples).items()
+            for label, adjustment in declared.items()
         }
         study_options["adjustments"] = given.with_choices(wider).vset
     study_options["responses"] = labelled(study_options.get("responses"))

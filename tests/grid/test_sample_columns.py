@@ -26,7 +26,7 @@ def tables():
 
 def study(omics, y, samples, **axes):
     axes = {"models": {"ols": LinearRegression()}, "perturbations": pcs.bootstrap(2)} | axes
-    return pcs.Study(pcs.Dataset(omics, y, samples), splits={"given": ROLES}, **axes)
+    return pcs.Study(pcs.Dataset(omics, y, samples, batches=[]), splits={"given": ROLES}, **axes)
 
 
 def test_a_view_of_columns_and_features_is_the_regression_by_hand(tables):
