@@ -11,6 +11,7 @@ from .engine.archive import read_store as read_store
 from .engine.estimators import when_perturbed as when_perturbed
 from .engine.fingerprint import versioned as versioned
 from .engine.importance import with_importance as with_importance
+from .engine.seal import unseal as unseal
 from .errors import InputError as InputError
 from .errors import StoreError as StoreError
 from .grid.axes import View as View

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from pcs_drug.engine.learnt import lines_to_score
+from pcs_drug.engine.seal import LineRecord
 from pcs_drug.engine.task import Labels, Result, Task
 from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import plan
@@ -60,12 +60,12 @@ def validation(grid: Grid) -> list[Block]:
 
 def open_test_set(grid: Grid) -> list[Block]:
     """Return the same fits' predictions for the test lines. The store records that they were read."""
-    lines = lines_to_score(grid.store, grid.data, grid.roles)
+    lines = LineRecord(grid.store, grid.data).to_score(grid.test)
     found = [block.on(lines) for block in blocks(grid, grid.run(plan(grid, "test")))]
     if found:
         drugs = [grid.arrays.drugs[drug] for drug in np.unique(np.concatenate([block.drugs for block in found]))]
         models = dict.fromkeys(model for block in found for model in block.models)
-        grid.store.record_opening(grid.data.lines[lines], drugs, models)
+        grid.store.record_opening(grid.data.lines[lines], drugs, models, grid.inputs())
     return found
 
 
@@ -81,7 +81,7 @@ def blocks(grid: Grid, results: Iterable[tuple[Task, str, Result]]) -> Iterator[
         fitted = np.zeros(predicted.shape[:2], dtype=bool)
         predicted[cells], fitted[cells] = predictions, True
         response = grid.response(context.labels.response).values(
-            context.learnt_from, open_test=context.purpose == "test"
+            context.split_train, open_test=context.purpose == "test"
         )
         lines = context.train, context.target
         yield Block(context.labels, context.outcome, drugs, models, *lines, response, predicted, fitted)

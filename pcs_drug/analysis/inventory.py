@@ -10,10 +10,10 @@ from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import plan
 
 
-def opened_scores(grid: Grid, openings: pd.DataFrame) -> pd.DataFrame:
+def opened_scores(grid: Grid) -> pd.DataFrame:
     """Return the test scores that have already been shown: those of stored fits, on the latest opening's lines."""
     test = set(grid.data.lines[grid.test])
-    ours = [opening for opening in openings.itertuples() if set(opening.lines) <= test]
+    ours = [opening for opening in grid.openings().itertuples() if set(opening.lines) <= test]
     lines = set(ours[-1].lines) if ours else set()
     seen = grid.keeping(
         {

@@ -1,6 +1,7 @@
 """The command that trains a predictor, saves it, or predicts new cell lines with it."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -93,15 +94,7 @@ def predict(
     if model:
         table = predictor.predict(frames, samples, level=level, **checks)
     else:
-        study = pcs.Study(
-            data,
-            splits=pcs.kfold(3, test=0, min_tissue=1),
-            views=pcs.views(data, joined=True),
-            models={"ensemble": pcs.models.Ensemble()},
-            seed=seed,
-            store=out / options.STORE,
-            n_jobs=jobs,
-        ).select(drugs=drugs or None)
+        study = _study(data, seed=seed, store=out / options.STORE, n_jobs=jobs).select(drugs=drugs or None)
         if save:
             predictor = study.predictor(level=level or 0.9, n_boot=bootstraps)
             write_files({save: predictor.to_bytes()})  # first, so that a refused table does not cost the training
@@ -114,6 +107,23 @@ def predict(
     write_files({out / _TABLE: table, out / _RECORD: json.dumps(table.attrs, indent=1).encode()})
     _tell(table.attrs)
     click.echo(f"Wrote {out / _TABLE}")
+
+
+def _study(data: "pcs.Dataset", **settings: Any) -> "pcs.Study":
+    from pcs_drug.grid.roles import KEEPING
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", KEEPING)
+        study = pcs.Study(
+            data,
+            splits=pcs.kfold(3, test=0, min_tissue=1),
+            views=pcs.views(data, joined=True),
+            models={"ensemble": pcs.models.Ensemble()},
+            **settings,
+        )
+    if study.grid.sealing:
+        click.echo("Keeping the test set that an earlier run sealed in this folder. The other lines train.")
+    return study
 
 
 def _check_usage(model: Path | None, has_work: bool) -> None:

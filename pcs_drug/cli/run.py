@@ -1,7 +1,7 @@
 """The commands that run a study: demo and run."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +89,8 @@ def run(
     Results are kept in the --out folder, so the same command resumes an interrupted run, and a changed one computes
     only what is new.
     """
+    if open_test_set and test_set == 0:
+        raise click.UsageError("--test-set 0 gives the test set up, so there would be none to open.")
     files = [*inputs.files, *gene_sets.values()]
     _check_targets(out, files, pathways=bool(gene_sets))
     data = inputs.dataset()
@@ -102,11 +104,11 @@ def run(
     collections = {name: pcs.read_gmt(file, encoding=inputs.encoding) for name, file in gene_sets.items()}
     settings: dict[str, Any] = {"store": out / options.STORE, "n_jobs": jobs, "responses": inputs.responses()}
     drug_table = inputs.drugs()
-    study = _study(data, protocol, collections, share, **design, **settings)
-    if test_set is None and "split" not in data.samples and (sealed := _seal_at_risk(study, out)) is not None:
-        click.echo("Keeping the test set that an earlier run sealed in this folder. To give it up, add --test-set 0.")
-        study = _study(sealed, protocol, collections, share, **design, **settings)
-    study = study.select(drugs=drugs or None)
+
+    def declare(test: float) -> "pcs.Study":
+        return _study(data, protocol, collections, test, **design, **settings).select(drugs=drugs or None)
+
+    study = _under_the_seal(declare, share, test_set)
     if open_test_set:
         _check_test_set(study)
     _print_findings(study, top, alpha)
@@ -154,32 +156,48 @@ def _roles(file: Path, out: Path) -> Any:
     return pcs.read_samples(file)
 
 
-def _seal_at_risk(study: "pcs.Study", out: Path) -> "pcs.Dataset | None":
-    """Return the data with the split of the folder's last run, if this study would learn from its test lines."""
-    import pandas as pd
+def _under_the_seal(declare: Callable[[float], "pcs.Study"], share: float, asked: float | None) -> "pcs.Study":
+    """Declare a study with this test share. A test set in its folder takes its place, unless ``asked`` is 0."""
+    from pcs_drug.engine.seal import LineRecord
+    from pcs_drug.grid.roles import KEEPING
 
-    from pcs_drug.engine.learnt import untouched
-
-    if not ((file := out / "roles.csv").exists() and (out / options.STORE).exists()):
-        return None
-    roles = pd.read_csv(file, dtype=str, keep_default_na=False)
-    roles = roles.set_index(roles.columns[0]).iloc[:, 0].reindex(study.data.lines, fill_value="train")
-    grid, sealed = study.grid, study.data.with_split(roles)
-    return sealed if ((roles == "test") & grid.development & untouched(grid.store, sealed)).any() else None
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", KEEPING)
+        study = declare(share)  # first, so that a mistyped option costs no test set
+        store = study.grid.store
+        record = LineRecord(store, study.data)
+        if asked == 0 and store.path is not None and store.format:
+            pcs.unseal(store.path)
+            study = declare(0)
+        elif asked is None and record.sealed.any() and (study.grid.test & record.learnt).any():
+            study = declare(0)  # the default share is more than was sealed
+    if study.grid.sealing:
+        click.echo("Keeping the test set that an earlier run sealed in this folder. To give it up, add --test-set 0.")
+    return study
 
 
 def _check_targets(out: Path, inputs: Iterable[Path], pathways: bool) -> None:
+    from pcs_drug.engine.schema import SINCE
+    from pcs_drug.engine.store import Store
     from pcs_drug.report.targets import check_targets
 
-    check_targets(out / _REPORT, out, inputs, pathways=pathways)
+    try:
+        check_targets(out / _REPORT, out, inputs, pathways=pathways)
+    except pcs.InputError as refusal:
+        if (out / "roles.csv").is_file() and 0 < Store(out / options.STORE).format < SINCE["sealed"]:
+            raise pcs.InputError(
+                f"{refusal} But keep {out / 'roles.csv'}: it is the only record of an earlier release's test set. To "
+                f"keep that sealed in another --out, add --keep-split {out / 'roles.csv'}."
+            ) from refusal
+        raise
 
 
 def _check_test_set(study: "pcs.Study") -> None:
     """Refuse a spent test set before any work is done. One that is partly spent is warned of when it is opened."""
-    from pcs_drug.engine.learnt import lines_to_score
+    from pcs_drug.engine.seal import LineRecord
 
     with warnings.catch_warnings(action="ignore"):
-        lines_to_score(study.grid.store, study.data, study.grid.roles)
+        LineRecord(study.grid.store, study.data).to_score(study.grid.test)
 
 
 def _print_findings(study: "pcs.Study", top: int, alpha: float) -> Any:

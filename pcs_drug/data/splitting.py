@@ -32,7 +32,8 @@ class Split:
     def __call__(self, samples: pd.DataFrame, seed: int, classes: np.ndarray | None = None) -> np.ndarray:
         """Return each line's role."""
         roles = self.set_aside(samples, seed, classes)
-        if len(rest := np.flatnonzero(roles == "train")):
+        rest = np.flatnonzero(roles == "train")
+        if len(rest):
             validates = self.validation_lines(samples.iloc[rest], seed, None if classes is None else classes[rest])
             roles[rest[validates]] = "validation"
         return roles
@@ -98,8 +99,22 @@ def assign_roles(
         tests["the samples' split column"] = _known_roles(samples["split"]) == "test"
     first, test = next(iter(tests.items()))
     for other, other_test in tests.items():
-        if differing := list(samples.index[test != other_test][:5]):
+        differing = list(samples.index[test != other_test][:5])
+        if differing:
             raise InputError(f"A study has one test set, but {first} and {other} disagree on lines {differing}.")
+    return roles
+
+
+def with_test_set(
+    choices: Mapping[str, Any], samples: pd.DataFrame, seed: int, classes: np.ndarray | None, test: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return every line's role under each split, when the marked lines are the test set whatever the splits say."""
+    roles = {}
+    for label, choice in choices.items():
+        declared = _roles(label, choice, samples, seed, classes)
+        forced = np.where(test, "test", np.where(declared == "test", "train", declared))
+        divided = choice if isinstance(choice, Split) else pd.Series(forced, samples.index)
+        roles[label] = _roles(label, divided, samples.assign(split=forced), seed, classes)
     return roles
 
 
@@ -114,7 +129,8 @@ def _roles(label: str, choice: Any, samples: pd.DataFrame, seed: int, classes: n
             raise InputError(f"Split {label!r} has no {role} lines among the dataset's {len(samples)}.{cause}")
     used = roles != UNUSED
     sides = pd.Series(roles[used]).groupby(samples["group"].to_numpy()[used]).nunique()
-    if divided := list(sides.index[sides > 1][:5]):
+    divided = list(sides.index[sides > 1][:5])
+    if divided:
         raise InputError(f"Split {label!r} puts lines of one group on different sides: groups {divided}.")
     return roles
 
@@ -140,7 +156,8 @@ def read_roles(label: str, given: Any, lines: pd.Index) -> np.ndarray:
             f"Split {label!r} must map cell lines to {ROLES}, or list the lines of each, not be {type(given).__name__}."
         )
     given = pd.Series(given).dropna().rename(index=str)
-    if unknown := sorted(set(map(str, given)) - {*ROLES, UNUSED}):
+    unknown = sorted(set(map(str, given)) - {*ROLES, UNUSED})
+    if unknown:
         raise InputError(f"Split {label!r} has the roles {unknown[:5]}; use {ROLES}.")
     if given.index.has_duplicates:
         raise InputError(f"Split {label!r} names {list(given.index[given.index.duplicated()][:5])} more than once.")
@@ -163,7 +180,8 @@ def in_small_tissue(samples: pd.DataFrame, min_tissue: int) -> np.ndarray:
 def _divide(samples: pd.DataFrame, shares: np.ndarray, classes: np.ndarray | None, *labels: str | int) -> np.ndarray:
     """Return each line's side. A side is a stretch of each tissue's order, so one line's coming moves few others."""
     groups = Groups.of(samples, *labels)
-    places, ends = groups.places(*labels), np.cumsum(shares)
+    places = groups.places(*labels)
+    ends = np.cumsum(shares)
     kinds = np.column_stack([np.ones(len(places), dtype=bool), groups.with_each_class(classes)])
     needs = np.maximum(1, np.outer(shares, kinds.sum(axis=0)) // 2).astype(int)
     distances = np.abs(places - (ends - shares / 2)[:, None])

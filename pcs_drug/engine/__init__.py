@@ -8,6 +8,6 @@
   own code gave is reused within one study only.
 - Running `work`: `dispatch` cuts it into `batches` for a `worker` here, in the `pool` or on a `cluster`. `shipping`
   gets the right code there, and `progress` shows how far it is.
-- Keeping results: the `store`, with its `schema`, `locks` and `writer`; `archive` reads it as tables. `learnt` knows
-  which lines it has spent.
+- Keeping results: the `store`, with its `schema`, `locks` and `writer`; `archive` reads it as tables. The `seal`
+  says which lines it keeps for testing and which it has spent, and `upgrade` finds that of an older store.
 """

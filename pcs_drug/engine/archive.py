@@ -3,18 +3,26 @@
 import json
 from collections.abc import Iterator
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
-from pcs_drug.engine.learnt import store_roles
-from pcs_drug.engine.schema import AS_MEASURED, KEY_BYTES, STUDY_ID_BYTES, ContextRow, FailureRow, ResultRow, Row
+from pcs_drug.engine.schema import (
+    AS_MEASURED,
+    KEY_BYTES,
+    STUDY_ID_BYTES,
+    ContextRow,
+    FailureRow,
+    OpeningRow,
+    ResultRow,
+    Row,
+)
+from pcs_drug.engine.seal import LineRecord
 from pcs_drug.engine.store import Store
 from pcs_drug.engine.task import Result
-from pcs_drug.errors import InputError, StoreError
+from pcs_drug.errors import InputError
 
 _LABELS = [
     "purpose", "drug", "view", "split", "preprocessing", "perturbation", "shuffle", "shuffled_table", "model",
@@ -61,9 +69,14 @@ class StoredResults:
         fits["kind"] = [result.kind for result in results]
         return _unnest(fits, {"feature": used, "weight": [result.weights for result in results]})
 
-    def openings(self) -> pd.DataFrame:
-        """Return a row for each time that a test set was read."""
-        rows = [(time, *map(json.loads, lists)) for time, *lists in self._store.rows("openings")]
+    def openings(self, inputs: bytes | None = None) -> pd.DataFrame:
+        """Return a row for each time that a test set was read; with ``inputs``, for a study that has this hash."""
+        openings = (OpeningRow(*row) for row in self._store.rows("openings"))
+        rows = [
+            (each.time, *map(json.loads, (each.lines, each.drugs, each.models)))
+            for each in openings
+            if inputs in (None, each.inputs)
+        ]
         return pd.DataFrame(rows, columns=["time", "lines", "drugs", "models"])
 
     def learnt_from(self) -> list[str]:
@@ -73,10 +86,10 @@ class StoredResults:
     def roles(self, data: Dataset) -> pd.Series:
         """Return a role for each of a dataset's lines, such that the test lines are those that the store kept sealed.
 
-        Pass it to `Dataset.with_split`. For a store from format 1 it is that study's own split, which needs the lines
-        and the sample table that it had. For any other, the test lines are all that the store has not learnt from.
+        Pass it to `Dataset.with_split`, to keep that test set in another store. If none is sealed, the test lines are
+        all that the store has not learnt from.
         """
-        return store_roles(self._store, data)
+        return LineRecord(self._store, data).roles()
 
     def _table(self, rows: list[Row], *columns: str) -> pd.DataFrame:
         table = pd.DataFrame(rows, columns=["task", "run", *_LABELS, *columns])
@@ -151,9 +164,7 @@ def read_store(path: str | PathLike[str], *, all_runs: bool = False) -> StoredRe
     --------
     >>> read_store("ccle.pcs").predictions(purpose="validation", drug="Erlotinib")  # doctest: +SKIP
     """
-    if not Path(path).expanduser().is_file():
-        raise StoreError(f"There is no store at {path}.")
-    return StoredResults(Store(path), all_runs)
+    return StoredResults(Store.existing(path), all_runs)
 
 
 def _unnest(fits: pd.DataFrame, columns: dict[str, list[np.ndarray]]) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcs_drug.engine.task import Result
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"PCSD")
 #: A task's key is a hash. The id of its study follows, if it ran a user's code that has no version.
 KEY_BYTES, STUDY_ID_BYTES = 32, 16
@@ -23,17 +23,17 @@ TABLES = {
         prediction BLOB, kind TEXT, features BLOB, weights BLOB, dense INTEGER, summary TEXT""",
     # A failure stands until the next attempt at the same labels, which may run mended code under another task key.
     "failures": "task BLOB, drug TEXT, context BLOB, model TEXT, error TEXT, labels TEXT UNIQUE",
-    "openings": "time TEXT, lines TEXT, drugs TEXT, models TEXT",
+    "openings": "time TEXT, lines TEXT, drugs TEXT, models TEXT, inputs BLOB",
     # The cell lines that were learnt from, with JSON lists of their other names and of their relatives' names
     "learnt": "line TEXT PRIMARY KEY, names TEXT, relatives TEXT",
+    # The test set, in the same form
+    "sealed": "line TEXT PRIMARY KEY, names TEXT, relatives TEXT",
     # What a job other than a fit has finished, as an .npz file without pickles
     "arrays": "key BLOB PRIMARY KEY, content BLOB",
-    # Digests of the files and environment variables that a user's code read
-    "observations": "choice BLOB, edition INTEGER, kind TEXT, name TEXT, digest TEXT",
 }
-_UNIQUE = {"results": "task, drug", "observations": "choice, edition, kind, name, digest"}
+_UNIQUE = {"results": "task, drug"}
 #: The first format that had each table.
-SINCE = dict.fromkeys(TABLES, 1) | {"learnt": 2, "arrays": 2, "observations": 2}
+SINCE = dict.fromkeys(TABLES, 1) | {"learnt": 2, "arrays": 2, "sealed": 3}
 
 Row = tuple[Any, ...]
 
@@ -68,17 +68,27 @@ class ResultRow(NamedTuple):
 
     @classmethod
     def of(cls, task: bytes, drug: str, context: bytes, model: str, microseconds: int, result: Result) -> "ResultRow":
-        prediction, features = np.asarray(result.prediction, "<f8"), np.asarray(result.features, "<i4")
+        prediction = np.asarray(result.prediction, "<f8")
+        features = np.asarray(result.features, "<i4")
         weights = features.tobytes(), np.asarray(result.weights, "<f4").tobytes(), int(result.dense)
         return cls(
             task, drug, context, model, microseconds, prediction.tobytes(), result.kind, *weights, result.summary
         )
 
     def result(self) -> Result:
-        features, weights = np.frombuffer(self.features, "<i4"), np.frombuffer(self.weights, "<f4")
+        features = np.frombuffer(self.features, "<i4")
+        weights = np.frombuffer(self.weights, "<f4")
         return Result(
             np.frombuffer(self.prediction, "<f8"), self.kind, features, weights, bool(self.dense), self.summary
         )
+
+
+class OpeningRow(NamedTuple):
+    time: str
+    lines: str
+    drugs: str
+    models: str
+    inputs: bytes | None = None  #: a hash of the data and the choices that it was for; None before format 3
 
 
 class FailureRow(NamedTuple):
@@ -90,18 +100,22 @@ class FailureRow(NamedTuple):
     labels: str
 
 
+#: The tables that have gained a column, with the format that added it and their rows, which give its default.
+WIDENED: dict[str, tuple[int, Any]] = {"contexts": (2, ContextRow), "openings": (3, OpeningRow)}
+
+
 def definition(table: str) -> str:
     """Return the statement that makes a table."""
     unique = f", UNIQUE ({_UNIQUE[table]})" if table in _UNIQUE else ""
     return f"CREATE TABLE {table} ({TABLES[table]}, checksum INTEGER{unique})"
 
 
-def sealed(row: Row) -> Row:
+def with_checksum(row: Row) -> Row:
     """Append the checksum. SQLite itself would not notice a changed byte inside a value."""
     return *row, _checksum(row)
 
 
-def unsealed(row: Row) -> Row | None:
+def without_checksum(row: Row) -> Row | None:
     """Take the checksum off, or return None if it does not match."""
     values, checksum = row[:-1], row[-1]
     return values if checksum == _checksum(values) else None

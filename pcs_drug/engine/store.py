@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from pcs_drug.engine import locks, schema
-from pcs_drug.engine.schema import ContextRow, FailureRow, ResultRow, Row
+from pcs_drug.engine.schema import FailureRow, ResultRow, Row
 from pcs_drug.engine.task import Result, Task
+from pcs_drug.engine.upgrade import former_seal
 from pcs_drug.errors import StoreError
 
 _PATIENCE_SECONDS = 60
@@ -42,6 +43,19 @@ class Store:
         with self._reading():  # a file that is no store is refused at once
             pass
 
+    @classmethod
+    def existing(cls, path: str | PathLike[str]) -> "Store":
+        """Open a store that must be there already."""
+        if not Path(path).expanduser().is_file():
+            raise StoreError(f"There is no store at {path}.")
+        return cls(path)
+
+    @property
+    def format(self) -> int:
+        """The format that it is in now, or 0 for an empty file."""
+        with self._connection(create=False) as connection:
+            return self._format(connection)
+
     def __del__(self) -> None:
         self._memory.close()
 
@@ -57,17 +71,21 @@ class Store:
 
     def results(self, tasks: Sequence[Task], drugs: Sequence[str]) -> Iterator[tuple[Task, int, Result]]:
         """Yield what is stored, in the order of ``tasks``, so that sums do not depend on the order of fitting."""
-        failed, sound = cache(self.failed), False
+        failed = cache(self.failed)
+        indexes_checked = False
         with self._reading() as connection:
             for part in _parts(tasks):
                 rows = _select(connection, "results", "*", [task.key for task in part])
                 found = {(row.task, row.drug): row for row in map(ResultRow._make, self._checked(rows))}
                 stored = {key for key, _ in found}
-                if not sound and (absent := {task.key for task in part} - stored) and not absent <= failed():
-                    sound = self._check_indexes(connection)
+                absent = {task.key for task in part} - stored
+                if absent and not indexes_checked and not absent <= failed():
+                    self._check_indexes(connection)
+                    indexes_checked = True
                 for task in part:
                     for drug in task.drugs if task.key in stored else ():
-                        if (row := found.get((task.key, drugs[drug]))) is None:
+                        row = found.get((task.key, drugs[drug]))
+                        if row is None:
                             raise self.damaged("a part of a result is missing")
                         yield task, drug, row.result()
 
@@ -77,18 +95,24 @@ class Store:
         query = f"SELECT rowid, * FROM {table} WHERE rowid > ?{where} ORDER BY rowid LIMIT {_ROWS_PER_QUERY}"
         last = 0
         with self._reading(table) as connection:
-            while page := connection.execute(query, (last, *equal.values())).fetchall():
+            while True:
+                page = connection.execute(query, (last, *equal.values())).fetchall()
+                if not page:
+                    return
                 for rowid, *_ in page:
                     if rowid <= last:
                         raise self.damaged("its rows are out of order")
                     last = rowid
                 yield from self._checked(tuple(values) for _, *values in page)
 
-    def record_opening(self, lines: Iterable[str], drugs: Iterable[str], models: Iterable[str]) -> None:
-        """Note that the test set was read."""
+    def record_opening(
+        self, lines: Iterable[str], drugs: Iterable[str], models: Iterable[str], inputs: bytes | None = None
+    ) -> None:
+        """Note that the test set was read, for the data and choices whose hash is ``inputs``."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
+        lists = [json.dumps(list(names)) for names in (lines, drugs, models)]
         with self.writing() as connection:
-            insert(connection, "openings", [(now, *(json.dumps(list(names)) for names in (lines, drugs, models)))])
+            insert(connection, "openings", [(now, *lists, inputs)])
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
@@ -107,14 +131,14 @@ class Store:
             f"The store {self.path} is damaged ({sign}). It was left as it is; restore a copy or choose another path."
         )
 
-    def _check_indexes(self, connection: sqlite3.Connection) -> bool:
+    def _check_indexes(self, connection: sqlite3.Connection) -> None:
         """No checksum covers an index, and a damaged one hides rows."""
         if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
             raise self.damaged("an index does not match its table")
-        return True
 
     def _checked(self, rows: Iterable[Row]) -> list[Any]:
-        if None in (values := list(map(schema.unsealed, rows))):
+        values = list(map(schema.without_checksum, rows))
+        if None in values:
             raise self.damaged("a row does not match its checksum")
         return values
 
@@ -129,14 +153,17 @@ class Store:
         found = self._format(connection)
         if found == schema.FORMAT:
             return
-        if found == 1:
-            contexts = self._checked(connection.execute("SELECT * FROM contexts ORDER BY rowid").fetchall())
-            connection.execute("DROP TABLE contexts")
-            connection.execute(schema.definition("contexts"))
-            insert(connection, "contexts", [ContextRow(*row) for row in contexts])
+        for table, (since, row_type) in schema.WIDENED.items():
+            if 0 < found < since:
+                rows = self._checked(connection.execute(f"SELECT * FROM {table} ORDER BY rowid").fetchall())
+                connection.execute(f"DROP TABLE {table}")
+                connection.execute(schema.definition(table))
+                insert(connection, table, [row_type(*row) for row in rows])
         for table, since in schema.SINCE.items():
             if since > found:
                 connection.execute(schema.definition(table))
+        if 0 < found < schema.SINCE["sealed"]:
+            insert(connection, "sealed", former_seal(self.path, connection.execute("SELECT * FROM openings")))
         connection.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {schema.FORMAT}")
 
@@ -229,10 +256,11 @@ def insert(connection: sqlite3.Connection, table: str, rows: Sequence[Row]) -> N
     """
     if rows:
         width = len(rows[0]) + 1
-        step, marks = _PARAMETERS // width, f"({','.join('?' * width)})"
+        step = _PARAMETERS // width
+        marks = f"({','.join('?' * width)})"
         for start in range(0, len(rows), step):
             part = rows[start : start + step]
-            values = [value for row in part for value in schema.sealed(row)]
+            values = [value for row in part for value in schema.with_checksum(row)]
             connection.execute(f"INSERT OR IGNORE INTO {table} VALUES {','.join([marks] * len(part))}", values)
 
 
@@ -246,9 +274,11 @@ def _parts(tasks: Iterable[Task]) -> Iterator[list[Task]]:
     n_rows = 0
     for task in tasks:
         part.append(task)
-        if (n_rows := n_rows + len(task.drugs)) >= _ROWS_PER_QUERY:
+        n_rows += len(task.drugs)
+        if n_rows >= _ROWS_PER_QUERY:
             yield part
-            part, n_rows = [], 0
+            part = []
+            n_rows = 0
     yield part
 
 

@@ -52,7 +52,7 @@ class Context:
     labels: Labels
     tables: tuple[str, ...]
     train: np.ndarray
-    learnt_from: np.ndarray  #: the split's training lines in any view, which set the scale of the response
+    split_train: np.ndarray  #: the split's training lines in any view, which set the scale of the response
     target: np.ndarray  #: the lines to predict
     steps: Mapping[str, tuple[Template, ...]]  #: the preprocessing of each table
     perturbation: Callable[..., Any]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -12,18 +13,21 @@ from pcs_drug.data.adjustment import Adjustment, read_adjustments
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.gene_sets import GeneSets, MatchedSets, match_sets
 from pcs_drug.data.ids import match_names
-from pcs_drug.data.splitting import UNUSED, assign_roles
+from pcs_drug.data.splitting import UNUSED
 from pcs_drug.decisions import Decision
+from pcs_drug.engine.archive import StoredResults
 from pcs_drug.engine.arrays import Arrays
 from pcs_drug.engine.estimators import Model, Template, as_model
 from pcs_drug.engine.execution import execute
-from pcs_drug.engine.learnt import remember
+from pcs_drug.engine.fingerprint import fingerprint
+from pcs_drug.engine.seal import LineRecord
 from pcs_drug.engine.store import Store
 from pcs_drug.engine.task import Result, Task
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import View
 from pcs_drug.grid.product import Axes, Axis
 from pcs_drug.grid.responses import Response, read_response
+from pcs_drug.grid.roles import divide_lines
 from pcs_drug.grid.series import kinds_of
 from pcs_drug.grid.view_choices import gaps, read_view, steps_by_table, with_parts
 from pcs_drug.metrics import dream_pair_score, stadrip_pair_score
@@ -87,6 +91,8 @@ class Grid:
     definitions: Mapping[str, Response]  #: the choices of response, as read
     adjustments: Mapping[str, Adjustment]
     kinds: Mapping[str, str]  #: each perturbation's kind
+    sealing: tuple[Decision, ...]  #: the record of it, if the store's seal has overruled the splits
+    inputs: Callable[[], bytes] = bytes  #: gives a hash of the data and the choices that the study was declared with
     screen: ScreenRule | None = None
     only: frozenset[tuple[str, str, str]] | None = None  #: the (drug, view, model) triples in play; None for all
     but: frozenset[tuple[str, str, str, str]] = frozenset()  #: those of them that are out for one response, with it
@@ -99,7 +105,7 @@ class Grid:
     @classmethod
     def build(cls, data: Dataset, axes: Axes, seed: int, **settings: Any) -> "Grid":
         """Divide the lines, and check every choice before anything runs."""
-        roles = assign_roles(axes.split.choices, data.samples, seed, data.response.to_numpy() if data.binary else None)
+        roles, settings["sealing"] = divide_lines(data, axes.split.choices, seed, settings["store"])
         first = next(iter(roles.values()))
         data = data.blind_to(first == "test")
         arrays = with_parts(Arrays.of(data, test=first == "test"), data, axes.view.choices)
@@ -110,7 +116,7 @@ class Grid:
         settings["adjustments"] = read_adjustments(axes.adjustment.choices, data.samples, data.batches)
         grid = cls(data, axes, arrays, roles, data.drugs, seed, kinds=kinds_of(axes.perturbation.choices), **settings)
         grid._check()
-        return replace(grid, unsuited=grid._without_gene_sets())
+        return replace(grid, unsuited=grid._without_gene_sets(), inputs=cache(grid._hash_inputs))
 
     def _check(self) -> None:
         binary = any(response.outcome.binary for response in self.definitions.values())
@@ -169,7 +175,7 @@ class Grid:
         tables = dict.fromkeys(table for view in self.axes.view.choices for table in self.view(view).tables)
         defined = (each for label in self.axes.response.choices for each in self.response(label).decisions)
         declared = (each for axis in vars(self.axes).values() for each in axis.decisions)
-        return *defined, *gaps(self.arrays, tables), *declared, *self.pc_index.decisions
+        return *self.sealing, *defined, *gaps(self.arrays, tables), *declared, *self.pc_index.decisions
 
     @property
     def conventions(self) -> Any:
@@ -259,13 +265,37 @@ class Grid:
 
     def arrays_for(self, tasks: Sequence[Task]) -> Arrays:
         """Return the arrays with the responses that these tasks are fitted to."""
-        lines = {(task.context.labels.response, task.context.labels.split): task.context.learnt_from for task in tasks}
+        lines = {(task.context.labels.response, task.context.labels.split): task.context.split_train for task in tasks}
         return replace(self.arrays, responses={key: self.response(key[0]).values(lines[key]) for key in lines})
+
+    def record_lines(self) -> None:
+        """Tell the store which lines are about to be learnt from, and seal the test set. Call it before any use."""
+        LineRecord(self.store, self.data).add(self.development, self.test)
+
+    def openings(self) -> pd.DataFrame:
+        """Return the openings of the test set that were for these very data and choices.
+
+        Only what these cover may be shown of the test lines. Anything else would be a further look, unrecorded.
+        """
+        stored = StoredResults(self.store)
+        every = stored.openings()
+        return every if every.empty else stored.openings(self.inputs())
+
+    def _hash_inputs(self) -> bytes:
+        """Cover all that decides what is found. Models, resamples and omissions only judge it."""
+        responses = {
+            label: (self.response(label).whole, choice if callable(choice) or isinstance(choice, str) else None)
+            for label, choice in self.axes.response.choices.items()
+        }
+        choices = [dict(axis.choices) for axis in (self.axes.view, self.axes.preprocessing)]
+        tables = [sorted(data.fingerprints.items()) for data in (self.data, self.reference) if data is not None]
+        lines = self.test, self.development
+        return fingerprint(tables, lines, self.seed, choices, responses, self.adjustments, self.pathways)
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, str, Result]]:
         """Fit the tasks that the store lacks, then yield each one's result for each drug in play."""
         if tasks:
-            remember(self.store, self.data, self.development)
+            self.record_lines()
             execute(tasks, self.arrays_for(tasks), self.store, n_jobs=self.n_jobs, progress=self.progress)
         return self.stored(tasks)
 

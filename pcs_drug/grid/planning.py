@@ -121,7 +121,7 @@ class _Planner:
             library_versions(),
         )
         fields = {"tables": tables, "steps": steps, "shuffle": self._shuffle, "seed": grid.seed}
-        return _Setting(fields | {"train": train, "learnt_from": grid.training(split), "target": target}, identity)
+        return _Setting(fields | {"train": train, "split_train": grid.training(split), "target": target}, identity)
 
     def _hash_drugs(self, response: str, split: str) -> list[bytes]:
         """A response counts by the values that it gives the training lines, however it came by them."""

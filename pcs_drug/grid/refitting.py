@@ -13,7 +13,6 @@ from pcs_drug.engine.dispatch import dispatch
 from pcs_drug.engine.execution import code_in
 from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.engine.fit import fit_pipeline
-from pcs_drug.engine.learnt import remember
 from pcs_drug.engine.pipeline import FittedPipeline
 from pcs_drug.engine.task import Labels, Task
 from pcs_drug.engine.training import TrainingSet
@@ -66,10 +65,11 @@ def refit(
     They are fitted on each of ``perturbations`` (by default, none) of the marked ``lines`` (by default, all training
     and validation lines), with only the named ``features`` of some tables.
     """
-    grid, use = grid.on_lines(grid.development if lines is None else lines), use or Use()
+    use = use or Use()
+    grid = grid.on_lines(grid.development if lines is None else lines)
     axis = Axis.of("perturbation", UNPERTURBED if perturbations is None else perturbations)
     grid = replace(grid, axes=replace(grid.axes, perturbation=axis), arrays=grid.arrays.with_features(features or {}))
-    remember(grid.store, grid.data, grid.development)
+    grid.record_lines()
     tasks = plan(grid, "refit")
     code = code_in(tasks)
     purpose = fingerprint(use)

@@ -9,7 +9,6 @@ from pcs_drug.caution import caution
 from pcs_drug.data.design import Design
 from pcs_drug.data.general import FEWEST_DRUGS, GeneralSensitivity
 from pcs_drug.data.measure import Measure
-from pcs_drug.engine.learnt import remember
 from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.engine.worker import isolated
 from pcs_drug.errors import InputError
@@ -51,7 +50,7 @@ class Comparisons:
         self.known = np.all([each.known for each in self.designs], axis=0)
         self.lines = np.flatnonzero(grid.development & self.known)
         self._check(columns)
-        remember(grid.store, grid.data, grid.development)
+        grid.record_lines()
 
         choices = grid.axes.response.choices
         self.responses = [grid.response(label).values(np.flatnonzero(grid.development)) for label in choices]

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from pcs_drug.engine.archive import StoredResults
-from pcs_drug.engine.learnt import untouched
+from pcs_drug.engine.seal import LineRecord
 from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.view import MarkerView
 
@@ -14,10 +13,11 @@ HOLDS_BELOW = 0.05
 
 
 def opened_lines(grid: Grid) -> dict[str, np.ndarray]:
-    """Return, for each drug whose test responses have been read, the lines that were, if they are still untouched."""
-    if (openings := StoredResults(grid.store).openings()).empty:
+    """Return, for each drug that was opened with these inputs, the test lines that were read and are untouched."""
+    openings = grid.openings()
+    if openings.empty:
         return {}
-    clean = grid.test & untouched(grid.store, grid.data, grid.roles.values())
+    clean = grid.test & LineRecord(grid.store, grid.data).untouched
     found = [(each.drugs, clean & grid.data.lines.isin(each.lines)) for each in openings.itertuples()]
     return {drug: lines for drugs, lines in found if lines.any() for drug in drugs}
 

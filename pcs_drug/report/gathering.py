@@ -54,7 +54,7 @@ class Evidence:
         failures = progress.failures(grid)
         self.failures, self.skipped = failures.assign(error=failures["error"].map(portable)), progress.skipped(grid)
         self.openings, self.steps = StoredResults(grid.store).openings(), step_decisions(grid)
-        self.test_scores = self._tested(inventory.opened_scores(whole, self.openings))
+        self.test_scores = self._tested(inventory.opened_scores(whole))
 
         self.views, self.tissues = list(grid.axes.view.choices), Tissues(grid.data.samples)
         self.first_response = next(iter(grid.axes.response.choices))

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 import pcs_drug as pcs
 from pcs_drug.cli import main
+from tests.engine.screens import restore
 
 QUICK = ["--out", "out", "--jobs", "1"]
 FILES = ["--omics", "protein=protein.csv", "--response", "response.csv"]
@@ -92,6 +93,39 @@ def test_a_folders_test_set_stays_sealed_until_it_is_given_up(files, protocol):
     first = sealed("--test-set", "0.4")
     assert first and sealed() == first == sealed("--seed", "3", "--open-test-set")
     assert not sealed("--test-set", "0")
+
+
+def test_no_command_spends_a_folders_test_set(files, small):
+    def run(*more):
+        result = invoke("run", *FILES, "--bootstraps", "2", *QUICK, *more)
+        assert result.exit_code == 0 and "untouched" not in result.output
+        return result.stdout
+
+    def untouched():
+        return set(response.index) - set(pcs.read_store("out/study.pcs").learnt_from())
+
+    response = small.response.rename("={}".format)
+    small.omics["protein"].rename("={}".format).to_csv("protein.csv")
+    response.to_csv("response.csv")
+    run("--test-set", "0.1")
+    sealed = untouched()
+    assert "Keeping the test set" in invoke("predict", *FILES, "--save", "m.pcsm", "--bootstraps", "10", *QUICK).stdout
+    assert invoke("run", *FILES, *QUICK, "--test-set", "0", "--drug", "Aspirin").exit_code == 1
+    (files / "out/roles.csv").unlink()
+    response.iloc[::2].to_csv("response.csv")
+    run()
+    response.to_csv("response.csv")
+    assert "Keeping the test set" in run("--open-test-set")
+    assert untouched() == sealed == set(pcs.read_store("out/study.pcs").openings()["lines"].item())
+
+
+def test_a_folder_of_the_first_release_is_left_alone_and_its_roles_are_pointed_out(files):
+    (files / "out").mkdir()
+    before = restore("sealed_format_1.sql", "out").read_bytes()
+    (files / "out/roles.csv").write_text("index,split 1\nSIM001,test\n")
+    result = invoke("run", *FILES, *QUICK)
+    assert (result.exit_code, "add --keep-split" in result.stderr) == (1, True)
+    assert (files / "out/study.pcs").read_bytes() == before
 
 
 def test_run_never_writes_over_an_input(files):

@@ -20,7 +20,7 @@ def everything(path):
 
 def layout(path):
     tables = run_sql(path, "SELECT name FROM sqlite_master WHERE type = 'table'")
-    columns = {name: run_sql(path, f"PRAGMA table_info({name})") for (name,) in tables}
+    columns = {name: run_sql(path, f"PRAGMA table_info({name})") for (name,) in tables if name != "observations"}
     return columns, run_sql(path, "PRAGMA user_version")
 
 
@@ -34,7 +34,9 @@ def old(tmp_path):
     return restore("store_format_1.sql", tmp_path)
 
 
-def test_the_first_write_migrates_a_store_whole(old, tmp_path):
+@pytest.mark.parametrize("sample", ["store_format_1.sql", "opened_format_2.sql"])
+def test_the_first_write_migrates_a_store_whole(sample, tmp_path):
+    old = restore(sample, tmp_path)
     before = everything(old)
     for path in (old, tmp_path / "new.pcs"):
         write_nothing(path)
@@ -58,7 +60,7 @@ def test_a_read_only_format_1_store_is_read_and_left_as_it_is():
 
 def test_a_migration_that_fails_part_way_changes_nothing(old, monkeypatch):
     content, store = old.read_bytes(), Store(old)
-    monkeypatch.setitem(schema.TABLES, "observations", "no, such, , table")
+    monkeypatch.setitem(schema.TABLES, "sealed", "no, such, , table")
     with pytest.raises(pcs.StoreError), store.writing():
         pass
     assert old.read_bytes() == content
@@ -77,6 +79,14 @@ def test_format_2_opens_whole(tmp_path):
     assert stored.tasks()["response"].tolist() == ["as measured", "ranks"] * 2
     ranks = stored.predictions(purpose="test", response="ranks")["prediction"]
     assert (len(ranks), ranks.sum(), len(stored.learnt_from())) == (19, pytest.approx(10.054122), 61)
-    assert [len(list(Store(path).rows(table))) for table in ("arrays", "observations")] == [1, 1]
     kept = study(screen().with_split(stored.roles(screen())), path, seed=5, views="rna")
     assert kept.test()["n_lines"].item() == 19
+    assert [len(run_sql(path, f"SELECT * FROM {table}")) for table in ("arrays", "observations")] == [1, 1]
+
+
+def test_format_3_opens_whole(tmp_path):
+    path = restore("store_format_3.sql", tmp_path)
+    assert [len(table) for table in everything(path)] == [3, 57, 9, 3, 1]
+    assert pcs.read_store(path, all_runs=True).tasks(model="mine")["run"].nunique() == 2
+    with pytest.warns(UserWarning, match="Keeping the test set"):
+        assert study(screen(), path, seed=5, views="rna").test()["n_lines"].item() == 19

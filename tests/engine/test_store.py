@@ -77,8 +77,8 @@ def test_another_programs_database_is_refused(tmp_path):
 
 
 def test_a_newer_format_is_refused(store):
-    run_sql(store, "PRAGMA user_version = 3")
-    assert_refused(store, "newer store format 3.*Upgrade")
+    run_sql(store, "PRAGMA user_version = 99")
+    assert_refused(store, "newer store format 99.*Upgrade")
 
 
 @pytest.mark.parametrize("share", [0.001, 0.1, 0.5, 0.9])
