@@ -57,6 +57,13 @@ def test_a_pages_code_runs(page, tmp_path, monkeypatch, small):
     pyplot.close("all")
 
 
+@each([*PAGES, *sorted((ROOT / "notebooks").glob("*.ipynb"))])
+def test_no_example_can_write_over_a_readers_file(page):
+    code = text_of(page) if page.suffix == ".ipynb" else "".join(block for _, block in blocks_of(page, "python"))
+    writes = re.findall(r"\.(?:to_csv|to_excel|to_parquet|savefig|write_\w+)\(\\?[\"'].*", code)
+    assert all(re.search(r'mode=\\?"x', call) for call in writes)
+
+
 @each([page for page in PAGES if blocks_of(page, "sh", "console")])
 def test_a_pages_commands_have_such_options(page):
     for _, block in blocks_of(page, "sh", "console"):
