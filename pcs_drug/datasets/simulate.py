@@ -59,15 +59,15 @@ def simulate(
     effects = np.column_stack([_draw_effect(drug, plan, genes, proteins, tissue, rng) for drug in plan.drugs])
     response = np.clip(rng.uniform(3, 5, n_drugs) + 0.9 * effects, 0, 8)
 
-    lines = pd.Index(_numbered("SIM", n_lines), name="cell_line")
+    lines = pd.Index(numbered("SIM", n_lines), name="cell_line")
     omics = {
         "rna": pd.DataFrame(_as_counts(genes, plan.genes, rng), lines, plan.genes.names),
-        "protein": pd.DataFrame(_with_gaps(proteins, 0.01, rng), lines, plan.proteins.names),
+        "protein": pd.DataFrame(with_gaps(proteins, 0.01, rng), lines, plan.proteins.names),
     }
-    samples = {"tissue": np.array(_TISSUES)[tissue], "group": _numbered("PATIENT", n_lines)[patient]}
+    samples = {"tissue": np.array(_TISSUES)[tissue], "group": numbered("PATIENT", n_lines)[patient]}
     return Dataset(
         omics,
-        pd.DataFrame(_with_gaps(response, 0.03, rng), lines, [drug.name for drug in plan.drugs]),
+        pd.DataFrame(with_gaps(response, 0.03, rng), lines, [drug.name for drug in plan.drugs]),
         pd.DataFrame(samples, lines),
         measure="ActArea",
     )
@@ -118,7 +118,7 @@ def simulated_gene_sets(
     size = len(genes.pathway)
     members = {
         str(name): rng.choice(n_genes, rng.integers(max(2, size // 2), size * 3 // 2 + 1), replace=False)
-        for name in _numbered("RANDOM_SET", 19)
+        for name in numbered("RANDOM_SET", 19)
     }
     members["PLANTED_PATHWAY"] = genes.pathway
     return {name: tuple(genes.names[np.sort(columns)].tolist()) for name, columns in members.items()}
@@ -138,7 +138,7 @@ class _Roles:
     def draw(cls, prefix: str, n: int, n_markers: int, n_pathway: int, rng: np.random.Generator) -> "_Roles":
         # Parts fall on random columns, so that neither a name nor a position gives the answer away.
         ends = np.cumsum([n_markers, n_pathway, min(len(_TISSUES) - 1, n // 4)])
-        return cls(_numbered(prefix, n), *np.split(rng.permutation(n), ends))
+        return cls(numbered(prefix, n), *np.split(rng.permutation(n), ends))
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,8 @@ class _Plan:
         return cls(genes, _Roles.draw("PROT", n_proteins, n_markers, 0, rng), drugs)
 
 
-def _numbered(prefix: str, n: int) -> np.ndarray:
+def numbered(prefix: str, n: int) -> np.ndarray:
+    """Return ``n`` names that sort in order, such as ``GENE001``."""
     return np.array([f"{prefix}{i:0{max(3, len(str(n)))}}" for i in range(1, n + 1)])
 
 
@@ -231,7 +232,7 @@ def _as_counts(levels: np.ndarray, roles: _Roles, rng: np.random.Generator) -> n
     return rng.poisson(np.exp(depth + spread * levels)).astype(np.float64)
 
 
-def _with_gaps(values: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+def with_gaps(values: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
     """Blank a share of the values, but never a whole row, which would take that line out of the dataset."""
     missing = rng.random(values.shape) < share
     missing[missing.all(axis=1)] = False
