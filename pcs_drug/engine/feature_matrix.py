@@ -15,6 +15,8 @@ from pcs_drug.engine.pipeline import NamedColumns, Preprocessor, as_frame
 from pcs_drug.models.regressor import Matrix
 from pcs_drug.preprocessing import Impute, Step
 
+_FEW_COLUMNS = 32
+
 
 class Rows(NamedTuple):
     """The rows that a step or a model learns from."""
@@ -63,13 +65,13 @@ class FeatureMatrix:
     @cached_property
     def spread(self) -> np.ndarray:
         """Each column's SD over the training rows."""
-        X = self.X
-        total = np.add.reduce(X)
-        if np.isnan(total).any():
-            X = np.nan_to_num(X)
-            total = np.add.reduce(X)
-        deviation = X - total / len(X)
-        return np.sqrt(np.einsum("ij,ij->j", deviation, deviation) / len(X))
+        return _standard_deviations(self.X)
+
+    def spread_of(self, columns: np.ndarray) -> np.ndarray:
+        """Return `spread` for some columns. A sparse fit's few are not worth a pass over the whole table."""
+        if len(columns) > _FEW_COLUMNS:
+            return self.spread[columns]
+        return _standard_deviations(self.X.take(columns, axis=1))
 
     def filled(self, rows: Rows) -> "FeatureMatrix":
         """Replace missing values by training means. Even if no training value is missing, a later one may be."""
@@ -129,6 +131,15 @@ def join(tables: Mapping[str, FeatureMatrix], origins: Sequence[str]) -> Feature
     table = np.arange(len(parts)).repeat([len(part.names) for part in parts])
     X = np.hstack([part.X for part in parts])
     return FeatureMatrix(X, parts[0].counts, names, source, table, preprocessor, parts[0].lines)
+
+
+def _standard_deviations(X: np.ndarray) -> np.ndarray:
+    total = np.add.reduce(X)
+    if np.isnan(total).any():
+        X = np.nan_to_num(X)
+        total = np.add.reduce(X)
+    deviation = X - total / len(X)
+    return np.sqrt(np.einsum("ij,ij->j", deviation, deviation) / len(X))
 
 
 def _output_names(step: Any, output: Any, names_in: np.ndarray) -> np.ndarray:

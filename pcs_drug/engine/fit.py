@@ -32,8 +32,8 @@ class Trained(NamedTuple):
     informed: np.ndarray  #: for each drug, whether its responses differed enough to learn from
 
 
-def fit_pipeline(training: TrainingSet, model: Model, drugs: tuple[int, ...]) -> Trained:
-    """Fit fresh copies of the preprocessing and of the model."""
+def fit_pipeline(training: TrainingSet, model: Model, drugs: tuple[int, ...], predicts: bool = True) -> Trained:
+    """Fit fresh copies of the preprocessing and of the model. Unless it ``predicts``, only its weights are good."""
     rows = training.rows(drugs, model.joint)
     outcome = training.context.outcome
     present = rows.weight.nonzero()[0]
@@ -58,7 +58,7 @@ def fit_pipeline(training: TrainingSet, model: Model, drugs: tuple[int, ...]) ->
     pipeline = FittedPipeline(
         shared.preprocessor,
         features.preprocessor.joined[len(shared.preprocessor.joined) :],
-        _fit_weighted(training, model, features, rows)
+        _fit_weighted(training, model, features, rows, predicts)
         if built_in
         else _fit_copies(model, features, rows, rows.copies()),
         names,
@@ -74,7 +74,8 @@ def fit_pipeline(training: TrainingSet, model: Model, drugs: tuple[int, ...]) ->
 
 def fit(training: TrainingSet, model: Model, drugs: tuple[int, ...]) -> list[Result]:
     """Fit a task, apply its pipeline to the lines to predict, and return what the store keeps for each drug."""
-    pipeline, rows, shared, features, informed = fit_pipeline(training, model, drugs)
+    predicts = len(training.context.target) > 0 or model.importance is not None
+    pipeline, rows, shared, features, informed = fit_pipeline(training, model, drugs, predicts)
     predictions = np.empty((len(drugs), 0))
     if len(training.context.target):
         target = shared.matrix.once("target", partial(_prepared_target, training, shared))
@@ -99,10 +100,10 @@ def _prepared_target(training: TrainingSet, shared: FeatureMatrix) -> np.ndarray
     return target
 
 
-def _fit_weighted(training: TrainingSet, model: Model, features: FeatureMatrix, rows: Rows) -> Any:
+def _fit_weighted(training: TrainingSet, model: Model, features: FeatureMatrix, rows: Rows, predicts: bool) -> Any:
     estimator = model.final.fresh(rows.seed, rows.groups, rows.tissue)
     wanted = _keywords(type(estimator).fit)
-    known: dict[str, Any] = {"groups": rows.groups, "tissue": rows.tissue}
+    known: dict[str, Any] = {"groups": rows.groups, "tissue": rows.tissue, "predicts": predicts}
     if "tables" in wanted:
         known["tables"] = np.array(training.context.tables)[features.table]
     if "symbols" in wanted:

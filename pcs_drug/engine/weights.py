@@ -43,7 +43,7 @@ def feature_weights(
     if not np.isfinite(values.data if sparse else values).all():
         raise InputError("The model's feature weights hold missing or infinite values.")
     for drug, (columns, weights) in enumerate(_non_zero(values.reshape(shape))):
-        weights = weights * features.spread[columns] if kind == "coefficient" else np.maximum(weights, 0)
+        weights = weights * features.spread_of(columns) if kind == "coefficient" else np.maximum(weights, 0)
         dense = kind == "coefficient" and not sparse
         dense = dense and (_uses_all(features, rows, drug, columns) or never_selects(estimator))
         source = features.source[columns]

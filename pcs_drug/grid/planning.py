@@ -44,7 +44,11 @@ def plan(grid: Grid, purpose: Purpose, shuffle: Shuffle | None = None) -> list[T
         [axes.view, axes.split, axes.preprocessing, perturbations, axes.response, axes.model]
     ):
         models.setdefault(Labels(*labels), []).append(model)
-    return [task for labels, each in models.items() for task in planner.tasks(labels, tuple(each))]
+    # The product varies the response slowly, but contexts that differ only in it share their preprocessing.
+    by_features: dict[Labels, list[Task]] = {}
+    for labels, each in models.items():
+        by_features.setdefault(labels._replace(response=""), []).extend(planner.tasks(labels, tuple(each)))
+    return [task for tasks in by_features.values() for task in tasks]
 
 
 class _Setting(NamedTuple):

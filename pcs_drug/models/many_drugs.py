@@ -1,30 +1,51 @@
 """What the models that fit each drug of a screen on its own, but from shared matrix products, have in common."""
 
-from collections.abc import Iterator
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pcs_drug.errors import InputError
 from pcs_drug.models.joint import JointRegressor
+from pcs_drug.models.regressor import Matrix
 from pcs_drug.models.rows import leave_out_units
 from pcs_drug.solvers.form_builders import chain
 from pcs_drug.solvers.forms import Clip, Form
+from pcs_drug.solvers.gappy_ridge import MOST_EXACT_ROWS
+from pcs_drug.solvers.kernels import Scaling
 
 #: Drugs are fitted so many at a time, so that memory does not grow with drugs times features.
 CHUNK = 320
+#: A larger table is multiplied in single precision, which takes half the time.
+_MOST_DOUBLES = 2**19
+T = TypeVar("T")
 
 
 class Responses(NamedTuple):
-    """The training data of such a model. All but ``X`` and ``Y`` cover only the rows that have weight."""
+    """The training data of such a model. All but ``matrix`` and ``Y`` cover only the rows that have weight."""
 
-    X: np.ndarray
+    matrix: Matrix
     Y: np.ndarray  #: (rows, drugs), NaN where missing
     mean: np.ndarray  #: of each drug
     rows: np.ndarray
     weight: np.ndarray
     units: np.ndarray  #: a number that a row shares with its copies and the rest of its group
+
+    @property
+    def X(self) -> np.ndarray:
+        return self.matrix.values
+
+    def shared(self, compute: Callable[[], T], name: str, *labels: np.ndarray) -> T:
+        """Return ``compute()`` once for the fits on these rows. It may read no response, and only these ``labels``."""
+        key = tuple(each.tobytes() for each in (self.rows, self.weight, *labels))
+        return self.matrix.recent(name, key, compute)
+
+    def standardised(self) -> tuple[Scaling, np.ndarray]:
+        """Return the scaling of the columns, and the rows after it: in single precision if there are many values."""
+        is_large = len(self.rows) * self.X.shape[1] > _MOST_DOUBLES or len(self.rows) > MOST_EXACT_ROWS
+        precision = np.float32 if is_large else np.float64
+        return self.shared(lambda: Scaling.standardise(self.X, self.rows, self.weight, 0, precision), "standardised")
 
     def chunks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield (drugs, rows) responses less their means, and their weights. Both are 0 where a response is missing."""
@@ -87,4 +108,4 @@ class ManyDrugRegressor(JointRegressor):
         self.binary_[mass == 0] = False
         rows = np.flatnonzero(weight)
         groups = np.arange(len(Y)) if groups is None and not alike_are_copies else groups
-        return Responses(matrix.values, Y, mean, rows, weight[rows], leave_out_units(matrix.values, Y, weight, groups))
+        return Responses(matrix, Y, mean, rows, weight[rows], leave_out_units(matrix.values, Y, weight, groups))

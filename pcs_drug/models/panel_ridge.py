@@ -1,4 +1,4 @@
-"""Kernel ridge regression for all the drugs of a screen, from one eigendecomposition."""
+"""Kernel ridge regression for all the drugs of a screen, on one kernel."""
 
 from typing import Self
 
@@ -9,8 +9,8 @@ from pcs_drug.models.many_drugs import ManyDrugRegressor
 from pcs_drug.models.rows import penalty_grid
 from pcs_drug.solvers.form_builders import chain, gaussian_expansion, plus
 from pcs_drug.solvers.forms import Form
-from pcs_drug.solvers.gappy_ridge import GappyRidge
-from pcs_drug.solvers.kernels import Scaling, gaussian_kernel
+from pcs_drug.solvers.gappy_ridge import gappy_ridge
+from pcs_drug.solvers.kernels import gaussian_kernel
 
 #: The kernel's width over the number of columns. Expression is fitted better by a wider one, and events by a narrower.
 WIDTH = 3
@@ -58,21 +58,29 @@ class PanelRidge(ManyDrugRegressor):
         data = self._responses(X, y, sample_weight, groups)
         self._rows = data.rows
         alphas = penalty_grid(np.logspace(-4, 2, 19) if self.alphas is None else self.alphas)
-        self._scaling, self._train = Scaling.standardise(data.X, data.rows, data.weight, ddof=1)
+        self._scaling, self._train = data.standardised()
+        lines = data.weight.sum()
+        # The kernel is defined on sample SDs, whose divisor is one line less than that of the scaling.
+        self._width = float(WIDTH * self._scaling.n_varying * (lines / (lines - 1) if lines > 1 else 1))
         root = np.sqrt(data.weight)
-        self._width = WIDTH * self._scaling.n_varying
-        kernel = gaussian_kernel(self._train, self._train, self._width)
-        ridge = GappyRidge(root[:, None] * kernel * root, data.units)
+        ridge = data.shared(lambda: gappy_ridge(self._weighted_kernel(root), data.units), "ridge", data.units)
         chosen, duals = zip(*(ridge.fit(root * Y, weights > 0, alphas) for Y, weights in data.chunks()), strict=True)
         self.alpha_ = np.concatenate(chosen)
         self.dual_coef_ = (root * np.vstack(duals)).T
         self.intercept_ = data.mean
         return self
 
+    def _weighted_kernel(self, root: np.ndarray) -> np.ndarray:
+        kernel = gaussian_kernel(self._train, self._train, self._width)
+        if (root != 1).any():
+            kernel *= root
+            kernel *= root[:, None]
+        return kernel
+
     def _drugs_form(self, rows: np.ndarray) -> Form:
         factor = self._scaling.inverse_sd / np.sqrt(self._width)
         return chain(gaussian_expansion(rows[self._rows], factor, self.dual_coef_), plus(self.intercept_))
 
     def _predict_drugs(self, X: np.ndarray) -> np.ndarray:
-        kernel = gaussian_kernel(self._scaling(X), self._train, self._width)
+        kernel = gaussian_kernel(self._scaling(X).astype(self._train.dtype), self._train, self._width)
         return kernel @ self.dual_coef_ + self.intercept_

@@ -106,6 +106,8 @@ class Regressor(RegressorMixin, BaseEstimator):
         A label for each row.
     ``tables``, ``symbols``
         For each column, the omics table that it came from, and a tuple of its gene symbols.
+    ``predicts``
+        False if only the fit's feature weights will be read.
     """
 
     #: A joint model takes a (rows, drugs) response with missing values, and is fitted once for all drugs.

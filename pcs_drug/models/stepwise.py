@@ -13,7 +13,6 @@ from pcs_drug.models.rows import label_codes
 from pcs_drug.solvers.form_builders import chain, linear
 from pcs_drug.solvers.forms import Form, Sum
 from pcs_drug.solvers.forward import Contrasts, Strata, select
-from pcs_drug.solvers.kernels import Scaling
 
 #: A tissue's offset is shrunk as if it had this many more lines, at the mean of all.
 _PRIOR_LINES = 2.0
@@ -76,8 +75,12 @@ class Stepwise(ManyDrugRegressor):
         *,
         groups: ArrayLike | None = None,
         tissue: ArrayLike | None = None,
+        predicts: bool = True,
     ) -> Self:
-        """Choose and fit the features of each column of ``y``. Weights count copies; a group carries as one line."""
+        """Choose and fit the features of each column of ``y``. Weights count copies; a group carries as one line.
+
+        If only ``coef_`` is wanted, ``predicts=False`` saves half the time by not learning to guess tissues.
+        """
         # Rows that are alike are not taken for copies: with a few 0/1 features, most lines are alike.
         data = self._responses(X, y, sample_weight, groups, alike_are_copies=False)
         self._require_counts("max_features")
@@ -85,7 +88,7 @@ class Stepwise(ManyDrugRegressor):
             raise InputError(f"penalty must be a number, not negative; got {self.penalty!r}.")
         codes = label_codes("tissue", np.zeros(len(data.X)) if tissue is None else tissue, len(data.X), data.rows)
         strata = Strata(np.eye(codes.max() + 1)[codes], data.weight, np.bincount(data.units, data.weight)[data.units])
-        contrasts = Contrasts.of(data.X, data.rows, strata)
+        contrasts = data.shared(lambda: Contrasts.of(data.X, data.rows, strata), "contrasts", codes, data.units)
         price = self.penalty * np.log(max(len(contrasts.unit), 3))
         parts = []
         for Y, weights in data.chunks():
@@ -95,7 +98,12 @@ class Stepwise(ManyDrugRegressor):
         self.coef_ = vstack(coefs, format="csr")
         self.tissue_effects_ = np.vstack(offsets).T
         self.coef_.sort_indices()
-        self.tissue_coef_, shares = _tissue_guess(data, strata)
+        self.tissue_coef_, shares = data.shared(
+            lambda: _tissue_guess(data, strata) if predicts else _no_guess(data, strata),
+            "tissue guess" if predicts else "no guess",
+            codes,
+            data.units,
+        )
         self.intercept_ = data.mean + np.concatenate(levels) + shares @ self.tissue_effects_
         return self
 
@@ -121,6 +129,12 @@ def _offsets(strata: Strata, residual: np.ndarray, weights: np.ndarray) -> tuple
     return level, (strata.means(residual, weights) - level[:, None]) * lines / (lines + _PRIOR_LINES)
 
 
+def _no_guess(data: Responses, strata: Strata) -> tuple[np.ndarray, np.ndarray]:
+    """Give every line the tissues' shares, whatever its features."""
+    shares = strata.weight @ strata.members / strata.weight.sum()
+    return np.zeros((data.X.shape[1], len(shares))), shares
+
+
 def _tissue_guess(data: Responses, strata: Strata) -> tuple[np.ndarray, np.ndarray]:
     """Regress the tissues on a line's products with their centroids. Returns coefficients of ``X``, and intercepts.
 
@@ -131,10 +145,10 @@ def _tissue_guess(data: Responses, strata: Strata) -> tuple[np.ndarray, np.ndarr
     fold = data.units % _FOLDS
     shares = weight @ members / weight.sum()
     if len(shares) == 1 or not fold.any():
-        return np.zeros((data.X.shape[1], len(shares))), shares
-    scaling, Z = Scaling.standardise(data.X, data.rows, weight)
+        return _no_guess(data, strata)
+    scaling, Z = data.standardised()
     parts = [np.flatnonzero(fold == k) for k in np.unique(fold)]
-    sums = [members[rows].T * weight[rows] @ Z[rows] for rows in parts]
+    sums = [csr_array(members[rows].T * weight[rows], dtype=Z.dtype) @ Z[rows] for rows in parts]
     total = np.sum(sums, axis=0)
     scores = np.empty(members.shape)
     for rows, fold_sums in zip(parts, sums, strict=True):
@@ -154,7 +168,8 @@ def _tissue_guess(data: Responses, strata: Strata) -> tuple[np.ndarray, np.ndarr
 def _axes(sums: np.ndarray, strata: Strata, rows: np.ndarray) -> np.ndarray:
     """Turn those rows' sums into centroids, each column weighted by how much more than chance they differ in it."""
     mass = strata.weight * rows @ strata.members
+    mass = mass.astype(sums.dtype)
     inverse_mass = 1 / np.where(mass > 0, mass, np.inf)
     centroids = (sums - np.outer(mass / mass.sum(), sums.sum(axis=0))) * inverse_mass[:, None]
-    chance = (strata.weight * strata.family * rows) @ strata.members @ inverse_mass
+    chance = float((strata.weight * strata.family * rows) @ strata.members @ inverse_mass)
     return centroids * (np.maximum(mass @ centroids**2 - chance, 0) / mass.sum())

@@ -152,19 +152,7 @@ class Ranks(Step):
         return self
 
     def apply(self, X: np.ndarray) -> np.ndarray:
-        widths = np.diff(self.knots_, axis=0)
-        rises = widths > np.finfo(float).tiny
-        slopes = np.divide(1, widths, out=np.zeros_like(widths), where=rises)
-        result, height = np.zeros(X.shape), max(1, _BLOCK // max(1, X.shape[1]))
-        for start in range(0, len(X), height):
-            rows, total = X[start : start + height], result[start : start + height]
-            ramp = np.empty(rows.shape)
-            for knot, slope in zip(self.knots_, slopes, strict=False):
-                np.subtract(rows, knot, out=ramp)
-                ramp *= slope
-                total += ramp.clip(0, 1, out=ramp)
-        result /= np.maximum(rises.sum(axis=0), 1)
-        return result
+        return forms.ramps(X, self.knots_)
 
     def saved_form(self) -> forms.Form:
         return forms.Ramps(self.knots_)

@@ -21,6 +21,8 @@ from pcs_drug.solvers.kernels import gaussian_kernel
 
 #: Gives the training lines as they look at this point of the calculation. Only a kernel asks for them.
 Known = Callable[[], np.ndarray]
+#: So many values stay in a core's cache between the passes over them.
+_BLOCK = 2**15
 
 
 class Form(ABC):
@@ -152,13 +154,27 @@ class Ramps(Form):
     knots: np.ndarray
 
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
-        widths = np.diff(self.knots.astype(float), axis=0)
-        total = np.zeros(X.shape)
-        for knot, slope in zip(self.knots, (widths > 0) / np.where(widths > 0, widths, 1), strict=False):
-            ramp = X - knot
-            ramp *= slope
-            total += ramp.clip(0, 1, out=ramp)
-        return total / np.maximum((widths > 0).sum(axis=0), 1)
+        return ramps(X, self.knots.astype(float))
+
+
+def ramps(X: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Map each column of ``X`` to [0, 1], linearly between its (knots, columns) distinct ascending knots."""
+    widths = np.diff(knots, axis=0)
+    rises = widths > np.finfo(float).tiny
+    n_rises = np.maximum(rises.sum(axis=0), 1)
+    starts = (rises.cumsum(axis=0) - rises) / n_rises
+    slopes = np.divide(1 / n_rises, widths, out=np.zeros_like(widths), where=rises)
+    result = np.empty(X.shape)
+    height = max(1, _BLOCK // max(1, X.shape[1]))
+    for first in range(0, len(X), height):
+        values = np.minimum(np.maximum(X[first : first + height], knots[0]), knots[-1])
+        # Each value's segment, and then its place in the (segments, columns) arrays.
+        passed = (values >= knots[1:-1, None]).view(np.uint8).sum(axis=0, dtype=np.min_scalar_type(len(knots)))
+        place = passed * np.intp(X.shape[1]) + np.arange(X.shape[1])
+        values -= knots.take(place, mode="wrap")  # that mode is the quickest
+        values *= slopes.take(place, mode="wrap")
+        np.add(values, starts.take(place, mode="wrap"), out=result[first : first + height])
+    return result
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pcs_drug.solvers import twins
+from pcs_drug.solvers.kernels import column_blocks
 from pcs_drug.solvers.largest import largest
 
 #: A pool holds this many columns besides those chosen before.
@@ -23,8 +24,8 @@ DOUBT = 4.0
 ROWS_PER_COLUMN = 8
 #: Less than this share of a sum of squares is rounding error.
 _RESOLUTION = 1e-4
-#: Columns and responses are taken so many at a time, so that they stay in the processor's cache.
-_COLUMNS, _RESPONSES = 128, 8
+#: Responses are taken so many at a time, so that they stay in the processor's cache.
+_RESPONSES = 8
 
 
 class Strata(NamedTuple):
@@ -55,32 +56,35 @@ class Contrasts(NamedTuple):
     def of(cls, X: np.ndarray, rows: np.ndarray, strata: Strata) -> Self:
         """Prepare those rows of ``X``."""
         weight = strata.weight
-        members = strata.members
-        (n, p) = (len(rows), X.shape[1])
-        averaging = members.T * weight / (weight @ members)[:, None]
-        probes = twins.probes(n)
-        unit = np.empty((p, n), dtype=np.float32)
+        stratum = strata.members.argmax(axis=1)
+        mass = weight @ strata.members
+        averaging = csr_array((weight / mass[stratum], (stratum, np.arange(len(rows)))))
+        probes = twins.probes(len(rows))
+        p = X.shape[1]
+        unit = np.empty((p, len(rows)), dtype=np.float32)
         keys = np.empty((2, p))
         scale = np.empty(p)
-        for start in range(0, p, _COLUMNS):
-            span = slice(start, start + _COLUMNS)
+        fourth = np.empty(p)
+        family_weight = (weight * strata.family).astype(np.float32)
+        for span in column_blocks(len(rows), p):
             block = X[rows, span]
             block -= block[0].copy()
             means = averaging @ block
-            block -= members @ means
-            within = np.einsum("i,ij,ij->j", weight, block, block)
-            between = weight @ members @ means**2
+            block -= means[stratum]
+            within = weight @ np.square(block)
+            between = mass @ means**2
             keys[:, span] = probes @ block
             scale[span] = np.sign(keys[0, span]) / np.sqrt(np.where(within > 1e-20 * between, within, np.inf))
-            unit[span] = np.multiply(block, scale[span], out=block).T
+            block *= scale[span]
+            unit[span] = block.astype(np.float32).T
+            squares = np.square(unit[span])
+            fourth[span] = np.square(squares, out=squares) @ family_weight
         varying = np.flatnonzero(scale)
         source, number = twins.merge((keys * scale)[:, varying], varying, p)
-        unit = unit[source]
         number = number[varying]
         shares = scale[varying] / np.bincount(number)[number]
-        squares = np.square(unit)
-        fourth = np.square(squares, out=squares) @ (weight * strata.family).astype(np.float32)
-        return cls(unit, 1 / (1 + DOUBT * fourth), csr_array((shares, (number, varying)), shape=(len(source), p)))
+        to_columns = csr_array((shares, (number, varying)), shape=(len(source), p))
+        return cls(unit[source], (1 / (1 + DOUBT * fourth[source])).astype(np.float32), to_columns)
 
 
 class _Pools(NamedTuple):
@@ -111,7 +115,8 @@ def select(
     limit = np.minimum(np.ceil(freedom / ROWS_PER_COLUMN - 1e-9), most)
     row_weight = weights.sum(axis=1) / np.maximum(independent, 1e-9)
 
-    most, size = min(most, len(unit)), min(most + POOL, len(unit))
+    size = min(most + POOL, len(unit))
+    most = min(most, len(unit))
     chosen = np.full((n_responses, most), -1)
     coef = np.zeros((n_responses, most))
     residual = target.copy()

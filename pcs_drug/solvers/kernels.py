@@ -3,6 +3,16 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
+
+#: So many values stay in a core's cache between the passes over them.
+_BLOCK = 2**15
+
+
+def column_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """Cut a matrix into blocks of columns, each small enough to be worked on within the cache."""
+    width = max(64, _BLOCK // max(n_rows, 1))
+    return [slice(start, start + width) for start in range(0, n_columns, width)]
 
 
 class Scaling(NamedTuple):
@@ -17,17 +27,23 @@ class Scaling(NamedTuple):
         return cls.standardise(X, np.arange(len(X)), weight, ddof)[0]
 
     @classmethod
-    def standardise(cls, X: np.ndarray, rows: np.ndarray, weight: np.ndarray, ddof: int = 0) -> tuple[Self, np.ndarray]:
-        """Measure those rows of ``X``, and also return them standardised."""
+    def standardise(
+        cls, X: np.ndarray, rows: np.ndarray, weight: np.ndarray, ddof: int = 0, precision: DTypeLike = np.float64
+    ) -> tuple[Self, np.ndarray]:
+        """Measure those rows of ``X``, and also return them standardised, in that precision."""
         total = weight.sum()
-        origin = X[rows[0]]
-        Z = X[rows].astype(np.float64, copy=False)
-        Z -= origin  # so that a constant column centres to exactly zero
-        shift = weight @ Z / total
-        Z -= shift
-        variance = np.einsum("i,ij,ij->j", weight, Z, Z) / (total - ddof if total > ddof else total)
-        scaling = cls(origin + shift, 1 / np.sqrt(np.where(variance > 0, variance, np.inf)))
-        Z *= scaling.inverse_sd
+        Z = np.empty((len(rows), X.shape[1]), precision)
+        scaling = cls(X[rows[0]].astype(np.float64), np.empty(X.shape[1]))
+        for span in column_blocks(*Z.shape):
+            block = X[rows, span].astype(np.float64, copy=False)
+            block -= scaling.mean[span]  # one of its own values, so that a constant column centres to exactly zero
+            shift = weight @ block / total
+            block -= shift
+            variance = weight @ np.square(block) / (total - ddof if total > ddof else total)
+            scaling.mean[span] += shift
+            scaling.inverse_sd[span] = 1 / np.sqrt(np.where(variance > 0, variance, np.inf))
+            block *= scaling.inverse_sd[span]
+            Z[:, span] = block
         return scaling, Z
 
     @property
@@ -41,8 +57,11 @@ class Scaling(NamedTuple):
 
 def gaussian_kernel(A: np.ndarray, B: np.ndarray, width: float) -> np.ndarray:
     """Return ``exp(-|a - b|^2 / width)`` for each row of ``A`` and each row of ``B``."""
-    distance = np.einsum("ij,ij->i", A, A)[:, None] + np.einsum("ij,ij->i", B, B) - 2 * (A @ B.T)
-    return np.exp(-np.maximum(distance, 0) / width)
+    kernel = A @ B.T  # all that follows works in place, since a kernel of many lines is large
+    kernel -= np.vecdot(A, A)[:, None] / 2
+    kernel -= np.vecdot(B, B) / 2
+    kernel *= 2 / width
+    return np.exp(np.minimum(kernel, 0, out=kernel), out=kernel)
 
 
 def alignments(kernels: np.ndarray, Y: np.ndarray, weight: np.ndarray) -> np.ndarray:

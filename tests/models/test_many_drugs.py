@@ -9,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from pcs_drug.errors import InputError
 from pcs_drug.models import PanelRidge, Stepwise
+from pcs_drug.models.regressor import Matrix
 
 BOTH = pytest.mark.parametrize("model", [PanelRidge, Stepwise])
 ALPHAS = np.logspace(-3, 2, 11)
@@ -194,3 +195,45 @@ def test_lines_alone_in_their_tissue_show_no_effect():
 def test_bad_parameters_are_named(parameters):
     with pytest.raises(InputError, match=next(iter(parameters))):
         Stepwise(**parameters).fit(*screen()[:2])
+
+
+@pytest.mark.parametrize("p", [3, 40, 600])
+def test_conjugate_gradients_reach_the_exact_fit_and_choose_as_well(p, monkeypatch):
+    X, Y, _ = screen(700, max(p, 12))
+    X, rng = X[:, :p], np.random.default_rng(1)
+    weight, groups = rng.integers(1, 3, 500), rng.integers(400, size=500)
+    exact = PanelRidge().fit(X[:500], Y[:500], weight, groups=groups).predict(X[500:])
+    exact_at_one = PanelRidge([1]).fit(X[:500], Y[:500], weight).predict(X[500:])
+    for module in ("solvers.gappy_ridge", "models.many_drugs"):
+        monkeypatch.setattr(f"pcs_drug.{module}.MOST_EXACT_ROWS", 350)
+    monkeypatch.setattr("pcs_drug.solvers.gappy_ridge.LANDMARKS", 100)
+    at_one = PanelRidge([1]).fit(X[:500], Y[:500], weight).predict(X[500:])
+    assert 0 < np.abs(at_one - exact_at_one).max() < 0.01
+    chosen = PanelRidge().fit(X[:500], Y[:500], weight, groups=groups).predict(X[500:])
+    assert np.nanmean((Y[500:] - chosen) ** 2) < 1.05 * np.nanmean((Y[500:] - exact) ** 2)
+
+
+@BOTH
+def test_single_precision_changes_no_prediction_visibly(model, monkeypatch):
+    X, Y, tissue = screen(p=2000)
+    options = {"tissue": tissue[:90]} if model is Stepwise else {}
+    double = model().fit(X[:90] + 1e6, Y[:90], **options).predict(X[90:] + 1e6)
+    monkeypatch.setattr("pcs_drug.models.many_drugs._MOST_DOUBLES", 0)
+    single = model().fit(X[:90] + 1e6, Y[:90], **options).predict(X[90:] + 1e6)
+    assert 0 < np.abs(single - double).max() < 0.01
+
+
+@BOTH
+def test_fits_on_one_matrix_share_only_what_no_response_or_label_changes(model):
+    X, Y, tissue = screen()
+    matrix, rows = Matrix(X), np.arange(len(X))
+    for y, weight, labels in [(Y, None, tissue), (Y**2, None, tissue), (Y, rows % 3, tissue), (Y, None, rows % 7)]:
+        options = {"tissue": labels} if model is Stepwise else {"groups": labels}
+        shared, alone = (model().fit(each, y, weight, **options).predict(X) for each in (matrix, X))
+        np.testing.assert_array_equal(shared, alone)
+
+
+def test_stepwise_chooses_the_same_when_it_need_not_predict():
+    X, Y, tissue = screen()
+    full, quick = (Stepwise().fit(X, Y, tissue=tissue, predicts=each).coef_.toarray() for each in (True, False))
+    assert full.any() and np.array_equal(full, quick)
