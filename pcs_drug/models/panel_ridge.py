@@ -83,4 +83,4 @@ class PanelRidge(ManyDrugRegressor):
 
     def _predict_drugs(self, X: np.ndarray) -> np.ndarray:
         kernel = gaussian_kernel(self._scaling(X).astype(self._train.dtype), self._train, self._width)
-        return kernel @ self.dual_coef_ + self.intercept_
+        return kernel @ self.dual_coef_.astype(kernel.dtype) + self.intercept_
