@@ -73,7 +73,7 @@ def _resamples(grid: Grid, found: Sequence[Block]) -> np.ndarray:
     groups = grid.arrays.groups[lines]
     seed = seed_from(grid.seed, "compare")
     for turn in range(RESAMPLES if len(lines) else 0):
-        counts[1 + turn, lines] = Perturbation(replace=True, turn=turn)(groups, seed)
+        counts[1 + turn, lines] = Perturbation(replace=True, number=turn)(groups, seed)
     return counts
 
 

@@ -23,7 +23,7 @@ class Perturbation:
         The SD of the Gaussian noise, as a share of each preprocessed feature's or each drug's SD.
     copies_together
         Whether the copies of a line share an inner fold. Otherwise a model is tuned on lines that it has seen.
-    turn
+    number
         Which of a series of resamples this is, from zero.
     """
 
@@ -32,18 +32,18 @@ class Perturbation:
     feature_noise: float = 0.0
     response_noise: float = 0.0
     copies_together: bool = True
-    turn: int = field(default=0, repr=False)
+    number: int = field(default=0, repr=False)
 
     def __call__(self, groups: np.ndarray, seed: int) -> np.ndarray:
-        """Return how many copies of each line are drawn. All turns of a series take the same seed."""
+        """Return how many copies of each line are drawn. All resamples of a series take the same seed."""
         if self.fraction == 1 and not self.replace:
             return np.ones(len(groups), dtype=np.intp)
         present = np.bincount(groups) > 0
         n_groups = int(present.sum())
         if self.replace:
-            drawn = _deal(n_groups, seed, self.turn // BALANCED)[self.turn % BALANCED]
+            drawn = _deal(n_groups, seed, self.number // BALANCED)[self.number % BALANCED]
         else:
-            drawn = generator(seed, self.turn).permutation(n_groups)
+            drawn = generator(seed, self.number).permutation(n_groups)
         size = max(round(self.fraction * n_groups), 1)
         return np.bincount(drawn[:size], minlength=n_groups)[np.cumsum(present)[groups] - 1]
 

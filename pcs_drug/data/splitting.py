@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pcs_drug.data.holdout import choose_test_groups
 from pcs_drug.data.ids import match_names
-from pcs_drug.data.lots import Groups, fill_sides
 from pcs_drug.data.provenance import count, some
+from pcs_drug.data.randomisation import Groups, fill_sides
 from pcs_drug.data.samples import PARTS, UNUSED
-from pcs_drug.data.sealing import choose_test_groups
 from pcs_drug.errors import InputError
 
 ROLES = PARTS

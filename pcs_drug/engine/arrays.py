@@ -46,17 +46,17 @@ class Arrays:
     @classmethod
     def of(cls, data: Dataset, test: np.ndarray) -> "Arrays":
         """Unpack ``data``, hiding the responses of the lines marked in ``test``."""
-        tables = {
-            name: OmicsArray(
+        tables = {}
+        for name, frame in data.omics.items():
+            symbols = np.array(["\t".join(genes) for genes in data.symbols(name)])
+            tables[name] = OmicsArray(
                 values=frame.to_numpy(),
                 row_of_line=frame.index.get_indexer(data.lines),
                 features=np.array(list(frame.columns)),
-                symbols=(symbols := np.array(["\t".join(genes) for genes in data.symbols(name)])),
+                symbols=symbols,
                 digest=fingerprint(name, data.fingerprints[name], symbols),
                 origin=name,
             )
-            for name, frame in data.omics.items()
-        }
         lines = np.array(list(data.lines))
         response = np.where(test[:, None], np.nan, data.response.to_numpy())
         tissue = pd.factorize(data.samples["tissue"])[0] if "tissue" in data.samples else np.zeros(len(lines), np.intp)

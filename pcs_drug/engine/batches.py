@@ -19,7 +19,9 @@ class Batches:
     """Batches of even duration, judged by the items that have come back. Each outcome goes to ``keep``."""
 
     def __init__(self, work: Work, items: Iterable[Any], keep: Keep) -> None:
-        self.work, self.queue, self.keep = work, deque(items), keep
+        self.work = work
+        self.queue = deque(items)
+        self.keep = keep
         self.n_workers = 1
         self._under_way: dict[int, list[Any]] = {}
         self._numbers = count()
@@ -34,12 +36,14 @@ class Batches:
             most = min(_BATCH_ITEMS, ceil(len(self.queue) / (2 * self.n_workers)))
             batch = [self.queue.popleft()]
             seconds = self._expected(batch[0])
-            while len(batch) < most and (seconds := seconds + self._expected(self.queue[0])) < _BATCH_SECONDS:
+            while len(batch) < most and seconds + self._expected(self.queue[0]) < _BATCH_SECONDS:
                 batch.append(self.queue.popleft())
+                seconds += self._expected(batch[-1])
             # Each worker that gets an item of a group must prepare for it, so a batch leaves a last part behind.
             while self.queue and group(batch[0]) is not group(batch[-1]) is group(self.queue[0]):
                 self.queue.appendleft(batch.pop())
-            self._under_way[number := next(self._numbers)] = batch
+            number = next(self._numbers)
+            self._under_way[number] = batch
             yield number, batch
 
     def returned(self, number: int, outcomes: Sequence[Done]) -> None:
@@ -54,8 +58,9 @@ class Batches:
 
     def recall(self) -> deque[Any]:
         """Give up the batches that are under way, and return their items in the order in which they were sent."""
-        lost, self._under_way = self._under_way, {}
-        return deque(item for batch in lost.values() for item in batch)
+        lost = deque(item for batch in self._under_way.values() for item in batch)
+        self._under_way.clear()
+        return lost
 
     def _expected(self, item: Any) -> float:
         unknown = self._typical_seconds if len(self._seconds) >= _MANY_KINDS else inf

@@ -20,17 +20,21 @@ def calibration(scores: Callable[[np.ndarray, np.ndarray], np.ndarray], rows: Ro
     ``scores(fitted_on, held_out)`` fits the classifier to some rows and scores others. Scores for the rows that it was
     fitted on would make it look certain.
     """
-    present, copies = np.flatnonzero(rows.weight), rows.copies()
-    y, weight = np.asarray(rows.y)[present], rows.weight[present]
+    present = np.flatnonzero(rows.weight)
+    copies = rows.copies()
+    y = np.asarray(rows.y)[present]
+    weight = rows.weight[present]
     fold = deal_folds(rows.groups[present], y, _FOLDS, np.random.default_rng(rows.seed))
     score = np.zeros(len(present))
     for k in np.unique(fold):
         if len(set(y[fold != k])) == 2:
             score[fold == k] = scores(copies[np.isin(copies, present[fold != k])], present[fold == k])
     # As if each class had one more line of each kind, so that a perfect separation gives a finite slope.
-    positives, negatives = y.sum(), (1 - y).sum()
+    positives = y.sum()
+    negatives = len(y) - positives
     target = np.where(y > 0, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    centre, spread = score.mean(), score.std() or 1.0
+    centre = score.mean()
+    spread = score.std() or 1.0
     design = np.column_stack([(score - centre) / spread, np.ones(len(score))])
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:

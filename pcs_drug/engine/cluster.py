@@ -78,7 +78,8 @@ class _Batch:
     """Dask would search tuples and dicts for tasks of its own."""
 
     def __init__(self, names: list[str], *arguments: Any) -> None:
-        self.names, self.arguments = names, arguments
+        self.names = names
+        self.arguments = arguments
 
 
 def _send(client: Client, shared: Any) -> str:

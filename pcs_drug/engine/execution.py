@@ -45,8 +45,8 @@ def code_in(tasks: Sequence[Task]) -> Identity:
     contexts = {task.context for task in tasks}
     steps = {step for context in contexts for each in context.steps.values() for step in each}
     perturbations = {id(context.perturbation): context.perturbation for context in contexts}
-    choices = [each.declared for each in (*{task.model for task in tasks}, *steps)]
-    return identify(*choices, *perturbations.values())
+    models = {task.model for task in tasks}
+    return identify([step.declared for step in steps], [model.declared for model in models], *perturbations.values())
 
 
 def _choices(task: Task) -> dict[str, Any]:

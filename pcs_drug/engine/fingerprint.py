@@ -146,6 +146,8 @@ class _Hasher:
                 return [type(value).__name__, *value]
             case dict():
                 return [getattr(value, "default_factory", None), *value.items()]
+            case Set() if all(type(member) is str for member in value):
+                return ["set", sorted(value)]
             case Set():
                 return ["set", *sorted(value, key=lambda member: identify(member).digest)]
             case np.ndarray() if value.dtype.hasobject:

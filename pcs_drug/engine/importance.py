@@ -45,21 +45,25 @@ def with_importance(estimator: Any, importance: Callable[[Any, Any, np.ndarray],
     return Explained(estimator, importance)
 
 
-def own_weights(fitted: Any, names: np.ndarray) -> tuple[Kind, Any] | None:
+def model_weights(fitted: Any, names: np.ndarray) -> tuple[Kind, Any] | None:
     """Return the weights that a model gives to the columns called ``names``, looking inside searches and wrappers."""
-    if isinstance(fitted := _unwrapped(fitted), Pipeline):
+    fitted = _unwrapped(fitted)
+    if isinstance(fitted, Pipeline):
         return _pipeline_weights(fitted, names)
-    if (coefficients := getattr(fitted, "coef_", None)) is not None:
+    coefficients = getattr(fitted, "coef_", None)
+    if coefficients is not None:
         return "coefficient", coefficients if issparse(coefficients) else np.asarray(coefficients, dtype=float)
-    if (importances := getattr(fitted, "feature_importances_", None)) is not None:
+    importances = getattr(fitted, "feature_importances_", None)
+    if importances is not None:
         return "importance", np.asarray(importances, dtype=float)
     return None
 
 
 def never_selects(fitted: Any) -> bool:
     """Tell a model whose zeros are accidents: a support vector machine has one for an event that no such vector has."""
-    while isinstance(fitted := _unwrapped(fitted), Pipeline):
-        fitted = fitted[-1]
+    fitted = _unwrapped(fitted)
+    while isinstance(fitted, Pipeline):
+        fitted = _unwrapped(fitted[-1])
     penalty = getattr(fitted, "penalty", "l2" if hasattr(fitted, "C") else "unknown")
     return type(fitted).__module__.startswith("sklearn.") and penalty in ("l2", None)
 
@@ -75,7 +79,7 @@ def _pipeline_weights(pipeline: Pipeline, names: np.ndarray) -> tuple[Kind, np.n
     except AttributeError:  # a step that does not say what became of the features
         return None
     columns = trace(names, seen)
-    found = own_weights(pipeline[-1], seen)
+    found = model_weights(pipeline[-1], seen)
     if found is None or (columns < 0).all():
         return None
     kind, weights = found

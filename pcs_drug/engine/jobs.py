@@ -79,9 +79,11 @@ class _Shared:
 def _perform(parts: tuple[Any, ...], memo: dict[str, Any], job: tuple[bytes, tuple[Any, ...]]) -> bytes:
     (shared,) = parts
     arrays: dict[str, Any] = {name: np.asarray(each) for name, each in shared.function(shared.data, *job[1]).items()}
-    if objects := [name for name, array in arrays.items() if array.dtype.hasobject]:
+    objects = [name for name, array in arrays.items() if array.dtype.hasobject]
+    if objects:
         raise TypeError(f"A store holds no pickles, so no arrays of objects such as {objects}.")
-    np.savez(content := io.BytesIO(), **arrays)
+    content = io.BytesIO()
+    np.savez(content, **arrays)
     return content.getvalue()
 
 

@@ -10,7 +10,8 @@ from pcs_drug.engine.task import Result
 FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"PCSD")
 #: A task's key is a hash. The id of its study follows, if it ran a user's code that has no version.
-KEY_BYTES, STUDY_ID_BYTES = 32, 16
+KEY_BYTES = 32
+STUDY_ID_BYTES = 16
 #: The label of the response when a study does not vary it.
 AS_MEASURED = "as measured"
 #: The columns of each table, but for the checksum.
@@ -117,8 +118,8 @@ def with_checksum(row: Row) -> Row:
 
 def without_checksum(row: Row) -> Row | None:
     """Take the checksum off, or return None if it does not match."""
-    values, checksum = row[:-1], row[-1]
-    return values if checksum == _checksum(values) else None
+    values = row[:-1]
+    return values if row[-1] == _checksum(values) else None
 
 
 def _checksum(row: Row) -> int:

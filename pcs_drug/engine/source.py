@@ -40,9 +40,11 @@ class Sources:
 
     def reached(self, modules: Iterable[str]) -> list[str]:
         """Name these modules, and all of ours that they import, directly or not."""
-        found, waiting = set(), list(modules)
+        found = set()
+        waiting = list(modules)
         while waiting:
-            if (name := waiting.pop()) in self._texts and name not in found:
+            name = waiting.pop()
+            if name in self._texts and name not in found:
                 found.add(name)
                 waiting += set(self._imports(name)) - _NEUTRAL
         return sorted(found)

@@ -25,21 +25,25 @@ class TrainingSet:
     """
 
     def __init__(self, arrays: Arrays, context: Context, previous: "TrainingSet | None" = None) -> None:
-        self.arrays, self.context, labels = arrays, context, context.labels
+        self.arrays = arrays
+        self.context = context
+        labels = context.labels
         self._seed = seed_from(context.seed, labels.split, labels.perturbation)
         self._response = arrays.responses[labels.response, labels.split]
         self._values: np.ndarray | None = None  #: the features, if a user's function has changed them
         if isinstance(context.perturbation, Perturbation):
             self.perturbation = context.perturbation
             counts = self.perturbation(arrays.groups[context.train], seed_from(context.seed, labels.split))
-            self.lines, self.counts = context.train[counts > 0], counts[counts > 0]
+            self.lines = context.train[counts > 0]
+            self.counts = counts[counts > 0]
         else:
             self.perturbation = Perturbation()
             self._apply_function()
         self.groups = arrays.groups[self.lines]
         if not self.perturbation.copies_together:
             self.lines = np.repeat(self.lines, self.counts)
-            self.counts, self.groups = np.ones_like(self.lines), np.arange(len(self.lines))
+            self.counts = np.ones_like(self.lines)
+            self.groups = np.arange(len(self.lines))
         self.tissue = arrays.tissue[self.lines]
         if self._values is None:
             self._response = self._response[self.lines]
@@ -54,13 +58,15 @@ class TrainingSet:
 
     def rows(self, drugs: tuple[int, ...], joint: bool) -> Rows:
         """Return the responses of a task. Rows without any have no weight."""
-        labels, names = self.context.labels, [self.arrays.drugs[drug] for drug in drugs]
+        labels = self.context.labels
+        names = [self.arrays.drugs[drug] for drug in drugs]
         # Without the response's label, so that the choices of that axis are compared on the same inner folds.
         seed = seed_from(
             self.context.seed, labels.view, labels.split, labels.preprocessing, labels.perturbation, *names
         )
         y = self._response.take(drugs, axis=1)
-        if share := self.perturbation.response_noise:
+        share = self.perturbation.response_noise
+        if share:
             noisy = self.context.outcome.with_noise
             y = np.column_stack([noisy(y[:, n], share, generator(self._seed, name)) for n, name in enumerate(names)])
         missing = np.isnan(y).all(axis=1) if joint else np.isnan(y[:, 0])
@@ -72,7 +78,8 @@ class TrainingSet:
         if not self._supervised:
             rows = Rows(self.counts, None, self.groups, self.tissue, self._seed)
         elif drugs != self._drugs:
-            self._drugs, self._features = drugs, {}
+            self._drugs = drugs
+            self._features = {}
         scale = scale and len(self.context.tables) > 1
         if (scale, fill) not in self._features:
             if fill:
@@ -89,19 +96,22 @@ class TrainingSet:
         return {name: self._table_rows(name, self.context.target) for name in self.context.tables}
 
     def _preprocess(self, rows: Rows) -> FeatureMatrix:
-        parts, start = {}, 0
+        parts = {}
+        start = 0
         if self._supervised:
             np.random.seed(rows.seed)  # noqa: NPY002  (a user's step may draw from the global generator)
         for name in self.context.tables:
             names = self.arrays.tables[name].features
-            columns = slice(start, start := start + len(names))
+            columns = slice(start, start + len(names))
+            start = columns.stop
             X = self._table_rows(name, self.lines) if self._values is None else self._values[:, columns].copy()
             raw = FeatureMatrix.raw(name, X, self.counts, names, self.arrays.lines[self.lines])
             parts[name] = raw.after(self.context.steps[name], rows)
         features = join(parts, [self.arrays.tables[name].origin for name in parts])
         if not features.X.shape[1]:
             raise InputError(f"Preprocessing {self.context.labels.preprocessing!r} left no feature.")
-        if share := self.perturbation.feature_noise:
+        share = self.perturbation.feature_noise
+        if share:
             features = replace(features, X=with_noise(features.X, share, generator(self._seed, "features")))
         return features
 
@@ -115,10 +125,13 @@ class TrainingSet:
 
     def _apply_function(self) -> None:
         """Run a user's ``function(X, y) -> (X, y)``. The index tells which line each returned row came from."""
-        arrays, train, function = self.arrays, self.context.train, self.context.perturbation
-        lines, features = pd.Index(arrays.lines[train]), arrays.features(self.context.tables)
+        arrays = self.arrays
+        train = self.context.train
+        lines = pd.Index(arrays.lines[train])
+        features = arrays.features(self.context.tables)
         X = pd.DataFrame(np.hstack([self._table_rows(name, train) for name in self.context.tables]), lines, features)
         y = pd.DataFrame(self._response[train], lines, list(arrays.drugs))
+        function = self.context.perturbation
         function = function.code if isinstance(function, Versioned) else function
         bound = function.keywords if isinstance(function, partial) else {}
         if "random_state" in inspect.signature(function).parameters and bound.get("random_state") is None:
@@ -129,7 +142,8 @@ class TrainingSet:
             raise InputError("A perturbation function must return DataFrames (X, y) that keep their cell-line index.")
         if len(X) != len(y):
             raise InputError(f"A perturbation function returned {len(X)} rows of X and {len(y)} of y.")
-        self.lines, self.counts = train[lines.get_indexer(X.index)], np.ones(len(X), dtype=np.intp)
+        self.lines = train[lines.get_indexer(X.index)]
+        self.counts = np.ones(len(X), dtype=np.intp)
         self._values = X.reindex(columns=features).to_numpy(dtype=float)
         self._response = y[list(arrays.drugs)].to_numpy(dtype=float)
         if not self.context.outcome.allows(self._response):

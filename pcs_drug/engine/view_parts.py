@@ -34,15 +34,19 @@ def view_part(data: Dataset, name: str) -> OmicsArray:
     """Return a sample column or a feature as a table of its own. ``table:name`` says where to look for it."""
     origin, column = _locate(data, name)
     if origin == SAMPLES:
-        given, lines = data.samples[column], data.lines
+        given = data.samples[column]
+        lines = data.lines
         if given.isna().all():
             raise InputError(f"The sample column {column!r} has no values, so a view cannot use it.")
         levels = [] if given.dtype.kind == "f" else sorted(given.dropna().unique())
         features = np.array([f"{column}={level}" for level in levels] or [column])
-        values, symbols = sample_features(data.samples, column, features), np.full(len(features), "")
+        values = sample_features(data.samples, column, features)
+        symbols = np.full(len(features), "")
     else:
         table = data.omics[origin]
-        values, lines, features = table[[column]].to_numpy(), table.index, np.array([column])
+        values = table[[column]].to_numpy()
+        lines = table.index
+        features = np.array([column])
         symbols = np.array(["\t".join(data.symbols(origin)[table.columns.get_loc(column)])])
     rows = lines.get_indexer(data.lines)
     digest = fingerprint(name, origin, values, rows, features, symbols)
@@ -51,7 +55,8 @@ def view_part(data: Dataset, name: str) -> OmicsArray:
 
 def sample_features(samples: pd.DataFrame, column: str, features: Iterable[str]) -> np.ndarray:
     """Encode a sample column: numbers as they are, and labels as one 0/1 feature each. A missing value is NaN."""
-    given, features = samples[column], list(features)
+    given = samples[column]
+    features = list(features)
     if features == [column]:
         return given.to_numpy(dtype=float)[:, None]
     marks = (f"{column}=" + given.astype(str)).to_numpy()[:, None] == np.array(features, dtype=object)

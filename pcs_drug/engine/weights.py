@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pcs_drug.engine.feature_matrix import FeatureMatrix, Rows
-from pcs_drug.engine.importance import Kind, never_selects, own_weights
+from pcs_drug.engine.importance import Kind, model_weights, never_selects
 from pcs_drug.errors import InputError
 
 #: For a sparse model, a look at so many unused columns nearly always finds one that it could have used.
@@ -31,7 +31,7 @@ def feature_weights(
     """Return each drug's weights: those ``given`` by a user's importance function, or else the estimator's own."""
     shape = len(informed), len(features.names)
     found: tuple[Kind, Any] | None = (
-        own_weights(estimator, features.names) if given is None else ("importance", np.asarray(given, dtype=float))
+        model_weights(estimator, features.names) if given is None else ("importance", np.asarray(given, dtype=float))
     )
     fits = found is not None and prod(found[1].shape) == prod(shape)
     if given is not None and not fits:

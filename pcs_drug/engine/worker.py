@@ -22,7 +22,7 @@ _LONGEST_BATCH_SECONDS = 1.5
 #: A worker that gets no further batch frees its memo.
 _IDLE_SECONDS = 0.05
 
-_turn = threading.RLock()
+_lock = threading.RLock()
 _memos: dict[str, dict[str, Any]] = {}
 
 
@@ -40,7 +40,7 @@ class Assignment(NamedTuple):
 def run_batch(shared: tuple[Any, ...], run: Assignment, manifest: Manifest, packed: Packed) -> list[Done]:
     """Return the outcomes of as many of the pickled items as there is time for, and at least the first."""
     outcomes = []
-    with _turn:
+    with _lock:
         items = manifest.unpack(packed)
         with isolated():
             deadline = time.monotonic() + _LONGEST_BATCH_SECONDS
@@ -75,7 +75,7 @@ def isolated() -> Iterator[None]:
 
     Both belong to the whole process, so its threads take turns.
     """
-    with _turn, _thread_pools(len(sys.modules)).limit(limits=1):
+    with _lock, _thread_pools(len(sys.modules)).limit(limits=1):
         state = np.random.get_state()  # noqa: NPY002
         try:
             yield
@@ -84,9 +84,9 @@ def isolated() -> Iterator[None]:
 
 
 def _forget_if_idle() -> None:
-    if _turn.acquire(blocking=False):
+    if _lock.acquire(blocking=False):
         forget()
-        _turn.release()
+        _lock.release()
 
 
 def _describe(error: BaseException) -> str:

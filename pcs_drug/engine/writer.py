@@ -29,7 +29,9 @@ class Writer:
         self._store = store
         self._rows: dict[str, list[Row]] = {}
         self._error: Exception | None = None
-        self._turn, self._ready, self._stop = threading.Lock(), threading.Event(), threading.Event()
+        self._lock = threading.Lock()
+        self._ready = threading.Event()
+        self._stop = threading.Event()
 
     def during(self, work: Callable[[], None]) -> None:
         """Hold the store while ``work`` runs. Whatever it adds is kept, however it ends."""
@@ -47,7 +49,7 @@ class Writer:
 
     def add_rows(self, table: str, rows: Iterable[Row]) -> None:
         """Add rows, without their checksums, to a table that lacks them. No task added later is committed earlier."""
-        with self._turn:
+        with self._lock:
             self._rows.setdefault(table, []).extend(rows)
         self._raise_error()
 
@@ -60,7 +62,7 @@ class Writer:
             with self._store.writing() as connection:
                 self._ready.set()
                 while not self._stop.wait(_COMMIT_SECONDS):
-                    with self._turn:
+                    with self._lock:
                         before = connection.total_changes
                         self._write(connection)
                         if connection.total_changes > before:
@@ -87,14 +89,16 @@ class TaskWriter(Writer):
         self._failed = {FailureRow(*row).labels for row in store.rows("failures")}
 
     def add(self, task: Task, outcome: Done) -> None:
-        with self._turn:  # waiting out a commit keeps the backlog short
+        with self._lock:  # waiting out a commit keeps the backlog short
             self._waiting.append((task, outcome))
         self._raise_error()
 
     def _write(self, connection: sqlite3.Connection) -> None:
         super()._write(connection)
-        done, self._waiting = self._waiting, []
-        results, failures = [], []
+        done = self._waiting
+        self._waiting = []
+        results = []
+        failures = []
         for task, outcome in done:
             for position, drug in enumerate(task.drugs):
                 fit = task.key, self._arrays.drugs[drug], task.context.digest, task.model.label
@@ -114,17 +118,19 @@ class TaskWriter(Writer):
     def _place(self, task: Task, drug: int) -> str:
         """The usual response comes last and is left out, so that a failure from format 1 has the same place."""
         labels = _labels(task.context)
-        response = [] if (label := labels.pop("response")) == AS_MEASURED else [label]
+        label = labels.pop("response")
+        response = [] if label == AS_MEASURED else [label]
         return json.dumps([*labels.values(), task.model.label, self._arrays.drugs[drug], *response])
 
     def _describe(self, connection: sqlite3.Connection, context: Context) -> ContextRow:
-        target, tables = context.target.tobytes(), context.tables
+        target = context.target.tobytes()
+        tables = context.tables
         if target not in self._name_ids:
             self._name_ids[target] = _add_names(connection, self._arrays.lines[context.target])
         if tables not in self._name_ids:
             self._name_ids[tables] = _add_names(connection, self._arrays.features(tables))
-        lines, features = self._name_ids[target], self._name_ids[tables]
-        return ContextRow(context.digest, seed=str(context.seed), lines=lines, features=features, **_labels(context))
+        names: dict[str, Any] = {"lines": self._name_ids[target], "features": self._name_ids[tables]}
+        return ContextRow(context.digest, seed=str(context.seed), **names, **_labels(context))
 
 
 def _labels(context: Context) -> dict[str, Any]:

@@ -229,7 +229,7 @@ def _for_vflow(choice: Any) -> Any:
 
 
 def _repeated(kind: str, n: int, perturbation: Perturbation, why: str) -> Vset:
-    series = {f"{kind} {number}": replace(perturbation, turn=number - 1) for number in _count(n, "n")}
+    series = {f"{kind} {number}": replace(perturbation, number=number - 1) for number in _count(n, "n")}
     return vset("perturbation", series, why)
 
 

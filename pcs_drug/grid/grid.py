@@ -233,7 +233,8 @@ class Grid:
     def narrowed(self, drugs: Collection[str] | None = None, **labels: Collection[str]) -> "Grid":
         """Keep some drugs, and some choices of the named axes."""
         kept = set(self.drugs if drugs is None else drugs)
-        if inexact := kept - set(self.data.drugs) - set(self.data.skipped_drugs):
+        inexact = kept - set(self.data.drugs) - set(self.data.skipped_drugs)
+        if inexact:
             found = match_names(map(str, inexact), self.data.drugs)
             kept = {found.get(drug, drug) for drug in kept}
         if not kept or not kept <= set(self.drugs):
@@ -301,7 +302,8 @@ class Grid:
 
     def stored(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, str, Result]]:
         """Yield what the store holds of these tasks, for each drug in play. Nothing is fitted."""
-        names, selected = self.arrays.drugs, set(self.drugs)
+        names = self.arrays.drugs
+        selected = set(self.drugs)
         for task, drug, result in self.store.results(tasks, names):
             labels = task.context.labels
             if names[drug] in selected and self.includes(names[drug], labels.view, task.model.label, labels.response):

@@ -211,7 +211,8 @@ class _Choice(Subkey, Vfunc):
     vflow copies and hashes both for each promise. There is only one of each choice, so it need do neither by value.
     """
 
-    __hash__, __eq__ = object.__hash__, object.__eq__
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
 
     def __init__(self, label: str, axis: str) -> None:
         Subkey.__init__(self, label, axis)

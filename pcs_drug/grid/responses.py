@@ -42,23 +42,25 @@ class Response:
 
         Another line's values depend on those lines and on itself alone. Test lines have none unless ``open_test``.
         """
-        table, rescale = self.whole if open_test else self.sealed, self.rescale
-        if rescale is None:
-            return table
+        if self.rescale is None:
+            return self.whole if open_test else self.sealed
         with isolated():  # tasks are known by these values, so not a digit may depend on the number of threads
             if open_test:
-                return rescale(table, train)
+                return self.rescale(self.whole, train)
             key = train.tobytes()
             if key not in self._rescaled:
-                self._rescaled[key] = rescale(table, train)
+                self._rescaled[key] = self.rescale(self.sealed, train)
                 self._rescaled[key].flags.writeable = False
         return self._rescaled[key]
 
 
 def read_response(label: str, choice: Any, data: Dataset, sealed: np.ndarray, train: np.ndarray) -> Response:
     """Read a choice of the axis. ``sealed`` is the response without the test lines; ``train`` is some training set."""
-    whole, name, sensitive = data.response.to_numpy(), data.measure.name, data.measure.higher_is_sensitive
-    made, noted = partial(Response, sealed=sealed, whole=whole), partial(_noted, label)
+    whole = data.response.to_numpy()
+    name = data.measure.name
+    sensitive = data.measure.higher_is_sensitive
+    made = partial(Response, sealed=sealed, whole=whole)
+    noted = partial(_noted, label)
     if isinstance(choice, Dataset | pd.DataFrame | pd.Series):
         return _second_table(label, choice, data, np.isnan(sealed).all(axis=1))
     if callable(choice):
@@ -104,7 +106,8 @@ def _quantiles(table: np.ndarray, train: np.ndarray) -> np.ndarray:
     """The share of the training lines below each value, a tie counting half."""
     quantiles = np.full(table.shape, np.nan)
     for drug, (ordered, values) in enumerate(zip(np.sort(table[train].T), table.T, strict=True)):
-        if n := np.count_nonzero(~np.isnan(ordered)):
+        n = np.count_nonzero(~np.isnan(ordered))
+        if n:
             quantiles[:, drug] = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (2 * n)
     return np.where(np.isnan(table), np.nan, quantiles)
 
@@ -114,7 +117,8 @@ def _relative(table: np.ndarray, train: np.ndarray) -> np.ndarray:
 
 
 def _direction(measured: np.ndarray, values: np.ndarray, higher_is_sensitive: bool | None) -> bool | None:
-    values, measured = values.T, np.where(np.isnan(values), np.nan, measured).T
+    measured = np.where(np.isnan(values), np.nan, measured).T
+    values = values.T
     most = metrics.spearman(np.sort(values), np.sort(measured))  # less than one if the values have ties, as classes do
     agreement = np.ma.masked_invalid(metrics.spearman(values, measured) / most).mean()
     if higher_is_sensitive is None or agreement is np.ma.masked or abs(agreement) < _SAME_ORDER:

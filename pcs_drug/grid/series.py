@@ -20,7 +20,7 @@ def kinds_of(perturbations: Mapping[str, Any]) -> dict[str, str]:
         series.setdefault((_REPEAT.sub("", label), _action(choice)), []).append(label)
     kinds = {label: label for label in perturbations}
     for (stem, action), labels in series.items():
-        numbers = sorted(int(found[1]) for label in labels if (found := _REPEAT.search(label)) and found[1])
+        numbers = sorted(int(found[1]) for found in map(_REPEAT.search, labels) if found and found[1])
         counted = not numbers or (len(numbers) > 1 and numbers[-1] - numbers[0] == len(numbers) - 1)
         if isinstance(action, Perturbation) or counted:  # "drop 5" and "drop 20" are not repeats
             taken = not stem or (stem in kinds.values() and stem not in labels)
@@ -30,7 +30,7 @@ def kinds_of(perturbations: Mapping[str, Any]) -> dict[str, str]:
 
 def _action(choice: Any) -> Any:
     if isinstance(choice, Perturbation):
-        return replace(choice, turn=0)
+        return replace(choice, number=0)
     if isinstance(choice, Versioned):
         return _action(choice.code)
     if isinstance(choice, partial):

@@ -19,7 +19,8 @@ _WHY = "As fitted on the first split's training lines, and for the first drug if
 
 def step_decisions(grid: Grid) -> list[Decision]:
     """Return a decision for each step of each choice of preprocessing, on each omics table that a view uses."""
-    split, response = next(iter(grid.axes.split.choices)), next(iter(grid.axes.response.choices))
+    split = next(iter(grid.axes.split.choices))
+    response = next(iter(grid.axes.response.choices))
     responses = grid.responses(response, split)[:, grid.arrays.drugs.index(grid.drugs[0])]
     decisions = []
     for label in grid.axes.preprocessing.choices:
@@ -29,7 +30,7 @@ def step_decisions(grid: Grid) -> list[Decision]:
             with isolated(), warnings.catch_warnings(action="ignore"):
                 accounts = list(_accounts(grid, table, lines, responses[lines], steps[table]))
             topic = table if len(grid.axes.preprocessing.choices) == 1 else f"{table} under {label}"
-            by = grid.axes.preprocessing.by
+            by = grid.axes.preprocessing.reasons[label].by
             decisions += [Decision("cleaning", topic, text, (), _WHY, by, tuple(items)) for text, items in accounts]
     return decisions
 
@@ -37,16 +38,18 @@ def step_decisions(grid: Grid) -> list[Decision]:
 def _accounts(
     grid: Grid, table: str, lines: np.ndarray, y: np.ndarray, steps: Sequence[Template]
 ) -> Iterator[tuple[str, list[str]]]:
-    names, X = grid.arrays.tables[table].features, grid.arrays.tables[table].rows(lines)
+    names = grid.arrays.tables[table].features
+    X = grid.arrays.tables[table].rows(lines)
     supervised = any(step.supervised for step in steps)
     weight = (~np.isnan(y) | (not supervised)).astype(np.intp)
     rows = Rows(weight, np.nan_to_num(y), grid.arrays.groups[lines], grid.arrays.tissue[lines], grid.seed)
     features = FeatureMatrix.raw(table, X, weight, names, grid.arrays.lines[lines])
     for step in steps:
         name = repr(step.estimator) if step.built_in else type(step.estimator).__name__
+        before = features
         try:
             np.random.seed(grid.seed)  # noqa: NPY002  (a user's step may draw from the global generator)
-            before, features = features, features.after([step], rows)
+            features = before.after([step], rows)
         except Exception as error:  # its tasks fail too, and the study goes on
             yield f"{name} failed: {error}", []
             return
@@ -58,27 +61,32 @@ def _effects(before: FeatureMatrix, after: FeatureMatrix, step: Any) -> tuple[li
     """Return what differs, and the features that were treated unlike the others."""
     position = {name: at for at, name in enumerate(before.names.tolist())}
     old = np.array([name in position for name in after.names.tolist()], dtype=bool)
-    was, now = before.X[:, [position[name] for name in after.names[old].tolist()]], after.X[:, old]
+    was = before.X[:, [position[name] for name in after.names[old].tolist()]]
+    now = after.X[:, old]
     changed = ((was != now) & ~np.isnan(was)).any(axis=0)
     erased = after.names[old][_varies(was) & ~_varies(now)]
-    effects, apart = [], after.names[:0]
+    effects = []
+    apart = after.names[:0]
     if old.sum() < len(before.names):
         effects.append(f"kept {old.sum():,} of {count(len(before.names), 'feature')}")
     if not old.all():
         effects.append(f"made {count((~old).sum(), 'new feature')}")
-    if filled := (np.isnan(was) & ~np.isnan(now)).sum():
+    filled = (np.isnan(was) & ~np.isnan(now)).sum()
+    if filled:
         effects.append(f"filled {count(filled, 'missing value')}")
     if isinstance(step, Log) and step.logged_:
         apart = before.names[step.spared_]
         effects.append(f"logged {count(len(before.names) - len(apart), 'feature')}")
         effects += [f"left {count(len(apart), 'signed feature')} unchanged"] * bool(len(apart))
-        if negative := ((was < 0) & (now == 0)).sum():
+        negative = ((was < 0) & (now == 0)).sum()
+        if negative:
             effects.append(f"took {count(negative, 'negative value')} as zero")
     elif isinstance(step, Log):
         effects.append("did not log the table, which is not on a raw scale")
     elif changed.any():
         effects.append(f"changed the values of {count(changed.sum(), 'feature')}")
-    if isinstance(step, TopVariance) and len(apart := before.names[step.spared_]):
+    if isinstance(step, TopVariance) and len(step.spared_):
+        apart = before.names[step.spared_]
         effects.append(f"spared {len(apart):,} for being in other units than the rest")
     if len(erased):
         effects.append(f"made {count(len(erased), 'feature')} constant")

@@ -47,7 +47,8 @@ def steps_by_table(
     if isinstance(choice, Versioned) and isinstance(choice.code, Mapping):
         choice = {name: Versioned(steps, choice.version) for name, steps in choice.code.items()}
     by_name = choice if isinstance(choice, Mapping) else dict.fromkeys(omics, choice)
-    if unknown := sorted(set(by_name) - set(omics) - set(arrays.tables)):
+    unknown = sorted(set(by_name) - set(omics) - set(arrays.tables))
+    if unknown:
         raise InputError(f"Preprocessing {label!r} names {unknown}; the tables are {list(omics)}.")
     return {
         name: as_steps(by_name[name]) if name in by_name else _inherited(arrays.tables[name], by_name) for name in view
@@ -66,7 +67,8 @@ def _inherited(part: OmicsArray, by_name: Mapping[str, Any]) -> tuple[Template, 
 def gaps(arrays: Arrays, tables: Iterable[str]) -> Iterator[Decision]:
     """Record what becomes of the lines that lack a value in a sample column that a model uses."""
     for part in map(arrays.tables.__getitem__, tables):
-        if part.origin == SAMPLES and len(lines := arrays.lines[np.isnan(part.values).any(axis=1)]):
+        if part.origin == SAMPLES and np.isnan(part.values).any():
+            lines = arrays.lines[np.isnan(part.values).any(axis=1)]
             yield Decision(
                 "cleaning",
                 f"{part.column} in a view",

@@ -30,8 +30,9 @@ def check_targets(paths: Iterable[str | os.PathLike[str]]) -> None:
     refusals = []
     for path in map(Path, paths):
         with _naming(path):
-            if reason := _refusal(path):
-                refusals.append(f"{path} {reason}")
+            reason = _refusal(path)
+        if reason:
+            refusals.append(f"{path} {reason}")
     if refusals:
         advice = "Move or delete what is in the way, or write somewhere else."
         raise InputError(

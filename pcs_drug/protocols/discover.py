@@ -136,7 +136,8 @@ def _joined(ours: Any, theirs: Any) -> Any:
     """Add a user's choices to the protocol's. Their series of perturbations replaces ours of the same kind."""
     if theirs is None:
         return ours
-    protocol, given = Axis.of(ours.name, ours), Axis.of(ours.name, theirs)
+    protocol = Axis.of(ours.name, ours)
+    given = Axis.of(ours.name, theirs)
     joined = protocol.joined(given)
     if ours.name == "perturbation" and set(kinds_of(protocol.choices).values()) & set(kinds_of(given.choices).values()):
         joined = joined.narrowed(given.choices)

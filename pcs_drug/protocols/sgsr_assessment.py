@@ -70,7 +70,8 @@ class SGSRAssessment:
         seed: int = 0,
         **study_options: Any,
     ) -> None:
-        self._view, self._seed = _one_table(data, view), seed
+        self._view = _one_table(data, view)
+        self._seed = seed
         _check_databases(databases, data, self._view)
         self._databases = dict(databases)
         self._sgsr = partial(SGSR.as_published if as_published else SGSR, max_rounds=max_rounds, random_state=seed)
@@ -173,7 +174,8 @@ class SGSRAssessment:
 
     def _predict(self, fits: pd.DataFrame, models: Mapping[str, BaseEstimator]) -> pd.DataFrame:
         """Fit the model that ``label`` names for each row's drug and split, and join its predictions to the row."""
-        whole, found = self._grid(models=models), []
+        whole = self._grid(models=models)
+        found = []
         for split, rows in fits.groupby("split"):
             grid = whole.narrowed(set(rows["drug"]), split=[split], model=set(rows["label"]))
             grid = grid.keeping([(row.drug, self._view, row.label) for row in rows.itertuples()])

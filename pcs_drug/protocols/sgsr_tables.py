@@ -31,7 +31,8 @@ def paired_scores(scores: pd.DataFrame, comparisons: pd.DataFrame) -> pd.DataFra
 
 def rank_tests(pairs: pd.DataFrame) -> pd.DataFrame:
     """Test, across drugs and one-sidedly, whether each model beats its benchmark."""
-    keys, table = ["benchmark", "model", "metric"], []
+    keys = ["benchmark", "model", "metric"]
+    table = []
     for labels, rows in pairs.dropna().groupby(keys, sort=False):
         gain = rows["gain"].round(_DECIMALS)
         ours, theirs = ((_sign(rows["metric"]) * rows[name]).round(_DECIMALS) for name in ("score", "benchmark_score"))
@@ -62,7 +63,8 @@ def null_tests(scores: pd.DataFrame, nulls: pd.DataFrame) -> pd.DataFrame:
     >>> null_tests(scores, nulls).set_index("metric")["p_value"].to_dict()
     {'wrmse': 0.25, 'r2': 0.5}
     """
-    keys, metrics = ["drug", "model"], ["wrmse", "r2"]
+    keys = ["drug", "model"]
+    metrics = ["wrmse", "r2"]
     draws = nulls.melt([*keys, "null"], metrics, "metric", "null_score")
     draws = draws.merge(scores.melt(keys, metrics, "metric", "score"), on=[*keys, "metric"]).dropna()
     draws["as_good"] = (_sign(draws["metric"]) * (draws["null_score"] - draws["score"])).round(_DECIMALS) >= 0

@@ -18,7 +18,8 @@ from pcs_drug.preprocessing import Impute, Log, Step, TopCorrelation, TopLasso, 
 from pcs_drug.study import Study
 
 SIGNATURE_MODELS = ("lasso_escv", "elastic_net", "random_forest")
-GENES, SITES = 5000, 4000
+GENES = 5000
+SITES = 4000
 _MODELS_WHY = (
     "Sparse linear models are easy to read, the elastic net copes with correlated features, kernel ridge allows "
     "smooth non-linear effects, and a forest allows switch-like ones."

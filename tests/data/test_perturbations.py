@@ -22,14 +22,14 @@ def test_a_bootstrap_leaves_out_a_share_of_one_over_e():
 
 
 def test_each_hundred_bootstraps_differ_and_draw_every_line_equally_often():
-    counts = np.array([Perturbation(replace=True, turn=turn)(np.arange(40), 3) for turn in range(200)])
+    counts = np.array([Perturbation(replace=True, number=turn)(np.arange(40), 3) for turn in range(200)])
     assert (counts.reshape(2, 100, 40).sum(axis=1) == 100).all()
     assert len(np.unique(counts, axis=0)) == 200
     assert counts.var() == pytest.approx(1 - 1 / 40, abs=0.05)
 
 
 def test_the_turns_of_a_subsample_differ():
-    assert len({tuple(Perturbation(fraction=0.5, turn=turn)(np.arange(40), 3)) for turn in range(20)}) == 20
+    assert len({tuple(Perturbation(fraction=0.5, number=turn)(np.arange(40), 3)) for turn in range(20)}) == 20
 
 
 def test_noise_follows_each_columns_spread_and_leaves_gaps():

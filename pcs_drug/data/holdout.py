@@ -6,7 +6,7 @@ every line that they move is a line that other data could move back.
 
 import numpy as np
 
-from pcs_drug.data.lots import Groups, fill_sides
+from pcs_drug.data.randomisation import Groups, fill_sides
 
 #: By how much of itself the test set may grow, to take in the relatives of its lines.
 _GROWTH = 0.25
@@ -36,13 +36,15 @@ def choose_test_groups(groups: Groups, share: float, classes: np.ndarray | None)
 def _chances(groups: Groups, share: float) -> np.ndarray:
     """A test line takes its relatives along rather than follow them into training, as far as there is room."""
     extra = 1 - (1 - share) ** groups.tries - share
-    room, wanted = _GROWTH * min(share, 1 - share) * groups.sizes.sum(), extra @ groups.sizes
+    room = _GROWTH * min(share, 1 - share) * groups.sizes.sum()
+    wanted = extra @ groups.sizes
     return share + extra * room / max(room, wanted)
 
 
 def _keep_size(test: np.ndarray, margins: np.ndarray, sizes: np.ndarray, share: float) -> None:
     """Among few lines or groups, chance may leave a side nearly empty."""
-    order, total = np.argsort(margins, kind="stable"), sizes.sum()
+    order = np.argsort(margins, kind="stable")
+    total = sizes.sum()
     reached = np.cumsum(sizes[order])
     fewest = np.searchsorted(reached, share * total / 3) + 1
     most = np.searchsorted(reached, (share + min(share, 1 - share)) * total, side="right")
@@ -59,7 +61,8 @@ def _even_out_tissues(test: np.ndarray, margins: np.ndarray, groups: Groups, sha
         excess = (np.bincount(tissue_of, groups.sizes * test) - due)[tissue_of]
         uneven = np.abs(excess) / np.sqrt(due * (1 - share))[tissue_of]
         helps = (test == (excess > 0)) & (groups.sizes <= np.minimum(left, np.abs(excess))) & (uneven > _UNEVEN)
-        if not len(candidates := np.flatnonzero(movable & helps)):
+        candidates = np.flatnonzero(movable & helps)
+        if not len(candidates):
             return
         moved = candidates[np.lexsort((np.abs(margins[candidates]), -uneven[candidates]))[0]]
         test[moved] = ~test[moved]

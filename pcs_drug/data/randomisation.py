@@ -30,12 +30,13 @@ def draws(names: Iterable[str], *labels: str | int) -> np.ndarray:
 
 
 def _draw(key: str, labels: tuple[str | int, ...]) -> float:
-    own = seed_from(*labels, key) / 2**32
-    if not (numbered := _NUMBERED.fullmatch(key)):
-        return own
+    uniform = seed_from(*labels, key) / 2**32
+    numbered = _NUMBERED.fullmatch(key)
+    if not numbered:
+        return uniform
     block, place = divmod(int(numbered[2]), _BLOCK)
-    lots = [seed_from(*labels, numbered[1], block, each) for each in range(_BLOCK)]
-    return (sorted(lots).index(lots[place]) + own) / _BLOCK
+    block_draws = [seed_from(*labels, numbered[1], block, each) for each in range(_BLOCK)]
+    return (sorted(block_draws).index(block_draws[place]) + uniform) / _BLOCK
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ def fill_sides(sides: np.ndarray, order: np.ndarray, kinds: np.ndarray, needs: n
         for side in np.flatnonzero(held[:, kind] < needs[:, kind]):
             for _ in range(needs[side, kind] - held[side, kind]):
                 needed = (kinds & (held <= needs)[sides])[:, : kind + 1].any(axis=1)
-                if len(spare := np.flatnonzero(kinds[:, kind] & ~needed)):
+                spare = np.flatnonzero(kinds[:, kind] & ~needed)
+                if len(spare):
                     moved = spare[order[side, spare].argmin()]
                     held[sides[moved]] -= kinds[moved]
                     held[side] += kinds[moved]
