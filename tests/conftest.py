@@ -32,10 +32,10 @@ def fitted(monkeypatch):
 
     log = []
 
-    def logged(training, model, drugs):
+    def logged(training, model, drugs, *options):
         view, split, preprocessing, perturbation, _ = training.context.labels
         log.append((training.context.purpose, view, split, preprocessing, perturbation, drugs))
-        return fit_pipeline(training, model, drugs)
+        return fit_pipeline(training, model, drugs, *options)
 
     for module in ("engine.fit", "grid.refitting"):
         monkeypatch.setattr(f"pcs_drug.{module}.fit_pipeline", logged)

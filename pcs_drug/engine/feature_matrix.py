@@ -15,8 +15,6 @@ from pcs_drug.engine.pipeline import NamedColumns, Preprocessor, as_frame
 from pcs_drug.models.regressor import Matrix
 from pcs_drug.preprocessing import Impute, Step
 
-_FEW_COLUMNS = 32
-
 
 class Rows(NamedTuple):
     """The rows that a step or a model learns from."""
@@ -68,9 +66,7 @@ class FeatureMatrix:
         return _standard_deviations(self.X)
 
     def spread_of(self, columns: np.ndarray) -> np.ndarray:
-        """Return `spread` for some columns. A sparse fit's few are not worth a pass over the whole table."""
-        if len(columns) > _FEW_COLUMNS:
-            return self.spread[columns]
+        """Return `spread` for some columns, without measuring the others."""
         return _standard_deviations(self.X.take(columns, axis=1))
 
     def filled(self, rows: Rows) -> "FeatureMatrix":

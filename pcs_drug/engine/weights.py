@@ -14,6 +14,8 @@ from pcs_drug.errors import InputError
 
 #: For a sparse model, a look at so many unused columns nearly always finds one that it could have used.
 _GLANCE = 4
+#: The columns that so many drugs' sparse fits use are not worth a pass over the whole table.
+_FEW_DRUGS = 16
 
 
 class Weights(NamedTuple):
@@ -42,8 +44,12 @@ def feature_weights(
     sparse = not isinstance(values, np.ndarray)
     if not np.isfinite(values.data if sparse else values).all():
         raise InputError("The model's feature weights hold missing or infinite values.")
+    is_few = sparse and len(informed) <= _FEW_DRUGS
     for drug, (columns, weights) in enumerate(_non_zero(values.reshape(shape))):
-        weights = weights * features.spread_of(columns) if kind == "coefficient" else np.maximum(weights, 0)
+        if kind == "coefficient":
+            weights = weights * (features.spread_of(columns) if is_few else features.spread[columns])
+        else:
+            weights = np.maximum(weights, 0)
         dense = kind == "coefficient" and not sparse
         dense = dense and (_uses_all(features, rows, drug, columns) or never_selects(estimator))
         source = features.source[columns]
