@@ -47,18 +47,14 @@ class GeneralSensitivity(NamedTuple):
         slope = np.nansum(first * (Y - mean), axis=0) / np.maximum((first**2).sum(axis=0), 1e-12)
         return model._replace(slope=slope)
 
-    def of_others(self, Y: np.ndarray, drugs: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """Return (lines, drugs, factors): each line's factors as told by every drug but the one in question.
-
-        A line's factors come from its own row alone, so these need not be the lines that were learnt from.
-        """
+    def scores(self, Y: np.ndarray) -> "FactorScores":
+        """Return the factors of any lines' (lines, drugs) responses. A line's come from its own row alone."""
         Z, seen = self._standardised(Y), ~np.isnan(Y)
-        factors, covariance = self._posterior(Z, seen)
-        own = self.loadings[drugs]
-        # Sherman and Morrison's formula takes one drug back out of each line's regression.
-        pull = own @ covariance
-        surprise = seen[:, drugs] * (Z[:, drugs] - factors @ own.T) / (1 - seen[:, drugs] * (pull * own).sum(axis=2))
-        return factors[:, None, :] - pull * surprise[..., None]
+        return FactorScores(self.loadings, Z, seen, *self._posterior(Z, seen))
+
+    def of_others(self, Y: np.ndarray) -> np.ndarray:
+        """Return (lines, drugs, factors): each line's factors as told by every drug but the one in question."""
+        return self.scores(Y).without(np.arange(Y.shape[1]))
 
     def relative(self, Y: np.ndarray) -> np.ndarray:
         """Return the responses, in their own units, less what the first factor of the other drugs accounts for."""
@@ -73,6 +69,23 @@ class GeneralSensitivity(NamedTuple):
         products = (self.loadings[:, :, None] * self.loadings[:, None, :]).reshape(-1, k * k)
         inverse = np.linalg.inv((seen @ products).reshape(-1, k, k) + self.noise * np.eye(k))
         return np.einsum("ijk,ik->ij", inverse, Z @ self.loadings), inverse
+
+
+class FactorScores(NamedTuple):
+    """Some lines' factors, with what it takes to leave a drug out of them."""
+
+    loadings: np.ndarray  #: (drugs, factors)
+    standardised: np.ndarray  #: (lines, drugs)
+    seen: np.ndarray
+    factors: np.ndarray  #: (lines, factors)
+    covariance: np.ndarray  #: (lines, factors, factors), up to the noise
+
+    def without(self, drugs: np.ndarray, lines: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return (lines, drugs, factors), each without its drug, by Sherman and Morrison's formula."""
+        loadings, factors, seen = self.loadings[drugs], self.factors[lines], self.seen[:, drugs][lines]
+        pull = loadings @ self.covariance[lines]
+        error = self.standardised[:, drugs][lines] - factors @ loadings.T
+        return factors[:, None, :] - pull * (seen * error / (1 - seen * (pull * loadings).sum(axis=2)))[..., None]
 
 
 def _leading(Z: np.ndarray, k: int) -> np.ndarray:

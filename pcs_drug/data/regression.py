@@ -41,8 +41,11 @@ class Projection(NamedTuple):
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """Return what is left of (rows, lines) or (rows, terms, lines) values: zero where a row has no response."""
         present = self.present[:, None, :]
-        left = (values if values.ndim == 3 else values[:, None, :]).astype(present.dtype) * present
-        left -= (left @ self.strata.T / np.maximum(self.sizes, 1)[:, None, :]) @ self.strata * present
+        left = (values if values.ndim == 3 else values[:, None, :]).astype(present.dtype, copy=False) * present
+        sums = (left.reshape(-1, left.shape[2]) @ self.strata.T).reshape(*left.shape[:2], len(self.strata))
+        means = sums / np.maximum(self.sizes, 1)[:, None, :]
+        left -= (means.reshape(-1, len(self.strata)) @ self.strata).reshape(left.shape)
+        left *= present
         if self.basis.shape[1]:
             left -= left @ self.basis.transpose(0, 2, 1) @ self.basis
         return left if values.ndim == 3 else left[:, 0]

@@ -1,19 +1,25 @@
 """What each axis holds when a study does not say."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from vflow import Vset
 
-from pcs_drug.data.adjustment import Adjustment
+from pcs_drug.data.adjustment import GENERAL, Adjustment
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.gene_sets import GeneSets
+from pcs_drug.data.general import FEWEST_DRUGS
 from pcs_drug.decisions import Author
 from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.grid.axes import bootstrap, label_of, splits, views, vset
 from pcs_drug.grid.product import Axes, Axis
 from pcs_drug.preprocessing import Log, TopVariance
+
+#: The numbers of shared patterns to try.
+_FACTORS = (1, 3, 10)
+_LINES_A_FACTOR = 10
 
 
 def read_axes(data: Dataset, **declared: Any) -> Axes:
@@ -55,6 +61,20 @@ def credited(declared: Vset, by: Author) -> Vset:
     """Say who made the call that a new Vset stands for."""
     declared.by = by
     return declared
+
+
+def with_shared_patterns(always: Adjustment, room: int) -> dict[str, Adjustment]:
+    """Return an adjustment by its label, and then with each number of shared patterns that there is ``room`` for."""
+    return {always.words: always} | {
+        f"with {GENERAL}" if n_factors == 1 else f"with {n_factors} shared patterns": replace(always, general=n_factors)
+        for n_factors in _FACTORS
+        if always.general < n_factors <= room
+    }
+
+
+def room_for_patterns(n_drugs: int, n_lines: int) -> int:
+    """Return how many shared patterns a screen can show. Each needs five drugs and ten lines for itself."""
+    return min(n_drugs // FEWEST_DRUGS, n_lines // _LINES_A_FACTOR)
 
 
 def _split(data: Dataset) -> Vset:

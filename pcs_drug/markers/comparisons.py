@@ -14,6 +14,7 @@ from pcs_drug.engine.worker import isolated
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
 from pcs_drug.markers.questions import remembered
+from pcs_drug.markers.reference import Reference
 from pcs_drug.markers.search.space import Comparison, Panel
 
 #: Leaving out a larger share of the lines for want of a value is worth a warning as well as a record.
@@ -43,7 +44,7 @@ class Comparisons:
         return remembered(grid, "comparisons", lambda: cls(grid))
 
     def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+        self.grid, self.reference = grid, Reference.of(grid)
         columns = list(dict.fromkeys(each.columns for each in grid.adjustments.values()))
         first, *others = (Design.of(names, grid.data.samples, grid.development) for names in columns)
         self.designs = [first, *(replace(each, units=first.units) for each in others)]
@@ -70,6 +71,13 @@ class Comparisons:
                 self.labels.setdefault(comparison, (label, response_label))
         self._all = tuple(self.labels)
 
+    @property
+    def reference_sign(self) -> int | None:
+        """1 if the reference runs like the first response, -1 if against it, and None if that is not known."""
+        if self.reference is None or self.reference.sign is None:
+            return None
+        return self.reference.sign * self._sign(self.grid.arrays.response, self.grid.data.measure)
+
     def __getitem__(self, position: int) -> Comparison:
         return self._all[position]
 
@@ -79,14 +87,15 @@ class Comparisons:
     @cached_property
     def panels(self) -> list[Panel]:
         """Under each design, the responses and the patterns that drugs share, with a row for every line."""
+        responses = self._with_reference(self.grid.arrays.response[self.lines], self.lines)
         panels = []
         for position, design in enumerate(self.designs):
-            residuals = np.full(self._panel_responses.shape, np.nan)
-            residuals[self.lines] = gappy_residuals(design, self._panel_responses[self.lines], self.lines)
+            residuals = np.full((len(self.known), responses.shape[1]), np.nan)
+            residuals[self.lines] = gappy_residuals(design, responses, self.lines)
             numbers = {each.n_factors for each in self._all if each.design == position and each.n_factors}
             with isolated():  # not a digit may depend on the number of threads
                 factors = {n: GeneralSensitivity.learn(residuals[self.lines], n) for n in sorted(numbers)}
-            panels.append(Panel(residuals, factors))
+                panels.append(Panel.of(residuals, factors))
         return panels
 
     def patterns(
@@ -99,11 +108,10 @@ class Comparisons:
         if not comparison.n_factors:
             return np.empty((len(lines), len(drugs), 0))
         panel = self.panels[comparison.design]
-        residuals = panel.residuals[lines]
-        if responses is not None:
-            sign = self._sign(self.grid.arrays.response, self.grid.data.measure)
-            residuals = gappy_residuals(self.designs[comparison.design], sign * responses, lines)
-        return panel._replace(residuals=residuals).patterns(drugs, comparison.n_factors)
+        if responses is None:
+            return panel.patterns(drugs, comparison.n_factors, lines)
+        residuals = gappy_residuals(self.designs[comparison.design], self._with_reference(responses, lines), lines)
+        return Panel.of(residuals, panel.factors).patterns(drugs, comparison.n_factors)
 
     def direction(self, effect: float, comparison: int) -> str:
         """Say what a high level goes with, given its effect in the comparison at this position."""
@@ -118,19 +126,27 @@ class Comparisons:
         measure = self.measure(comparison)
         return measure.name if measure.classes is None else f"probability of {measure.classes[1]}"
 
-    @cached_property
-    def _panel_responses(self) -> np.ndarray:
-        """(all lines, drugs) responses as measured, running like the first response."""
-        measured = self.grid.arrays.response
-        return measured * self._sign(measured, self.grid.data.measure)
+    def _with_reference(self, measured: np.ndarray, lines: np.ndarray) -> np.ndarray:
+        """Put the reference's drugs after the study's (lines, drugs) responses, all running like the first response.
+
+        The reference speaks only for lines whose own responses may be read, so a sealed line stays sealed.
+        """
+        grid = self.grid
+        parts = [measured * self._sign(grid.arrays.response, grid.data.measure)]
+        if self.reference is not None:
+            theirs = self.reference.on_our_lines(self.reference.data.response)[lines]
+            theirs[np.isnan(measured).all(axis=1) & grid.test[lines]] = np.nan
+            parts.append(theirs * (self.reference_sign or 1))
+        return np.hstack(parts)
 
     def _check(self, columns: list[tuple[str, ...]]) -> None:
         grid = self.grid
+        n_drugs = len(grid.data.drugs) + (0 if self.reference is None else len(self.reference.data.drugs))
         for label, adjustment in grid.adjustments.items():
-            if adjustment.general and len(grid.data.drugs) < max(FEWEST_DRUGS, 2 * adjustment.general + 1):
+            if adjustment.general and n_drugs < max(FEWEST_DRUGS, 2 * adjustment.general + 1):
                 raise InputError(
                     f"Adjustment {label!r} holds fixed what the other drugs share, and the dataset's "
-                    f"{len(grid.data.drugs)} drugs are too few for that. Give it the whole screen, and then "
+                    f"{n_drugs} drugs are too few for that. Give it a reference, or the whole screen and then "
                     "select(drugs=...)."
                 )
         n_lines, n_known = grid.development.sum(), len(self.lines)

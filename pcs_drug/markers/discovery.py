@@ -22,6 +22,7 @@ from pcs_drug.decisions import Decision
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
 from pcs_drug.markers import model_support, survival
+from pcs_drug.markers.borrowing import borrowed, reference_decisions, reference_lenders
 from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.confounders import unused_columns
 from pcs_drug.markers.effects import MEANING
@@ -61,6 +62,8 @@ _COLUMNS = {
     "stand_ins": str,
     "same_gene": str,
     "drugs": str,
+    "borrowed_from": str,
+    "prior_weight": float,
     "adjustment": str,
     "response": str,
     "also_fixed": str,
@@ -92,6 +95,8 @@ class Discovery:
         levels = levels_of(grid)  # first, so that gene sets which fit no view are refused before the store is written
         self.comparisons = Comparisons.of(grid)
         self.views = {name: MarkerView(self.comparisons, each) for name, each in levels.items()}
+        reference = self.comparisons.reference
+        self._of_reference = () if reference is None else tuple(reference_decisions(reference))
 
     @cached_property
     def searches(self) -> dict[str, ViewSearch]:
@@ -103,7 +108,7 @@ class Discovery:
             drugs = by_name[view.searchable[by_name]]
             if len(drugs):
                 options = max(self.top, _STEPS), self._shuffles, seed_from(grid.seed, name), view.run
-                found[name] = ViewSearch(view, search(view.space, drugs, *options))
+                found[name] = ViewSearch(view, search(view.space, drugs, *options, reference_lenders(view)))
         if not found:
             caution(UNSEARCHED)
         return found
@@ -121,7 +126,7 @@ class Discovery:
             leads = found.judged(self._leads(name), self.rates, name)
             leads = leads[leads["q_value"] <= (self.alpha or 1)]
             if len(leads):
-                parts.append(signals_of(found, leads))
+                parts.append(signals_of(found, leads).join(borrowed(found, leads)))
         if not parts:
             return pd.DataFrame(columns=[*_COLUMNS, *INTERNAL]).astype(INTERNAL | {"drug": int, "rank": int})
         return pd.concat(parts, ignore_index=True).sort_values("drug", kind="stable", ignore_index=True)
@@ -184,9 +189,9 @@ class Discovery:
 
     @property
     def decisions(self) -> tuple[Decision, ...]:
-        """The rules that were applied to the sample columns, and to a step that looks at the response."""
+        """The rules for the sample columns, for a step that looks at the response, and for a reference."""
         sources = [*self.comparisons.designs, *(view.levels for view in self.views.values())]
-        return tuple(dict.fromkeys(decision for source in sources for decision in source.decisions))
+        return *dict.fromkeys(decision for source in sources for decision in source.decisions), *self._of_reference
 
     def _leads(self, view: str) -> pd.DataFrame:
         leads = self.searches[view].leads

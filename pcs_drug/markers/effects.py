@@ -33,16 +33,22 @@ class Effects(NamedTuple):
 
 def lead_effects(view: MarkerView, leads: pd.DataFrame) -> pd.DataFrame:
     """Return the `Effects` of leads, each given the earlier ones, under the leads' index."""
-    found_in, slopes = leads["comparison"].to_numpy(), []
-    for position in range(len(view.comparisons)):
-        table = np.full((len(Slopes._fields), len(leads)), np.nan)
-        table[:, found_in >= position] = view.slopes(leads[found_in >= position].assign(comparison=position))
-        slopes.append(Slopes(*table))
+    found_in, signs = leads["comparison"].to_numpy(), leads["sign"].to_numpy()
+    runs = np.array([view.comparisons.signs[each.response] for each in view.comparisons.labels])
+    tables = np.full((len(runs), len(Slopes._fields), len(leads)), np.nan)
+    found = view.slopes(leads)
+    tables[found_in, :, np.arange(len(leads))] = np.transpose(found)
+    is_open = np.ones(len(leads), dtype=bool)
+    for position, table in enumerate(tables):  # a simpler comparison is measured only until one will do
+        is_open &= found_in > position
+        table[:, is_open] = view.slopes(leads[is_open].assign(comparison=position))
+        is_open &= ~_will_do(Slopes(*table).t * signs * runs[position], found.t * signs * runs[found_in])
+    slopes = [Slopes(*table) for table in tables]
     levels = view.levels.values[np.ix_(view.lines, leads["column"])]
     responded = [np.isfinite(each[np.ix_(view.lines, leads["drug"])]) for each in view.comparisons.responses]
     counts = [((each & np.isfinite(levels)).sum(axis=0), (each & (levels == 1)).sum(axis=0)) for each in responded]
     is_event = view.levels.is_event[leads["column"]]
-    effects = _stated(view, slopes, np.array(counts), is_event, found_in, leads["sign"].to_numpy())
+    effects = _stated(view, slopes, np.array(counts), is_event, found_in, signs)
     return pd.DataFrame(effects._asdict(), leads.index)
 
 
@@ -79,6 +85,11 @@ def feature_effects(
     return _stated(view, slopes, counts, is_event, found_in, signs)
 
 
+def _will_do(t: np.ndarray, best: np.ndarray) -> np.ndarray:
+    """Mark the t-statistics that are nearly as clear as those of the comparison that the search found."""
+    return (t > 0) & ~(t < _NEARLY_AS_CLEAR * best)
+
+
 def _spread(x: np.ndarray, projection: Projection, n_covariates: int, slopes: Slopes) -> np.ndarray:
     """Return the features' SDs with only the sample columns held fixed."""
     if projection.basis.shape[1] == n_covariates:
@@ -101,7 +112,7 @@ def _stated(
     runs = np.array(comparisons.signs)[responses]
     t = np.nan_to_num([each.t * signs * run for each, run in zip(slopes, runs, strict=False)])
     best = np.take_along_axis(t, found_in[None], 0)
-    stated = np.argmax(t >= np.minimum(best, _NEARLY_AS_CLEAR * best), axis=0)
+    stated = np.argmax(_will_do(t, best) | (np.indices(t.shape)[0] == found_in), axis=0)
     chosen = Slopes(*(np.take_along_axis(np.array(field), stated[None], 0)[0] for field in zip(*slopes, strict=True)))
     unit = np.where(is_event, 1, chosen.spread)
     effect, margin = chosen.slope * unit, chosen.margin * unit

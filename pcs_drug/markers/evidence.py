@@ -85,9 +85,7 @@ def feature_evidence(
         surprisal, found_in, may_lead = search.marginal()
         plain = search.first[space.comparisons[0].plain]
         p = p_values(surprisal, plain.surprisal(), len(space.comparisons))
-        plain_z = np.take_along_axis(np.array([search.first[c.plain].z for c in space.comparisons]), found_in[None], 0)[
-            0
-        ]
+        plain_z = search.plain_z(found_in)
         log_weights = search.weights(searched.prior, drugs).of_all(plain_z)
         score, further = surprisal + log_weights, _given_the_leads(search, leads, rows) + log_weights
         effects = feature_effects(found.view, drugs, np.arange(len(space.testable)), found_in, np.sign(plain_z))

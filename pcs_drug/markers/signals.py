@@ -9,7 +9,7 @@ from pcs_drug.markers.search.stepwise import VISIBLE
 #: The columns of a signal that users do not see. ``sign`` is the direction on the study's first response, ``given``
 #: the columns of the earlier leads that it holds fixed, and ``marked`` the drugs of a general finding.
 INTERNAL = dict.fromkeys(["column", "sign", "comparison", "found_in"], int)
-INTERNAL |= dict.fromkeys(["surprisal", "score", "plain_z", "interval_p", "unit", "expected"], float)
+INTERNAL |= dict.fromkeys(["surprisal", "score", "log_weight", "plain_z", "interval_p", "unit", "expected"], float)
 INTERNAL |= dict.fromkeys(["given", "stand_in_columns", "marked"], object)
 
 

@@ -15,7 +15,15 @@ from pcs_drug.engine.worker import isolated
 from pcs_drug.grid.grid import MIN_TRAINING_LINES
 from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.levels import Levels
-from pcs_drug.markers.search.space import Comparison, Features, SearchSpace, Trends, can_be_tested, carrier_weights
+from pcs_drug.markers.search.space import (
+    Comparison,
+    Features,
+    Panel,
+    SearchSpace,
+    Trends,
+    can_be_tested,
+    carrier_weights,
+)
 
 _FINDINGS_AT_ONCE = 128
 
@@ -46,9 +54,9 @@ class MarkerView:
         features = []
         for design, panel in zip(comparisons.designs, comparisons.panels, strict=True):
             by_unit, member = design.by_unit(self.lines)
-            panel = panel._replace(residuals=unit_means(member, panel.residuals[self.lines]))
             with isolated():  # not a digit may depend on the number of threads
-                features.append(Features.of(unit_means(member, levels), by_unit, panel))
+                of_units = Panel.of(unit_means(member, panel.residuals[self.lines]), panel.factors)
+                features.append(Features.of(unit_means(member, levels), by_unit, of_units))
         responses = [
             np.ascontiguousarray(sign * unit_means(member, response[self.lines]).T)
             for sign, response in zip(comparisons.signs, comparisons.responses, strict=True)

@@ -6,14 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from pcs_drug.data.adjustment import GENERAL, Adjustment, read_adjustments
+from pcs_drug.data.adjustment import Adjustment, read_adjustments
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.gene_sets import GeneSets
-from pcs_drug.data.general import FEWEST_DRUGS
 from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import bootstrap, kfold, vset
-from pcs_drug.grid.defaults import credited, labelled
+from pcs_drug.grid.defaults import credited, labelled, room_for_patterns, with_shared_patterns
 from pcs_drug.grid.omissions import omissions
 from pcs_drug.grid.product import Axis, perturb, with_signature
 from pcs_drug.grid.series import kinds_of
@@ -22,9 +21,8 @@ from pcs_drug.preprocessing import Log, Ranks
 from pcs_drug.study import Study
 
 BOOTSTRAPS = 20
-#: The numbers of shared patterns to try. Each needs five drugs and ten lines for itself.
-_FACTORS = (1, 3, 10)
-_LINES_A_FACTOR = 10
+#: A reference lends at most so many shared patterns. More cost time, and found no more known markers.
+_REFERENCE_FACTORS = 3
 
 
 def discover(
@@ -87,7 +85,7 @@ def discover(
         }
         study_options["adjustments"] = given.with_choices(wider).vset
     study_options["responses"] = labelled(study_options.get("responses"))
-    for option, ours in _axes(data, always).items():
+    for option, ours in _axes(data, always, reference).items():
         study_options[option] = _joined(credited(ours, "default"), study_options.get(option))
     if study_options.get("splits") is None:
         why = "Every line is predicted once by models that have not seen it."
@@ -95,13 +93,12 @@ def discover(
     return Study(data, gene_sets=gene_sets, reference=reference, drug_info=drug_info, **study_options)
 
 
-def _axes(data: Dataset, always: Adjustment) -> dict[str, Any]:
-    room = min(len(data.drugs) // FEWEST_DRUGS, len(data.lines) // _LINES_A_FACTOR)
-    adjustments = {always.words: always} | {
-        f"with {GENERAL}" if k == 1 else f"with {k} shared patterns": replace(always, general=k)
-        for k in _FACTORS
-        if always.general < k <= room
-    }
+def _axes(data: Dataset, always: Adjustment, reference: Dataset | None) -> dict[str, Any]:
+    room = room_for_patterns(len(data.drugs), len(data.lines))
+    if isinstance(reference, Dataset):
+        lent = room_for_patterns(len(reference.drugs), len(data.shared_lines(reference)))
+        room = max(room, min(lent, _REFERENCE_FACTORS))
+    adjustments = with_shared_patterns(always, room)
     return {
         "adjustments": vset(
             "adjustment",

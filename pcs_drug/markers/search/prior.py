@@ -4,17 +4,24 @@ The prior only weighs a drug's own evidence. Its weights average 1 over the feat
 for by looking less at the rest. Which drugs are similar depends on the response, so each shuffle is weighed anew.
 """
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
 from pcs_drug.solvers.largest import largest
 
 #: The most of the prior that may go to the markers of the study's other drugs.
 _MOST = 0.5
-#: Unrelated drugs count for as much as a correlation of 0.05 would.
-_LEAST_LIKENESS = 0.05**2
+#: The share that goes to a reference's markers if none of its drugs is like the compound, and if one clearly is.
+_REFERENCE_SHARES = 0.3, 0.6
+#: A lender counts by (z / 3) to this power, with z that of its correlation, so a few close ones outweigh the crowd.
+_SHARPNESS = 6
+#: What an unrelated lender counts for. If no lines are shared, all count alike.
+_LEAST_LIKENESS = 0.005
 #: A drug borrows at most so many markers.
 _MOST_BORROWED = 256
 
@@ -39,54 +46,89 @@ class Weights(NamedTuple):
         return log_weights
 
 
+class Lenders(NamedTuple):
+    """Drugs with markers to lend."""
+
+    drugs: np.ndarray  #: positions among the panel's drugs
+    profiles: np.ndarray  #: (drugs, lines) residuals, by which drugs are judged alike
+    columns: np.ndarray  #: (drugs, markers)
+    signs: np.ndarray  #: zero is padding
+    sureness: np.ndarray  #: from 0 to 1
+
+    def reversed(self) -> "Lenders":
+        """Return the same drugs, as they would be if their measure ran the other way."""
+        return self._replace(profiles=-self.profiles, signs=-self.signs)
+
+
 class Prior(NamedTuple):
     """The features' weights, and the markers that other drugs can lend."""
 
     base: np.ndarray  #: (features,) weights that average 1 over the testable ones, and are 0 for the others
     lenders: np.ndarray  #: positions among the panel's drugs
-    profiles: np.ndarray  #: (lenders, lines) residuals of length 1 or 0, by which drugs are judged alike
+    profiles: np.ndarray  #: (lenders, lines), each of length 1 or 0
     markers: np.ndarray  #: twice the column, plus 1 for a positive direction
-    has: csr_array  #: (lenders, markers)
-    share: float  #: of the prior that goes to the markers
+    has: csr_array  #: (lenders, markers), each row summing to at most 1
+    shares: tuple[float, float]  #: of the prior that goes to the markers, if no lender is alike and if one is
 
     @classmethod
-    def plain(cls, base: np.ndarray, n_lines: int) -> "Prior":
+    def plain(cls, base: np.ndarray) -> "Prior":
         """Return the prior that borrows nothing."""
         none = np.empty(0, dtype=np.intp)
-        return cls(base, none, np.empty((0, n_lines), np.float32), none, csr_array((0, 0), dtype=np.float32), 0.0)
+        return cls(base, none, np.empty((0, 0), np.float32), none, csr_array((0, 0), dtype=np.float32), (0, 0))
 
     @classmethod
-    def of_sure_leads(
-        cls, base: np.ndarray, drugs: np.ndarray, profiles: np.ndarray, columns: np.ndarray, signs: np.ndarray
-    ) -> "Prior":
-        """Lend the (drugs, steps) sure leads of a study's drugs to each other. A sign of zero is padding."""
-        codes = (2 * columns + (signs > 0))[signs != 0]
-        markers, at, times = np.unique(codes, return_inverse=True, return_counts=True)
-        has = csr_array((np.ones(len(at), np.float32), (np.nonzero(signs)[0], at)), shape=(len(drugs), len(markers)))
+    def of(cls, base: np.ndarray, study: Lenders, reference: Sequence[Lenders] = ()) -> "Prior":
+        """Lend the sure markers of a study's drugs to each other, and those of a reference to them all."""
+        groups = [study, *reference]
+        rows, codes, weights = [], [], []
+        for first_row, group in zip(accumulate([len(each.drugs) for each in groups], initial=0), groups, strict=False):
+            sureness = group.sureness * (group.signs != 0) * (base[group.columns] > 0)
+            at = np.nonzero(sureness)
+            rows.append(first_row + at[0])
+            codes.append(2 * group.columns[at] + (group.signs[at] > 0))
+            weights.append((sureness / np.maximum(sureness.sum(axis=1, keepdims=True), 1))[at])
         # Good and Turing: the next marker is an old one about as often as those so far have been.
-        share = min(times[times > 1].sum() / max(times.sum(), 1), _MOST)
-        return cls(base, drugs, unit_length(profiles), markers, has, share)
-
-    def likeness(self, residuals: np.ndarray, drugs: np.ndarray) -> np.ndarray:
-        """Return how much each lender counts for each row of (rows, lines) residuals. None lends to itself."""
-        likeness = np.maximum(unit_length(residuals) @ self.profiles.T, 0) ** 2 + np.float32(_LEAST_LIKENESS)
-        return likeness * (drugs[:, None] != self.lenders)
+        times = np.unique(codes[0], return_counts=True)[1]
+        share = float(min(times[times > 1].sum() / max(times.sum(), 1), _MOST))
+        low, high = _REFERENCE_SHARES if any(map(len, codes[1:])) else (0, 0)
+        markers, places = np.unique(np.concatenate(codes), return_inverse=True)
+        drugs = np.concatenate([each.drugs for each in groups])
+        entries = np.concatenate(weights).astype(np.float32), (np.concatenate(rows), places)
+        has = csr_array(entries, shape=(len(drugs), len(markers)))
+        profiles = unit_length(np.vstack([each.profiles for each in groups]))
+        return cls(base, drugs, profiles, markers, has, (max(share, low), max(share, high)))
 
     def weights(self, residuals: np.ndarray, drugs: np.ndarray) -> Weights:
         """Return the weights for (rows, lines) residuals, each of which belongs to one of the panel's ``drugs``."""
         log_base = np.log(np.where(self.base > 0, self.base, 1))
-        if not self.share:
+        if not any(self.shares):
             padding = np.zeros((len(drugs), 1), dtype=np.intp)
             return Weights(log_base, np.zeros(len(drugs), np.float32), padding, padding, padding.astype(np.float32))
-        offered = self.likeness(residuals, drugs) @ self.has
+        likeness, closest = self._likeness(residuals, drugs)
+        # Among so many unrelated lenders, the closest has a z of at most about sqrt(2 log n).
+        share = np.interp(closest - np.sqrt(2 * np.log(len(self.lenders))), (0, 1), self.shares).astype(np.float32)
+        offered = likeness @ self.has
         chosen = largest(offered, _MOST_BORROWED)
         parts = np.take_along_axis(offered, chosen, 1)
-        parts /= np.maximum(parts.sum(axis=1, keepdims=True), 1e-30)
-        rest = 1 - self.share * parts.sum(axis=1)
+        parts *= (share / np.maximum(parts.sum(axis=1), 1e-30))[:, None]
+        rest = 1 - parts.sum(axis=1)
         columns, positive = np.divmod(self.markers[chosen], 2)
-        lent = rest[:, None] * self.base[columns] + self.share * 2 * np.count_nonzero(self.base) * parts
-        signs = (2 * positive - 1) * (parts > 0)
-        return Weights(log_base, np.log(rest), columns, signs, np.log(np.maximum(lent, 1e-30)))
+        lent = rest[:, None] * self.base[columns] + 2 * np.count_nonzero(self.base) * parts
+        return Weights(log_base, np.log(rest), columns, (2 * positive - 1) * (parts > 0), np.log(lent))
+
+    def loans(self, residuals: np.ndarray, drugs: np.ndarray, columns: np.ndarray, signs: np.ndarray) -> np.ndarray:
+        """Return (rows, lenders): how much each lender offers of each row's one marker."""
+        places = pd.Index(self.markers).get_indexer(2 * columns + (signs > 0))
+        if not any(self.shares):
+            return np.zeros((len(drugs), len(self.lenders)))
+        return self._likeness(residuals, drugs)[0] * self.has[:, places].toarray().T * (places >= 0)[:, None]
+
+    def _likeness(self, residuals: np.ndarray, drugs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return how much each lender counts for each row, and the z of each row's closest. None lends to itself."""
+        n_lines = np.count_nonzero(residuals, axis=1, keepdims=True).astype(np.float32)
+        is_other = drugs[:, None] != self.lenders
+        z = np.maximum(unit_length(residuals) @ self.profiles.T, 0) * np.sqrt(n_lines) * is_other
+        return ((z / 3) ** _SHARPNESS + np.float32(_LEAST_LIKENESS)) * is_other, z.max(axis=1)
 
 
 def unit_length(rows: np.ndarray) -> np.ndarray:

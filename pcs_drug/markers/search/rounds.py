@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from pcs_drug.data.general import FEWEST_DRUGS
 from pcs_drug.data.seeds import seed_from
 from pcs_drug.markers.search.error_rate import MOST_SHUFFLES, SHUFFLES_A_DRUG, Null, are_sure, sure_floor
-from pcs_drug.markers.search.prior import Prior
+from pcs_drug.markers.search.prior import Lenders, Prior
 from pcs_drug.markers.search.scoring import Residuals, Scorer
 from pcs_drug.markers.search.space import Comparison, SearchSpace, Trends
 from pcs_drug.markers.search.stepwise import (
@@ -48,9 +48,17 @@ class Searched(NamedTuple):
 
 
 @threadpool_limits.wrap(limits=1)  # not a digit may depend on the number of threads
-def search(space: SearchSpace, drugs: np.ndarray, steps: int, shuffles: int | None, seed: int, run: Run) -> Searched:
+def search(
+    space: SearchSpace,
+    drugs: np.ndarray,
+    steps: int,
+    shuffles: int | None,
+    seed: int,
+    run: Run,
+    reference: Sequence[Lenders] = (),
+) -> Searched:
     """Search ``drugs``, which are rows of the space's responses. ``shuffles`` is a number for each drug."""
-    space = space._replace(trends=_trends(space))
+    space = with_trends(space)
     parts = in_parts(np.arange(len(drugs)), space)
     plain = plain_prior(space)
 
@@ -58,7 +66,7 @@ def search(space: SearchSpace, drugs: np.ndarray, steps: int, shuffles: int | No
     jobs: list[Any] = [(drugs[part], plain, _SURE_STEPS, sure_floor(n_tests)) for part in parts]
     first = _joined(run("sure markers", find_leads, space, jobs))
     sure = are_sure(first.score, n_tests)
-    prior = Prior.of_sure_leads(plain.base, drugs, profiles(space, drugs), first.column, first.sign * sure)
+    prior = Prior.of(plain.base, Lenders(drugs, profiles(space, drugs), first.column, first.sign, sure), reference)
 
     sample = _evenly(len(drugs))
     held = np.where(sure, first.column, -1)
@@ -98,16 +106,23 @@ def in_parts(rows: np.ndarray, space: SearchSpace) -> list[np.ndarray]:
     return np.array_split(rows, ceil(len(rows) / most))
 
 
+def with_trends(space: SearchSpace) -> SearchSpace:
+    """Add how each feature goes with the panel's drugs at large."""
+    return space._replace(trends=_trends(space))
+
+
 def plain_prior(space: SearchSpace) -> Prior:
     """Return the prior that borrows nothing."""
-    return Prior.plain(space.weights * space.testable, len(space.features[0].strata))
+    return Prior.plain(space.weights * space.testable)
 
 
 def profiles(space: SearchSpace, drugs: np.ndarray) -> np.ndarray:
-    """Return the (drugs, lines) residuals by which the study's drugs are judged alike."""
+    """Return the (drugs, lines) residuals by which some of the study's drugs, or of a reference's, are judged alike."""
     design, response, n_factors, _ = for_likeness(space)
-    y, features = space.responses[response], space.features[design]
-    return np.vstack([Residuals.of_drugs(y[part], features, part, n_factors).values for part in in_parts(drugs, space)])
+    features = space.features[design]
+    y = space.responses[response] if drugs.max() < len(space.responses[0]) else features.panel.residuals.T
+    parts = np.array_split(drugs, ceil(len(drugs) / _DRUGS_A_JOB))
+    return np.vstack([Residuals.of_drugs(y[part], features, part, n_factors).values for part in parts])
 
 
 def general_comparisons(space: SearchSpace) -> tuple[Comparison, ...]:

@@ -1,7 +1,7 @@
 """How strongly each feature goes with each of some drugs, in every comparison, given the markers found so far."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -141,18 +141,18 @@ class Scorer:
     is shuffled only with lines of its stratum that have the same responses, so the denominator never changes.
     """
 
-    def __init__(self, space: SearchSpace, residuals: dict[Comparison, Residuals]) -> None:
+    def __init__(
+        self, space: SearchSpace, residuals: dict[Comparison, Residuals], shares: dict[Any, np.ndarray] | None = None
+    ) -> None:
+        """``shares`` are those of an earlier scorer of the same rows, if there is one."""
         self.space, self.residuals = space, residuals
-        self._tails, self._scales, self._shares = {}, {}, {}
-        for comparison, each in residuals.items():
-            variances = each.variances()
-            self._tails[comparison] = _tails(each, variances)
-            # Patterns change the strata's variances all alike, so a response's first comparison stands for its others.
-            key = comparison.design, comparison.response
-            if key not in self._scales:
-                x = space.features[comparison.design].x
-                sums, self._shares[key] = _weighted_squares(x, variances, each.projection.present)
-                self._scales[key] = space.testable * (sums > 1e-6) / np.sqrt(np.maximum(sums, 1e-6))
+        variances = {comparison: each.variances() for comparison, each in residuals.items()}
+        self._tails = {comparison: _tails(each, variances[comparison]) for comparison, each in residuals.items()}
+        # Patterns change the strata's variances all alike, so a response's first comparison stands for its others.
+        first = {(each.design, each.response): each for each in reversed(residuals)}
+        self.shares = shares or self._sums({key: residuals[each].projection.present for key, each in first.items()})
+        sums = self._sums({key: variances[each] for key, each in first.items()})
+        self._scales = {key: space.testable * (s > 1e-6) / np.sqrt(np.maximum(s, 1e-6)) for key, s in sums.items()}
 
     def scores(self) -> Iterator[Scores]:
         """Yield each comparison's scores."""
@@ -174,10 +174,20 @@ class Scorer:
         return self.residuals[comparison].projection.within.clip(min=FEWEST_DEGREES)
 
     def _scores(self, comparison: Comparison, z: np.ndarray, drugs: np.ndarray, freedom: np.ndarray) -> Scores:
-        share = self._shares[comparison.design, comparison.response]
+        share = self.shares[comparison.design, comparison.response]
         return Scores(
             comparison, z, self.space.features[comparison.design], drugs, share, *self._tails[comparison], freedom
         )
+
+    def _sums(self, weights: dict[tuple[int, int], np.ndarray]) -> dict[tuple[int, int], np.ndarray]:
+        """Return the (rows, features) sums of x² under (rows, lines) weights, by design and response."""
+        sums = {}
+        for design, features in enumerate(self.space.features):
+            keys = [key for key in weights if key[0] == design]
+            if keys:
+                products = np.vstack([weights[key] for key in keys]) @ features.squares.T
+                sums |= dict(zip(keys, np.split(products, len(keys)), strict=True))
+        return sums
 
     def _products(self, values: dict[Comparison, np.ndarray]) -> Iterator[tuple[Comparison, np.ndarray]]:
         """Multiply all by the features in one pass over them: reading the features is what takes the time."""
@@ -186,13 +196,6 @@ class Scorer:
             if comparisons:
                 products = np.vstack([values[each] for each in comparisons]) @ features.x.T
                 yield from zip(comparisons, np.split(products, len(comparisons)), strict=True)
-
-
-def _weighted_squares(x: np.ndarray, *weights: np.ndarray) -> list[np.ndarray]:
-    """Return the (rows, features) sums of x² under each (rows, lines) array of weights, without a copy of all x."""
-    stacked = np.vstack(weights)
-    sums = [stacked @ np.square(x[start : start + 1024]).T for start in range(0, len(x), 1024)]
-    return np.split(np.hstack(sums), len(weights))
 
 
 def _tails(residuals: Residuals, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

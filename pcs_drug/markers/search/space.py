@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcs_drug.data.design import Design
-from pcs_drug.data.general import GeneralSensitivity
+from pcs_drug.data.general import FactorScores, GeneralSensitivity
 from pcs_drug.data.regression import Projection
 from pcs_drug.markers.search.tails import feature_shapes
 
@@ -36,18 +36,24 @@ class Panel(NamedTuple):
 
     residuals: np.ndarray  #: (lines, drugs) under one design, with NaN where one is missing
     factors: dict[int, GeneralSensitivity]  #: by their number
+    scores: dict[int, FactorScores]
 
-    def patterns(self, drugs: np.ndarray, n_factors: int) -> np.ndarray:
+    @classmethod
+    def of(cls, residuals: np.ndarray, factors: dict[int, GeneralSensitivity]) -> "Panel":
+        return cls(residuals, factors, {n_factors: each.scores(residuals) for n_factors, each in factors.items()})
+
+    def patterns(self, drugs: np.ndarray, n_factors: int, lines: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return the (lines, drugs, factors) patterns of response that each drug's fellows share."""
         if not n_factors:
-            return np.empty((len(self.residuals), len(drugs), 0))
-        return self.factors[n_factors].of_others(self.residuals, drugs)
+            return np.empty((len(self.residuals[lines, :0]), len(drugs), 0))
+        return self.scores[n_factors].without(drugs, lines)
 
 
 class Features(NamedTuple):
     """A view's features with one design held fixed. Its lines are units: a patient's count as one."""
 
     x: np.ndarray  #: (features, lines), each of length 1 or 0
+    squares: np.ndarray  #: x²
     lengths: np.ndarray  #: what each was divided by
     shapes: np.ndarray  #: from `feature_shapes`
     skew: np.ndarray  #: the sum of each feature's absolute cubes, which is 1 if one line is all that varies
@@ -69,7 +75,7 @@ class Features(NamedTuple):
             x[part] = (residuals / np.where(lengths[part] > 0, lengths[part], 1)).T
             skew[part] = np.einsum("ij,ij,ij->i", np.abs(x[part]), x[part], x[part])
             shapes.append(feature_shapes(x[part]))
-        return cls(x, lengths, np.vstack(shapes), skew, design.strata, design.basis(lines), panel)
+        return cls(x, x * x, lengths, np.vstack(shapes), skew, design.strata, design.basis(lines), panel)
 
     def projection(self, present: np.ndarray, drugs: np.ndarray, n_factors: int) -> Projection:
         """Return what is held fixed for some of the panel's drugs, given their (drugs, lines) ``present`` responses."""

@@ -14,9 +14,9 @@ from pcs_drug.markers.search.space import Comparison, SearchSpace
 #: A marker must reach this z by itself. Otherwise a feature that moves only the other drugs, or only another marker,
 #: would seem to move this drug once they are held fixed.
 VISIBLE = 2.33
-#: A feature that some drugs follow with this z has shaped the shared patterns. Holding those fixed would make it seem
-#: to act the other way on every other drug, so in that direction it gets no help from them.
-_SHAPES_PATTERNS = 4.0
+#: A feature that some drugs follow with the first z has shaped the shared patterns. Holding those fixed makes it seem
+#: to act the other way on every other drug, so in that direction it must reach the second by itself: p = 0.001.
+_SHAPES_PATTERNS, _VISIBLE_AGAINST_PATTERNS = 4.0, 3.09
 #: A feature that correlates so strongly with a lead, in the lead's direction, is part of the same signal.
 SAME_SIGNAL = 0.5
 #: A feature is typical if two drugs in three reach this z.
@@ -38,7 +38,8 @@ class Leads(NamedTuple):
     sign: np.ndarray
     comparison: np.ndarray  #: the position of the one in which its evidence is strongest
     surprisal: np.ndarray  #: minus the log of its p-value there
-    score: np.ndarray  #: that, plus the log of its prior weight. It never rises from one step to the next.
+    score: np.ndarray  #: that, plus the log of its prior weight; but it never rises from one step to the next.
+    log_weight: np.ndarray  #: of its prior
     plain_z: np.ndarray  #: its z by itself, with no pattern and no other lead held fixed
 
 
@@ -50,6 +51,7 @@ class Search:
         self.rows = np.arange(len(drugs))
         self.scorer = Scorer(space, residuals_by_comparison(space, drugs))
         self.first = {scores.comparison: scores for scores in self.scorer.scores()}
+        self._shares = self.scorer.shares
         self.gates = {each: self._gate(each) for each in space.comparisons}
         self._plain = {each.design: each.plain for each in reversed(space.comparisons)}
         #: By design, the share of each feature's variance that the leads leave.
@@ -86,6 +88,13 @@ class Search:
             may_lead |= allowed
         return best, found_in, may_lead
 
+    def plain_z(self, found_in: np.ndarray) -> np.ndarray:
+        """Return every feature's z by itself, in the plain form of the comparison at its position."""
+        z = np.zeros(found_in.shape, dtype=np.float32)
+        for position, comparison in enumerate(self.space.comparisons):
+            np.copyto(z, self.first[comparison.plain].z, where=found_in == position)
+        return z
+
     def keep(self, rows: np.ndarray) -> None:
         """Go on with only these of the present rows. A lead must be taken next."""
         self.rows, self._open = self.rows[rows], self._open[rows]
@@ -108,7 +117,7 @@ class Search:
                 taken, together = np.split(np.vstack([added[:, lead], leads[design][:, lead]]) @ x.T, 2)
                 self._left[design] -= taken**2 / share
                 self._open &= together * directions < SAME_SIGNAL
-        self.scorer = Scorer(self.space, residuals)
+        self.scorer = Scorer(self.space, residuals, {key: share[self.rows] for key, share in self._shares.items()})
         self._has_leads = True
 
     def _gate(self, comparison: Comparison) -> np.ndarray:
@@ -125,7 +134,8 @@ class Search:
             multiple = _STANDS_OUT_PLAINLY if comparison == comparison.plain else _STANDS_OUT_WITH_PATTERNS
             allowed &= (typical < TYPICAL) | (np.abs(plain.z) > typical * multiple)
         if comparison != comparison.plain:
-            allowed &= np.where(signs > 0, -trends.lowest, trends.highest) < _SHAPES_PATTERNS
+            opposite = np.where(signs > 0, -trends.lowest, trends.highest)
+            allowed &= (opposite < _SHAPES_PATTERNS) | (np.abs(plain.z) >= _VISIBLE_AGAINST_PATTERNS)
         return signs * allowed
 
 
@@ -139,14 +149,15 @@ def find_leads(space: SearchSpace, drugs: np.ndarray, prior: Prior, steps: int, 
     """Return the fields of each drug's `Leads`, in order, until one scores less than ``floor``."""
     search = Search(space, drugs)
     weights = search.weights(prior, drugs)
-    leads = Leads(*np.zeros((3, len(drugs), steps), dtype=np.intp), *np.zeros((3, len(drugs), steps)))
+    leads = Leads(*np.zeros((3, len(drugs), steps), dtype=np.intp), *np.zeros((4, len(drugs), steps)))
     for step in range(steps):
         candidates, row_weights = [], weights.rows(search.rows)
         for scores in search.scores():
             best = scores.best(row_weights)
             position = np.full(len(search.rows), space.comparisons.index(scores.comparison))
             plain_z = search.first[scores.comparison.plain].z[search.rows, best.column]
-            candidates.append(Leads(best.column, best.sign, position, best.surprisal, best.score, plain_z))
+            sizes = best.surprisal, best.score, best.score - best.surprisal, plain_z
+            candidates.append(Leads(best.column, best.sign, position, *sizes))
         table = np.array(candidates, dtype=float)  # (comparisons, fields, rows)
         winner = np.argmax([each.score for each in candidates], axis=0)
         chosen = Leads(*table[winner, :, np.arange(len(winner))].T)

@@ -1,0 +1,159 @@
+"""What a reference's markers are in a view, and what each finding has borrowed from other drugs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pcs_drug.caution import caution
+from pcs_drug.data.dataset import Dataset
+from pcs_drug.data.feature_names import match_features
+from pcs_drug.data.ids import match_names
+from pcs_drug.data.provenance import count, some
+from pcs_drug.decisions import Decision
+from pcs_drug.engine.arrays import SAMPLES
+from pcs_drug.engine.worker import isolated
+from pcs_drug.grid.grid import MIN_TRAINING_LINES
+from pcs_drug.markers.leads import ViewSearch
+from pcs_drug.markers.questions import remembered
+from pcs_drug.markers.reference import Reference
+from pcs_drug.markers.reference_markers import markers_of
+from pcs_drug.markers.search.prior import Lenders
+from pcs_drug.markers.search.rounds import profiles
+from pcs_drug.markers.view import MarkerView
+
+#: With fewer shared lines, a correlation of 0.5 cannot be told from chance among a few hundred drugs.
+_FEW_LINES = 40
+#: It is worth a warning if the reference measures a smaller share of a table's features.
+_FEW_FEATURES = 0.1
+_LENDERS_NAMED = 5
+#: A lender is named if it offers this share of what the most generous one does.
+_WORTH_NAMING = 0.05
+
+
+class Counterpart(NamedTuple):
+    """The reference's table that stands for one of the study's."""
+
+    table: str
+    features: dict[str, str]  #: its name for each of the study's features that it has
+
+
+def counterparts(reference: Reference) -> dict[str, Counterpart]:
+    """Pair the study's omics tables with the reference's: by name, or else by the most features of the same kind."""
+    return remembered(reference.grid, "counterparts", lambda: _counterparts(reference.grid.data, reference.data))
+
+
+def reference_lenders(view: MarkerView) -> list[Lenders]:
+    """Return the reference's drugs with their markers as columns of a view. Gene sets borrow none."""
+    comparisons, grid = view.comparisons, view.comparisons.grid
+    reference = comparisons.reference
+    if reference is None or view.levels.sets is not None or reference.is_open.sum() < MIN_TRAINING_LINES:
+        return []
+    matched = counterparts(reference)
+    parts, start = [], 0
+    for table in (grid.arrays.tables[name] for name in grid.view(view.levels.view).tables):
+        if table.origin != SAMPLES and table.origin in matched:
+            name, features = matched[table.origin]
+            markers = markers_of(reference, name)
+            column_of = {features.get(feature): start + n for n, feature in enumerate(table.features.tolist())}
+            theirs = reference.data.omics[name].columns.tolist()
+            columns = np.array([column_of.get(feature, -1) for feature in theirs])[markers.column]
+            parts.append((columns.clip(min=0), markers.sign * (columns >= 0), markers.sureness))
+        start += len(table.features)
+    if not parts:
+        return []
+    columns, signs, sureness = map(np.hstack, zip(*parts, strict=True))
+    drugs = len(grid.arrays.drugs) + np.arange(len(columns))
+    with isolated():
+        lenders = Lenders(
+            drugs, profiles(view.space, drugs), columns, signs * (comparisons.reference_sign or 1), sureness
+        )
+    return [lenders] if comparisons.reference_sign else [lenders, lenders.reversed()]
+
+
+def borrowed(found: ViewSearch, leads: pd.DataFrame) -> pd.DataFrame:
+    """Return each lead's ``prior_weight``, and the drugs that it has ``borrowed_from``, the most generous first."""
+    prior, comparisons = found.searched.prior, found.view.comparisons
+    reference = () if comparisons.reference is None else comparisons.reference.data.drugs
+    names = np.array([*comparisons.grid.arrays.drugs, *reference], dtype=object)[prior.lenders]
+    drugs, at = np.unique(leads["drug"], return_inverse=True)
+    with isolated():
+        residuals = profiles(found.searched.space, drugs)[at]
+        loans = prior.loans(residuals, drugs[at], leads["column"].to_numpy(), leads["sign"].to_numpy())
+    base = prior.base[leads["column"]]
+    loans[np.exp(leads["log_weight"].to_numpy()) <= base * (1 + 1e-4)] = 0
+    lenders = []
+    for offers in loans:
+        order = np.argsort(-offers, kind="stable")[:_LENDERS_NAMED]
+        lenders.append(", ".join(dict.fromkeys(names[order[offers[order] > _WORTH_NAMING * offers.max(initial=0)]])))
+    return pd.DataFrame({"prior_weight": np.exp(leads["log_weight"]), "borrowed_from": lenders}, leads.index)
+
+
+def reference_decisions(reference: Reference) -> Iterator[Decision]:
+    """Say what the reference shares with the study and what it lends, with a warning where that is little."""
+    grid, data = reference.grid, reference.data
+    n_shared = int((grid.development & np.isfinite(reference.responses).any(axis=1)).sum())
+    fact = (
+        f"The reference has {count(len(data.drugs), 'drug')} on {count(len(data.lines), 'cell line')}, and shares "
+        f"{n_shared:,} of the study's {grid.development.sum():,} lines."
+    )
+    if n_shared < _FEW_LINES:
+        fact += (
+            " That is too few to tell which of its drugs are alike, so it mainly lends the markers that recur in it."
+        )
+        caution(f"{fact} If they should share more, give both the same sample table.")
+    why = "A marker of similar drugs is likelier than any other feature. The drug's own evidence still decides."
+    yield Decision("modelling", "reference", fact, ("Give no reference",), why, "user")
+    if reference.sign is None:
+        choice = "The direction of a measure is not known, so drugs are alike if they go with or against each other."
+        yield Decision("modelling", "reference", choice, ("State both measures",))
+    if not reference.is_open.all():
+        sealed = tuple(data.lines[~reference.is_open])
+        choice = f"Left out {count(len(sealed), 'cell line')} of the reference, since they are sealed in the study."
+        yield Decision("modelling", "reference", choice, items=sealed)
+    used = {grid.arrays.tables[name].origin for view in grid.axes.view.choices for name in grid.view(view).tables}
+    for table, frame in grid.data.omics.items():
+        if table in used:
+            yield _table_decision(table, frame.shape[1], counterparts(reference).get(table), reference)
+
+
+def _table_decision(table: str, n_features: int, counterpart: Counterpart | None, reference: Reference) -> Decision:
+    if counterpart is None:
+        choice = (
+            f"None of the reference's tables ({some(reference.data.omics)}) shares features with {table!r}, so it "
+            "lends no markers there."
+        )
+    else:
+        choice = (
+            f"The reference's table {counterpart.table!r} has {len(counterpart.features):,} of the {n_features:,} "
+            f"features of {table!r}, and lends markers among those."
+        )
+    if counterpart is None or len(counterpart.features) < _FEW_FEATURES * n_features:
+        caution(choice)
+    return Decision("modelling", "reference", choice)
+
+
+def _counterparts(ours: Dataset, theirs: Dataset) -> dict[str, Counterpart]:
+    named = match_names(list(ours.omics), list(theirs.omics))
+    unclaimed = [name for name in theirs.omics if name not in named.values()]
+    found = {}
+    for table, frame in ours.omics.items():
+        alike = [name for name in unclaimed if _holds_events(theirs.omics[name]) == _holds_events(frame)]
+        names = [named[table]] if table in named else alike
+        candidates = [Counterpart(name, _shared_features(ours, table, theirs, name)) for name in names]
+        best = max(candidates, key=lambda each: len(each.features), default=None)
+        if best is not None and best.features:
+            found[table] = best
+    return found
+
+
+def _shared_features(ours: Dataset, our_table: str, theirs: Dataset, their_table: str) -> dict[str, str]:
+    our_features, their_features = ours.omics[our_table].columns.tolist(), theirs.omics[their_table].columns.tolist()
+    if our_features == their_features:
+        return dict(zip(our_features, their_features, strict=True))
+    return match_features(our_features, their_features, ours.symbols(our_table), theirs.symbols(their_table))
+
+
+def _holds_events(table: pd.DataFrame) -> bool:
+    return bool(np.isin(np.nan_to_num(table.to_numpy()[:20]), (0, 1)).all())
