@@ -26,7 +26,7 @@ DRUGS_FOR_GENERAL = 8
 #: For a typical feature, a drug must stand out by these multiples.
 _STANDS_OUT_WITH_PATTERNS, _STANDS_OUT_PLAINLY = 1.25, 3.0
 #: Drugs are judged alike with at most so many patterns held fixed. More would take away what a class shares.
-_PATTERNS_FOR_LIKENESS = 3
+_PATTERNS_FOR_LIKENESS = 1
 _SHUFFLES_AT_ONCE = 50
 _CELLS_AT_ONCE = 400_000
 
