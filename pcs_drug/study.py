@@ -21,10 +21,11 @@ from pcs_drug.grid.exchange import as_vflow
 from pcs_drug.grid.grid import Grid, PcIndex
 from pcs_drug.grid.omissions import read_omission
 from pcs_drug.grid.product import Axis
-from pcs_drug.markers import pathways
+from pcs_drug.markers import pathways, targets
 from pcs_drug.markers.discovery import Discovery
-from pcs_drug.markers.lookup import evidence
+from pcs_drug.markers.lookup import evidence, stand_ins
 from pcs_drug.markers.replication import Replication, SecondDataset
+from pcs_drug.markers.short_list import LENGTH, ShortList
 from pcs_drug.markers.signature import Signature
 from pcs_drug.predictor.intake import Align
 from pcs_drug.predictor.predicting import Predictor
@@ -284,6 +285,49 @@ class Study:
         ['resistant', 'sensitive']
         """
         return Discovery.of(self.grid, top, alpha, shuffles).findings()
+
+    def markers(self, n: int | None = LENGTH, *, top: int = 10, alpha: float | None = 0.1) -> pd.DataFrame:
+        """Return the short list: each drug's `findings` from all tables, merged into distinct reasons.
+
+        Parameters
+        ----------
+        n
+            Weaker reasons are listed only while a drug has fewer. Sure ones, mutations, and genes that are findings
+            in two tables are always listed. None lists all.
+        top, alpha
+            As in `findings`.
+
+        Returns
+        -------
+        DataFrame
+            ``marker`` is a gene's symbol, a region or a feature's name, and ``named_because`` says why, if there was
+            a choice. ``direction`` is that of its ``feature`` in its ``view``. ``q_value`` and ``grade`` hold the
+            drug's other reasons fixed. ``features`` and ``views`` list all its findings, which ``evidence`` puts in
+            words.
+
+        Examples
+        --------
+        >>> import pcs_drug as pcs
+        >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")
+        >>> study.markers()["rank"].tolist()
+        [1, 2]
+        """
+        return ShortList.of(Discovery.of(self.grid, top, alpha), n).table()
+
+    def stand_ins(self, *, top: int = 10, alpha: float | None = 0.1) -> pd.DataFrame:
+        """Return every ``stand_in`` of each of the `findings`, whose own column names only the first twenty.
+
+        ``correlation`` is with the lead, and ``strength`` its evidence in the lead's place, as a share of the lead's.
+        """
+        return stand_ins(Discovery.of(self.grid, top, alpha))
+
+    def targets(self) -> pd.DataFrame:
+        """Return how each drug's annotated targets fare in every table. It needs ``drug_info``, and no search.
+
+        There is a row for each ``feature`` that measures a target's ``gene``, with its ``effect`` within tissues as in
+        `findings`. The targets were named in advance, so ``q_value`` allows only for that drug's rows.
+        """
+        return targets.targets(Discovery.of(self.grid))
 
     def evidence(
         self, drugs: Labels = None, features: Labels = None, *, top: int = 10, alpha: float | None = 0.1

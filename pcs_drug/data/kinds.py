@@ -29,7 +29,7 @@ LEVELS = "levels"
 KINDS = (COUNTS, CENSORED, EVENTS, LEVELS)
 
 #: Calls of gain (1) and amplification (2) look just like counts of mutations, so the table's name must tell.
-_COPY_NUMBER = re.compile(r"copy|gistic|(?<![a-z])s?cn[av]?s?(?![a-z])", re.IGNORECASE)
+COPY_NUMBER = re.compile(r"copy|gistic|(?<![a-z])s?cn[av]?s?(?![a-z])", re.IGNORECASE)
 #: What a table holds shows in this many of its lines.
 _LINES_TO_JUDGE = 1000
 
@@ -174,7 +174,7 @@ def _is_mutation_count(X: np.ndarray) -> np.ndarray:
 def _holds_mutation_counts(name: str, X: np.ndarray) -> bool:
     """Mostly 0, and else mostly 1. Absolute copy number is mostly 2, and GISTIC's calls are signed."""
     n_none = np.count_nonzero(X == 0)
-    if 2 * n_none <= X.size - np.count_nonzero(np.isnan(X)) or _COPY_NUMBER.search(name):
+    if 2 * n_none <= X.size - np.count_nonzero(np.isnan(X)) or COPY_NUMBER.search(name):
         return False
     counts = _is_mutation_count(X)
     part = X[:, counts]

@@ -27,6 +27,7 @@ from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.confounders import unused_columns
 from pcs_drug.markers.effects import MEANING
 from pcs_drug.markers.evidence import REASONS, FeatureEvidence, feature_evidence
+from pcs_drug.markers.genes import FindingGenes
 from pcs_drug.markers.leads import ViewSearch
 from pcs_drug.markers.levels import levels_of
 from pcs_drug.markers.opened import on_test_lines, opened_lines
@@ -131,6 +132,11 @@ class Discovery:
             return pd.DataFrame(columns=[*_COLUMNS, *INTERNAL]).astype(INTERNAL | {"drug": int, "rank": int})
         return pd.concat(parts, ignore_index=True).sort_values("drug", kind="stable", ignore_index=True)
 
+    @cached_property
+    def genes(self) -> FindingGenes:
+        """The genes that each signal may be about."""
+        return FindingGenes(self.views, self.signals)
+
     def survival(self) -> pd.DataFrame:
         """Return each finding under each choice of each axis."""
         table = self.named(self.signals)[_KEY].join(self._survival, how="inner")
@@ -209,7 +215,7 @@ class Discovery:
             table = table.join(survival.verdicts(self._survival)).assign(
                 stability=model_support.how_often_chosen(self.grid, self._columns_of_signals(table)),
                 gain=pd.concat([model_support.gains(view, signals) for view, signals in self.by_view()]),
-                same_gene=self._same_gene(table),
+                same_gene=self.genes.same_gene(),
             )
         return table[list(_COLUMNS)].astype(_COLUMNS)
 
@@ -221,19 +227,6 @@ class Discovery:
             own = [each.column, *each.stand_in_columns] if levels.sets is None else levels.sets.columns[each.column]
             signals[each.drug, levels.view][each.Index] = set(map(int, own))
         return signals
-
-    def _same_gene(self, table: pd.DataFrame) -> list[str]:
-        genes: dict[int, set[str]] = {}
-        for each in table.itertuples():
-            levels = self.views[each.view].levels
-            genes[each.Index] = set().union(*(levels.genes(j) for j in [each.column, *each.stand_in_columns]))
-        links = dict.fromkeys(table.index, "")
-        for _, own in table.groupby("drug"):
-            rows = list(own.itertuples())
-            for a in rows:
-                linked = (b for b in rows if b.view != a.view and genes[a.Index] & genes[b.Index])
-                links[a.Index] = ", ".join(f"{b.feature} ({b.view})" for b in linked)
-        return list(links.values())
 
     @cached_property
     def _statements(self) -> dict[tuple[str, str, str], tuple[int, tuple[int, ...]]]:

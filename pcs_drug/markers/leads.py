@@ -16,7 +16,7 @@ from pcs_drug.markers.search.error_rate import Rates, in_turn, p_values, with_in
 from pcs_drug.markers.search.rounds import Searched, general_comparisons, in_parts
 from pcs_drug.markers.search.scoring import Residuals, residuals_by_comparison
 from pcs_drug.markers.search.space import Comparison
-from pcs_drug.markers.search.stand_ins import stand_ins
+from pcs_drug.markers.search.stand_ins import StandIns, stand_ins
 from pcs_drug.markers.search.stepwise import VISIBLE, Leads
 from pcs_drug.markers.view import MarkerView
 
@@ -77,8 +77,8 @@ class ViewSearch:
             z[:, wanted] = slopes.correlation * np.sqrt(slopes.freedom.clip(min=0))
         return np.nan_to_num(z) * leads["sign"].to_numpy()
 
-    def stand_ins(self, leads: pd.DataFrame) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-        """Return, by lead, the columns that the data cannot tell from it and their correlations, the closest first."""
+    def stand_ins(self, leads: pd.DataFrame) -> dict[int, StandIns]:
+        """Return, by lead, the features that the data cannot tell from it, the closest first."""
         space, names, found = self.searched.space, self.view.levels.features, {}
         for drugs, part, rows in self._by_part(leads):
             comparisons, columns = [space.comparisons[n] for n in part["found_in"]], part["column"].to_numpy()
@@ -90,9 +90,8 @@ class ViewSearch:
                     x, r = space.features[comparison.design].x, together[comparison.design][fellows]
                     place = int(np.searchsorted(fellows, at))
                     near = stand_ins(x, left.values[row], left.projection.present[row], columns[fellows], r, place)
-                    near = near if space.kept is None else near[space.kept[drugs[row], near]]
-                    near = near[np.lexsort((names[near], -np.abs(r[place, near]).round(5)))]
-                    found[label] = near, r[place, near]
+                    near = near if space.kept is None else near.only(space.kept[drugs[row], near.columns])
+                    found[label] = near.closest_first(names)
         return found
 
     def _by_part(self, leads: pd.DataFrame) -> Iterator[tuple[np.ndarray, pd.DataFrame, np.ndarray]]:

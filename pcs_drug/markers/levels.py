@@ -1,6 +1,5 @@
 """The values that the search for markers reads: a view's features, or the scores of gene sets among them."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pcs_drug.data.gene_sets import GeneSets, MatchedSets, match_sets
+from pcs_drug.data.labels import genes_in
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.estimators import as_steps
 from pcs_drug.errors import InputError
@@ -17,7 +17,6 @@ from pcs_drug.markers.questions import remembered
 from pcs_drug.preprocessing import Log, Scale
 
 _SMALLEST_SET = 3
-_GENE = re.compile(r"(?!MUT$|AMP$|DEL$|GAIN$|LOSS$|CNV$|CN$|FUSION$|EXPR?$|RNA$|GENE$)[A-Z][A-Z0-9-]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,11 +95,19 @@ class Levels:
             return self
         return replace(self, preprocessing=preprocessing, source=self.source and self.source.under(preprocessing))
 
-    def genes(self, column: int) -> set[str]:
-        """Return what may be the genes of a single feature: its symbols, and their parts, as in ``BRAF_mut``."""
-        symbols = [] if self.sets is not None else self.symbols[column]
-        parts = (part for symbol in symbols for part in re.split(r"[_.:;,|/ ()]+", symbol))
-        return {*symbols, *(part for part in parts if _GENE.fullmatch(part))}
+    def genes(self, column: int) -> tuple[str, ...]:
+        """Return the symbols of the genes that a single feature measures: BRAF for ``BRAF_mut``, ERBB2 for ``HER2``."""
+        symbols = () if self.sets is not None else self.symbols[column]
+        return tuple(dict.fromkeys(gene for symbol in symbols for gene in genes_in(symbol)))
+
+    @cached_property
+    def columns_of_gene(self) -> dict[str, list[int]]:
+        """The features that measure each gene, by its symbol in capitals. Those that are `removed` do not count."""
+        columns: dict[str, list[int]] = {}
+        for column in np.flatnonzero(~self.removed).tolist():
+            for gene in self.genes(column):
+                columns.setdefault(gene.upper(), []).append(column)
+        return columns
 
     def of_features(self, X: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return its levels from those of the view's features, standardised on ``rows`` if they make up sets."""

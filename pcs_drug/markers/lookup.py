@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.ids import simplify
+from pcs_drug.data.labels import official_symbol
 from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
 from pcs_drug.markers.discovery import Discovery
@@ -29,13 +30,26 @@ def evidence(discovery: Discovery, drugs: Iterable[str] | None, features: Sequen
     return table.iloc[np.argsort(pd.Index(names).get_indexer(table["drug"]), kind="stable")].reset_index(drop=True)
 
 
+def stand_ins(discovery: Discovery) -> pd.DataFrame:
+    """Return a row for each stand-in of each finding, the closest first."""
+    signals = discovery.named(discovery.signals)
+    table = signals.loc[signals.index.repeat(signals["stand_in_columns"].map(len)), ["drug", "view", "feature"]]
+    rows = list(signals.itertuples())
+    names = (discovery.views[row.view].levels.features[row.alike.columns] for row in rows)
+    return table.reset_index(drop=True).assign(
+        stand_in=np.concatenate([np.empty(0, dtype=object), *names]),
+        correlation=np.concatenate([[], *(row.alike.correlations for row in rows)]),
+        strength=np.concatenate([[], *(row.alike.strengths for row in rows)]),
+    )
+
+
 def _find(discovery: Discovery, features: Sequence[str] | None) -> dict[str, np.ndarray]:
     """A name that some feature has means that feature. Any other stands for all that measure the gene."""
     levels = {name: view.levels for name, view in discovery.views.items()}
     if features is None:
         return {view: np.arange(len(each.features)) for view, each in levels.items()}
     exact = set(features) & {name for each in levels.values() for name in each.features.tolist()}
-    loose = {simplify(name): name for name in map(str, features) if name not in exact}
+    loose = {simplify(official_symbol(name)): name for name in map(str, features) if name not in exact}
     found: dict[str, np.ndarray] = {}
     matched: set[str] = set()
     for view, each in levels.items():

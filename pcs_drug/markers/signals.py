@@ -7,10 +7,11 @@ from pcs_drug.markers.leads import ViewSearch
 from pcs_drug.markers.search.stepwise import VISIBLE
 
 #: The columns of a signal that users do not see. ``sign`` is the direction on the study's first response, ``given``
-#: the columns of the earlier leads that it holds fixed, and ``marked`` the drugs of a general finding.
+#: the columns of the earlier leads that it holds fixed, ``alike`` its `StandIns`, and ``marked`` the drugs of a
+#: general finding.
 INTERNAL = dict.fromkeys(["column", "sign", "comparison", "found_in"], int)
 INTERNAL |= dict.fromkeys(["surprisal", "score", "log_weight", "plain_z", "interval_p", "unit", "expected"], float)
-INTERNAL |= dict.fromkeys(["given", "stand_in_columns", "marked"], object)
+INTERNAL |= dict.fromkeys(["given", "alike", "stand_in_columns", "marked"], object)
 
 
 def signals_of(found: ViewSearch, leads: pd.DataFrame) -> pd.DataFrame:
@@ -31,11 +32,9 @@ def signals_of(found: ViewSearch, leads: pd.DataFrame) -> pd.DataFrame:
         adjustment=[adjustment for adjustment, _ in labels],
         response=[response for _, response in labels],
         also_fixed=[", ".join(names[list(given)]) for given in leads["given"]],
-        stand_in_columns=pd.Series({label: columns for label, (columns, _) in stand_ins.items()}, dtype=object),
-        stand_ins=[
-            ", ".join(f"{names[column]} ({r:.2f})" for column, r in zip(*stand_ins[label], strict=True))
-            for label in leads.index
-        ],
+        alike=pd.Series(stand_ins, dtype=object),
+        stand_in_columns=pd.Series({label: each.columns for label, each in stand_ins.items()}, dtype=object),
+        stand_ins=[stand_ins[label].as_text(names) for label in leads.index],
         marked=pd.Series(marked, dtype=object),
         drugs=[", ".join(drugs[marked.get(label, [])]) for label in leads.index],
     )

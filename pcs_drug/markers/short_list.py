@@ -1,0 +1,215 @@
+"""The short list: each drug's findings from all views, merged into a few distinct reasons under their usual names."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import log_ndtr
+
+from pcs_drug.data.labels import feature_label
+from pcs_drug.errors import InputError
+from pcs_drug.markers.discovery import Discovery
+from pcs_drug.markers.naming import Name, name_of
+from pcs_drug.markers.questions import remembered
+from pcs_drug.markers.shadows import Standing, judge
+from pcs_drug.markers.targets import annotated_targets
+
+METHOD = (
+    "A drug's findings from all tables are judged in turn, each with the stronger ones held fixed. One that is about "
+    "the same gene as a stronger one, or is only its shadow, joins it as supporting evidence."
+)
+LENGTH = 5
+#: A distinct reason with this q-value is listed however long the list is.
+_SURE = 0.001
+#: A drug's list may take so many of the general findings that stand under other drugs.
+_GENERAL_A_DRUG = 3
+_COLUMNS = {
+    **{"drug": str, "rank": int},
+    **dict.fromkeys(["marker", "direction", "grade"], str),
+    "q_value": float,
+    **dict.fromkeys(["features", "views", "view", "feature", "evidence", "scope", "gene", "region"], str),
+    "named_because": str,
+}
+
+
+class ShortList:
+    """The markers of a `Discovery`. Only `table` needs the grades, and so the fits."""
+
+    @classmethod
+    def of(cls, discovery: Discovery, n: int | None = LENGTH) -> "ShortList":
+        if not (n is None or (isinstance(n, Integral) and n >= 1)):
+            raise InputError(f"n must be a whole number of at least 1, or None for all; got {n!r}.")
+        return remembered(discovery.grid, ("short list", discovery, n), lambda: cls(discovery, n))
+
+    def __init__(self, discovery: Discovery, n: int | None) -> None:
+        self.discovery, self._n = discovery, n
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """The rows of `Discovery.signals`, and a general one again for other drugs that it marks, as `judge` has them.
+
+        ``signal`` is the label in ``signals``, and ``q_given_others`` the q-value of a reason's lead.
+        """
+        return remembered(self.discovery.grid, ("reasons", self.discovery), lambda: _judged(self.discovery))
+
+    @cached_property
+    def leads(self) -> pd.DataFrame:
+        """The rows of `judged` that lead a listed marker, by drug and ``rank``, with the fields of their `Name`.
+
+        The ``column`` and ``sign`` of the feature that bears the name are ``named_column`` and ``named_sign``.
+        """
+        grid, judged = self.discovery.grid, self.judged
+        leads = judged[judged["standing"] != Standing.JOINS]
+        is_doubtful = (leads["standing"] != Standing.DISTINCT) | (leads["q_given_others"] > self._alpha)
+        leads = leads.assign(is_doubtful=is_doubtful, is_general=leads["scope"] == "general")
+        leads = leads.sort_values(["drug", "is_general", "is_doubtful", "q_given_others", "q_value"], kind="stable")
+        if self._n is not None:
+            leads = leads[_listed(leads, self._n)]
+        targets, names = annotated_targets(grid), []
+        signals = {signal.Index: signal for signal in self.discovery.signals.itertuples()}
+        for drug, of_drug in leads.groupby("drug"):
+            genes = {gene for target in targets.get(grid.arrays.drugs[drug], ()) for gene in target.genes}
+            in_use = set(of_drug["gene_key"].dropna())
+            for lead in of_drug.itertuples():
+                names.append(name_of(self.discovery, signals[lead.signal], genes, in_use - {lead.gene_key}))
+                in_use.add(names[-1].gene.upper())
+        named = pd.DataFrame(names, leads.index, Name._fields)
+        named = named.rename(columns={"column": "named_column", "sign": "named_sign"})
+        return leads.join(named).assign(rank=leads.groupby("drug").cumcount() + 1)
+
+    @cached_property
+    def members(self) -> pd.DataFrame:
+        """A row for each finding of each listed marker, the lead first.
+
+        ``role`` is ``lead``, ``same gene`` or ``shadow``. The other columns are those of `judged`, but for the
+        marker's ``rank`` and name.
+        """
+        leads = self.leads
+        members = self.judged[self.judged["lead"].isin(leads.index)]
+        of_lead = leads.loc[members["lead"]].set_axis(members.index)
+        same_gene = members["gene_key"].notna() & (members["gene_key"] == of_lead["gene_key"])
+        order = np.select([members["lead"] == members.index, same_gene], [0, 1], 2)
+        roles = np.array(["lead", "same gene", "shadow"], dtype=object)[order]
+        members = members.assign(rank=of_lead["rank"], marker=of_lead["marker"], order=order, role=roles)
+        return members.sort_values(["drug", "rank", "order", "q_value"], kind="stable").drop(columns="order")
+
+    def table(self) -> pd.DataFrame:
+        """Return `Study.markers`."""
+        grades = self.discovery.findings().get("grade", pd.Series("moderate", self.discovery.signals.index))
+        members: dict[int, list[Any]] = {}
+        for member in self.members.itertuples():
+            members.setdefault(member.lead, []).append(member)
+        rows = [self._row(lead, members[lead.Index], grades) for lead in self.leads.itertuples()]
+        return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+
+    @property
+    def _alpha(self) -> float:
+        return self.discovery.alpha or 0.1
+
+    def _row(self, lead: Any, members: list[Any], grades: pd.Series) -> dict[str, Any]:
+        discovery = self.discovery
+        features = [name for member in members for name in self._features(member, lead)]
+        effect = lead.effect * lead.named_sign * lead.sign
+        of_its_gene = [grades[member.signal] for member in members if member.role != "shadow"]
+        return {
+            "drug": discovery.grid.arrays.drugs[lead.drug],
+            "rank": lead.rank,
+            "marker": lead.marker,
+            "direction": discovery.comparisons.direction(effect, lead.comparison),
+            "grade": _grade(lead, of_its_gene),
+            "q_value": lead.q_given_others,
+            "features": ", ".join(dict.fromkeys(features)),
+            "views": ", ".join(dict.fromkeys(member.view for member in members)),
+            "view": lead.view,
+            "feature": features[0],
+            "evidence": "; ".join(self._in_words(member, lead) for member in members),
+            "scope": lead.scope,
+            "gene": lead.gene,
+            "region": lead.region or next(filter(None, map(self._region, members)), ""),
+            "named_because": lead.named_because,
+        }
+
+    def _named_feature(self, member: Any, lead: Any) -> tuple[int, int]:
+        """Return the column and the sign of a member's feature that measures the marker's gene, or else its own."""
+        if member.role == "lead":
+            return lead.named_column, lead.named_sign
+        candidates = self.discovery.genes.candidates[member.signal]
+        namesakes = ((each.column, each.sign) for each in candidates if each.gene.upper() == lead.gene.upper())
+        return next(namesakes, (member.column, member.sign))
+
+    def _features(self, member: Any, lead: Any) -> Iterator[str]:
+        yield str(self.discovery.views[member.view].levels.features[self._named_feature(member, lead)[0]])
+        yield member.feature
+
+    def _in_words(self, member: Any, lead: Any) -> str:
+        levels = self.discovery.views[member.view].levels
+        column, sign = self._named_feature(member, lead)
+        name = str(levels.features[column])
+        label = name if levels.sets is not None else feature_label(name)
+        direction = self.discovery.comparisons.direction(member.effect * sign * member.sign, member.comparison)
+        what = label if levels.is_event[column] else f"high {label}"
+        return f"{what} ({member.view}{', a shadow' * (member.role == 'shadow')}): {direction}"
+
+    def _region(self, member: Any) -> str:
+        if member.role != "same gene":
+            return ""
+        return name_of(self.discovery, member._replace(Index=member.signal), ()).region
+
+
+def _grade(lead: Any, grades: list[str]) -> str:
+    """Return the best grade among a gene's findings, lowered if the drug's other reasons leave little of it."""
+    if lead.is_doubtful:
+        return "tentative"
+    best = min(grades, key=["strong", "moderate", "tentative"].index)
+    is_weakened = lead.q_given_others > max(lead.q_value, _SURE)
+    if is_weakened and lead.q_given_others > 10 * _SURE:
+        return "tentative"
+    return "moderate" if best == "strong" and is_weakened else best
+
+
+def _listed(leads: pd.DataFrame, n: int) -> pd.Series:
+    """Mark the leads that are always listed, and then the best of the others while a drug has fewer than ``n``."""
+    is_mutation = leads["carriers"].notna() & ~leads["feature"].map(feature_label).str.endswith((" gain", " loss"))
+    is_sure = ~leads["is_doubtful"] & (leads["q_given_others"] <= _SURE)
+    always = ~leads["is_general"] & (is_sure | is_mutation | leads["corroborated"])
+    may_fill = ~always & (leads["standing"] != Standing.TOO_LITTLE)
+    room = n - always.groupby(leads["drug"]).transform("sum")
+    return always | (may_fill & (may_fill.groupby(leads["drug"]).cumsum() <= room))
+
+
+def _judged(discovery: Discovery) -> pd.DataFrame:
+    signals = discovery.signals.drop(columns=["gene", "region"], errors="ignore")
+    signals = signals.assign(signal=signals.index, gene_key=discovery.genes.keys)
+    findings = pd.concat([signals, *_general_for_each_drug(discovery, signals)], ignore_index=True)
+    views = findings.groupby(["drug", "gene_key"])["view"].transform("nunique")
+    findings["corroborated"] = views > 1
+    judgments = judge(discovery, findings.rename(columns={"gene_key": "gene"}))
+    return findings.join(judgments.rename(columns={"q_value": "q_given_others"}))
+
+
+def _general_for_each_drug(discovery: Discovery, signals: pd.DataFrame) -> list[pd.DataFrame]:
+    """Repeat the general findings for the other drugs whose own evidence would make them findings.
+
+    In a panel whose drugs share a target, that target's marker is general, and it belongs on every drug's list.
+    """
+    parts = []
+    for name, general in signals[signals["scope"] == "general"].groupby("view"):
+        rows = general.assign(drug=general["marked"]).explode("drug").dropna(subset="drug").astype({"drug": int})
+        known = pd.MultiIndex.from_frame(signals.loc[signals["view"] == name, ["drug", "column"]])
+        rows = rows[~pd.MultiIndex.from_frame(rows[["drug", "column"]]).isin(known)]
+        slopes = discovery.views[name].slopes(rows)
+        t = np.nan_to_num(slopes.t * np.sign(rows["effect"].to_numpy()))
+        surprisal = -log_ndtr(-np.abs(slopes.correlation) * np.sqrt(slopes.freedom) * (t > 0)) - np.log(2)
+        surprisal = np.nan_to_num(np.minimum(surprisal, -log_ndtr(-t) - np.log(2)))
+        expected = discovery.searches[name].searched.null.expected(surprisal)
+        effect, margin = (each * rows["unit"].to_numpy() for each in (slopes.slope, slopes.margin))
+        rows = rows.assign(effect=effect, lower=effect - margin, upper=effect + margin, correlation=slopes.correlation)
+        q_value = np.maximum(discovery.rates.q_values(name, expected), rows["q_value"])
+        parts.append(rows.assign(surprisal=surprisal, score=surprisal, q_value=q_value))
+    if not parts:
+        return []
+    rows = pd.concat(parts).sort_values("surprisal", ascending=False, kind="stable")
+    return [rows[rows["q_value"] <= (discovery.alpha or 0.1)].groupby("drug").head(_GENERAL_A_DRUG)]
