@@ -48,7 +48,7 @@ class FindingGenes:
 
     def __init__(self, views: Mapping[str, MarkerView], signals: pd.DataFrame) -> None:
         self._views, self._signals = views, signals
-        self._segmented = {name: _holds_copy_number(views[name]) for name in signals["view"].unique()}
+        self.holds_copy_number = {name: _holds_copy_number(views[name]) for name in signals["view"].unique()}
 
     @cached_property
     def candidates(self) -> dict[int, list[Candidate]]:
@@ -73,7 +73,7 @@ class FindingGenes:
 
     def region(self, signal: Any) -> np.ndarray | None:
         """Return the columns that are gained and lost with a signal's lead, that first. None if not copy number."""
-        if not self._segmented[signal.view]:
+        if not self.holds_copy_number[signal.view]:
             return None
         return np.append(signal.column, signal.alike.columns[signal.alike.correlations >= _ONE_REGION])
 
@@ -97,7 +97,7 @@ class FindingGenes:
     def _in_its_view(self, signal: Any) -> list[Candidate]:
         levels, alike = self._views[signal.view].levels, signal.alike
         close = (alike.strengths >= _NEARLY_AS_STRONG) & (np.abs(alike.correlations) >= SAME_SIGNAL)
-        if self._segmented[signal.view]:
+        if self.holds_copy_number[signal.view]:
             close &= alike.correlations >= _ONE_REGION
         z = signal.correlation * np.sqrt(signal.n_lines)
         features = [(signal.column, 1.0, 1.0), *zip(*(each.tolist() for each in alike.only(close)), strict=True)]

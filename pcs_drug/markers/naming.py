@@ -49,14 +49,14 @@ def name_of(discovery: Discovery, signal: Any, targets: Collection[str], in_use:
         region = label if label.endswith((" gain", " loss")) else ""
     if chosen is None:
         marker = label if region or label.endswith(" fusion") else signal.feature
-        why = "Its name gives several genes, and nothing tells them apart." if len(candidates) > 1 else ""
+        why = "Its name gives several genes, and nothing tells them apart." if region and len(candidates) > 1 else ""
         return Name(marker, "", signal.column, signal.sign, region, why)
 
     is_target = chosen.gene.upper() in targets
     marker = chosen.gene
     if chosen.is_lead and label.endswith(" fusion"):
-        marker = label
-    elif columns is not None and len(columns) > 1 and not (is_target or chosen.confirmed_in):
+        return Name(label, chosen.gene, chosen.column, chosen.sign, "", "")
+    if columns is not None and len(columns) > 1 and not (is_target or chosen.confirmed_in):
         marker = f"{chosen.gene} region"
     return Name(marker, chosen.gene, chosen.column, chosen.sign, region, _why(chosen, candidates, is_target))
 
@@ -69,6 +69,6 @@ def _why(chosen: Candidate, candidates: list[Candidate], is_target: bool) -> str
     others = ", ".join(rivals[:_RIVALS_NAMED]) + (f" and {more} more" if more > 0 else "")
     reasons = ["is the drug's annotated target"] * is_target
     if chosen.confirmed_in:
-        reasons.append(f"also goes with the response in {' and '.join(chosen.confirmed_in)}")
+        reasons.append(f"also goes with the response in {', '.join(chosen.confirmed_in)}")
     reason = ", and ".join(reasons) or "has the strongest evidence, but no other table confirms it"
     return f"The data cannot tell it from {others}. {chosen.gene} {reason}."

@@ -21,6 +21,8 @@ from pcs_drug.markers.discovery import Discovery
 _RELIABILITY = 0.5
 #: A finding that is not distinct is a shadow if a stronger one takes away this share of it.
 _SHADOWED = 0.25
+#: It takes more for copy number, which is in the DNA, and for a gene that is a finding in two views.
+_SHADOWED_IF_ANCHORED = 0.5
 #: A level accounts for an event only if it takes away this share.
 _ACCOUNTS_FOR_AN_EVENT = 0.75
 #: A finding that keeps this share of its t keeps its q-value. Unrelated terms move a t by about as much.
@@ -141,7 +143,8 @@ class _Drug:
         hidden = products.given([nearest]).cast * (1 / _RELIABILITY - 1)
         if self._q_value(place, partial.t - hidden / partial.error) <= alpha:
             return Standing.DISTINCT, place
-        if products.taken(nearest) >= (_RELIABILITY if row.corroborated else _SHADOWED):
+        is_anchored = row.corroborated or self._discovery.genes.holds_copy_number[row.view]
+        if products.taken(nearest) >= (_SHADOWED_IF_ANCHORED if is_anchored else _SHADOWED):
             return Standing.JOINS, nearest
         return Standing.ADDS if self._q_value(place, partial.t) <= alpha else Standing.TOO_LITTLE, place
 

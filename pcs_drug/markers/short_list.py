@@ -133,12 +133,13 @@ class ShortList:
         }
 
     def _named_feature(self, member: Any, lead: Any) -> tuple[int, int]:
-        """Return the column and the sign of a member's feature that measures the marker's gene, or else its own."""
+        """Return the column and the sign of a member's feature for the marker's gene, or else its likeliest."""
         if member.role == "lead":
             return lead.named_column, lead.named_sign
-        candidates = self.discovery.genes.candidates[member.signal]
-        namesakes = ((each.column, each.sign) for each in candidates if each.gene.upper() == lead.gene.upper())
-        return next(namesakes, (member.column, member.sign))
+        genes = self.discovery.genes
+        namesakes = (each for each in genes.candidates[member.signal] if each.gene.upper() == lead.gene.upper())
+        named = next(namesakes, genes.likeliest(member.signal)) or member
+        return named.column, named.sign
 
     def _features(self, member: Any, lead: Any) -> Iterator[str]:
         yield str(self.discovery.views[member.view].levels.features[self._named_feature(member, lead)[0]])
@@ -181,8 +182,7 @@ def _listed(leads: pd.DataFrame, n: int) -> pd.Series:
 
 
 def _judged(discovery: Discovery) -> pd.DataFrame:
-    signals = discovery.signals.drop(columns=["gene", "region"], errors="ignore")
-    signals = signals.assign(signal=signals.index, gene_key=discovery.genes.keys)
+    signals = discovery.signals.assign(signal=discovery.signals.index, gene_key=discovery.genes.keys)
     findings = pd.concat([signals, *_general_for_each_drug(discovery, signals)], ignore_index=True)
     views = findings.groupby(["drug", "gene_key"])["view"].transform("nunique")
     findings["corroborated"] = views > 1
