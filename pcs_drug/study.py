@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -29,6 +29,9 @@ from pcs_drug.markers.short_list import LENGTH, ShortList
 from pcs_drug.markers.signature import Signature
 from pcs_drug.predictor.intake import Align
 from pcs_drug.predictor.predicting import Predictor
+
+if TYPE_CHECKING:
+    from pcs_drug.report.display import Display
 
 Labels = str | Iterable[str] | None
 _DRUG_INFO = {"target", "pathway", "synonyms"}
@@ -147,14 +150,14 @@ class Study:
         return object.__new__(type(self))._set(grid)
 
     def __repr__(self) -> str:
-        from pcs_drug.report.display import as_text
+        from pcs_drug.report.display import overview
 
-        return as_text(self.grid)
+        return repr(overview(self.grid))
 
     def _repr_html_(self) -> str:
-        from pcs_drug.report.display import as_html
+        from pcs_drug.report.display import overview
 
-        return as_html(self.grid)
+        return overview(self.grid, with_findings=True)._repr_html_()
 
     def select(
         self,
@@ -418,6 +421,27 @@ class Study:
 
     # Bookkeeping and output
 
+    def brief(self, drug: str | None = None, *, top: int = 10, alpha: float | None = 0.1) -> "Display":
+        """Return a drug's brief, as the report has it. A notebook shows it with its pictures; ``print`` gives its text.
+
+        Parameters
+        ----------
+        drug
+            It may be left out if the study has only a few.
+        top, alpha
+            As in `findings`.
+
+        Examples
+        --------
+        >>> import pcs_drug as pcs
+        >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")
+        >>> "are more sensitive to MarkerDrug1" in str(study.brief())
+        True
+        """
+        from pcs_drug.report.display import brief
+
+        return brief(self.grid, drug, top, alpha)
+
     def report(
         self,
         path: str | PathLike[str],
@@ -450,7 +474,7 @@ class Study:
         inputs
             Further files that must never be written over.
         """
-        from pcs_drug.report.writing import write_report  # it loads matplotlib
+        from pcs_drug.report.writing import write_report
 
         options: dict[str, Any] = {"top": top, "alpha": alpha, "tables": tables, "drugs": drugs, "inputs": inputs}
         return write_report(self.grid, path, title=title, narrative=narrative or {}, **options)

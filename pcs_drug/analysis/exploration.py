@@ -35,6 +35,7 @@ class Structure(NamedTuple):
 
     components: np.ndarray  #: (lines, components)
     explained: np.ndarray  #: each component's share of the variance
+    lines: pd.Index
     tissue: np.ndarray
 
     @classmethod
@@ -49,7 +50,9 @@ class Structure(NamedTuple):
         if not X.any():
             return None
         left, sizes, _ = randomized_svd(X, min(_COMPONENTS, *X.shape), random_state=0)
-        return cls(left * sizes, sizes**2 / (X**2).sum(), tissue_names(grid)[levels.lines])
+        return cls(
+            left * sizes, sizes**2 / (X**2).sum(), grid.data.lines[levels.lines], tissue_names(grid)[levels.lines]
+        )
 
     def clusters(self) -> tuple[pd.DataFrame, float]:
         """Cut Ward's tree into a cluster per tissue. Return the counts by tissue, and the adjusted Rand index."""

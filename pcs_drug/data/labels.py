@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
+import pandas as pd
+
 from pcs_drug.data import aliases
 from pcs_drug.data.feature_names import gene_id_of, symbols_of
 from pcs_drug.data.ids import simplify, without_id
@@ -79,6 +81,16 @@ def plain_label(name: str) -> str:
         return _COLUMNS[simplify(name)]
     words = name.replace("_", " ").split()
     return " ".join(word.lower() if _is_shouted(word) else word for word in words) or name
+
+
+def line_labels(samples: pd.DataFrame) -> dict[str, str]:
+    """Return the name by which to show each cell line: its id, unless the sample table has DepMap's name for it.
+
+    >>> line_labels(pd.DataFrame({"CellLineName": ["A-375", None]}, ["ACH-000219", "ACH-000002"]))
+    {'ACH-000219': 'A-375', 'ACH-000002': 'ACH-000002'}
+    """
+    names = samples.get("CellLineName", pd.Series(None, samples.index))
+    return {line: name if isinstance(name, str) and name else line for line, name in names.items()}
 
 
 def official_symbol(name: str) -> str:

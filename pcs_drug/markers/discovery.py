@@ -91,6 +91,11 @@ class Discovery:
         check_options(top, alpha, shuffles)
         return remembered(grid, ("discovery", top, alpha, shuffles), lambda: cls(grid, top, alpha, shuffles))
 
+    @staticmethod
+    def at_hand(grid: Grid) -> "Discovery | None":
+        """Return the study's latest `Discovery` that has already given its `findings`, if there is one."""
+        return grid.memo.get("latest findings")
+
     def __init__(self, grid: Grid, top: int, alpha: float | None, shuffles: int | None) -> None:
         self.grid, self.top, self.alpha, self._shuffles = grid, top, alpha, shuffles
         levels = levels_of(grid)  # first, so that gene sets which fit no view are refused before the store is written
@@ -151,6 +156,8 @@ class Discovery:
             none = pd.DataFrame(columns=["test_effect", "test_p_value", "test_holds"])
             table = table.join(pd.concat(tested or [none]))
         table.attrs["null"] = self.rule
+        if self._shuffles is None:
+            self.grid.memo["latest findings"] = self
         return table
 
     def evidence(self, view: str, drugs: Sequence[str]) -> FeatureEvidence:

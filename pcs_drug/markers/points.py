@@ -40,6 +40,6 @@ def marker_table(levels: Levels, drug: str, feature: str) -> pd.DataFrame:
         raise InputError(f"View {levels.name!r} has no feature {feature!r}. It has {some(levels.features)}.")
     response = grid.arrays.response[:, grid.arrays.drugs.index(drug)]
     points = {"level": levels.values[:, columns[0]], "response": response, "tissue": tissue_names(grid)}
-    table = pd.DataFrame(points).iloc[levels.lines]
+    table = pd.DataFrame(points)[grid.development]
     table.attrs |= {"logged": bool(levels.is_logged[columns[0]]), "measure": grid.data.measure}
     return table

@@ -1,22 +1,29 @@
 """The evidence on a drug's features, and the survival of findings across the grid."""
 
+from __future__ import annotations
+
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 
+from pcs_drug.data.labels import feature_label
 from pcs_drug.markers.survival import MOST_RESAMPLES
 from pcs_drug.plot import style
-from pcs_drug.plot.style import BLACK, BLUE, FAINT, FONT, GREY, RED, SKY, WIDTH
+from pcs_drug.plot.chart import Axis, Boxes, Chart, Layer, Points, Rule, Texts, forest
+from pcs_drug.plot.style import BLUE, FAINT, GREY, PALE_BLUE, PALE_RED, RED, SKY
+from pcs_drug.wording import p_value, with_interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 #: The choices of an axis that has more are shown together.
 MOST_CHOICES = 4
 FINDINGS_SHOWN = 40
 KEYS = ["drug", "view", "feature"]
-_PALE_BLUE, _PALE_RED = "#CFE5F2", "#F6D3B8"
+_ROLES = {"finding": (BLUE, "o"), "stand-in": (SKY, "s"), "not a finding": (GREY, "D")}
 
 
 class Questions(Protocol):
@@ -27,6 +34,20 @@ class Questions(Protocol):
     def findings(self) -> pd.DataFrame: ...
     def evidence(self, drugs: Any, features: Any) -> pd.DataFrame: ...
     def survival(self) -> pd.DataFrame: ...
+
+
+class Choices(NamedTuple):
+    """(choices,) columns of `with_series`, for one finding. ``holds`` is 1, 0, or NaN if it could not be tested."""
+
+    series: np.ndarray
+    kind: np.ndarray
+    choice: np.ndarray
+    effect: np.ndarray
+    holds: np.ndarray
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> Choices:
+        return cls._make(table[name].to_numpy() for name in cls._fields)
 
 
 def evidence(
@@ -60,32 +81,23 @@ def evidence(
     """
     style.grid_of(study)
     table = style.rows_of(study.evidence(drug, features), KEYS, "evidence()", view=view).dropna(subset="effect")
-    table = table.sort_values("rank", kind="stable")
-    table = pd.concat(
-        [table[:0], *(own if features else own.head(top) for _, own in table.groupby("view", sort=False))]
-    )
     if table.empty:
-        return style.nothing(ax, f"No feature could be tested for {drug}")
-    signal = table["finding"].notna().to_numpy()
-    leads = signal & (table["rank"] == table["finding"]).fillna(False).to_numpy(bool)
-    ax, rows = style.axes(ax, (WIDTH, style.height_for(len(table)))), np.arange(len(table))
-    kinds = {
-        "finding": (leads, BLUE, "o"),
-        "stand-in": (signal & ~leads, SKY, "s"),
-        "not a finding": (~signal, GREY, "D"),
-    }
-    for label, (mask, colour, shape) in kinds.items():
-        if mask.any():
-            ax.plot(table["effect"][mask], rows[mask], shape, color=colour, markersize=5, label=label)
-            ax.hlines(rows[mask], table["lower"][mask], table["upper"][mask], colour, linewidth=1.2)
-    ax.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
-    names = _feature_names(table)
-    measure = study.grid.response().measure.name
-    names += (" in " + table["units"]).where(table["units"] != measure, "")
-    labels = [f"{name}, q = {q:.2g}" for name, q in zip(names, table["q_value"], strict=True)]
-    style.name_rows(ax, labels, 64, bold=set(rows[leads]))
-    xlabel = f"Effect on {style.short(measure)}, for one SD or for having an event"
-    return style.finish(style.legend(ax), style.short(drug, 40), xlabel=xlabel)
+        return Chart(f"No feature could be tested for {drug}").draw(ax)
+    by_view = table.sort_values("rank", kind="stable").groupby("view", sort=False)
+    table = pd.concat(rows if features else rows.head(top) for _, rows in by_view)
+    return evidence_chart(table, study.grid.response().measure.name).draw(ax)
+
+
+def evidence_chart(table: pd.DataFrame, measure: str) -> Chart:
+    """Return a forest plot of one drug's rows of ``evidence()``, whose effects are mostly on ``measure``."""
+    leads = (table["rank"] == table["finding"]).to_numpy()
+    roles = np.select([leads, table["finding"].notna()], ["finding", "stand-in"], "not a finding")
+    names = _feature_names(table) + (" in " + table["units"]).where(table["units"] != measure, "")
+    rows = Axis(
+        names=list(names), bold=np.flatnonzero(leads).tolist(), notes=[f"q = {p_value(q)}" for q in table["q_value"]]
+    )
+    layers = forest(table["effect"], table["lower"], table["upper"], roles, _ROLES)
+    return Chart(table["drug"].iloc[0], layers, Axis(f"Effect on {measure}, for one SD or for having an event"), rows)
 
 
 def survival(
@@ -120,10 +132,12 @@ def survival(
     findings = strongest_first(study.findings())
     findings = findings if drug is None else findings[findings["drug"] == drug]
     if findings.empty:
-        return style.nothing(ax, "No finding" + f" for {drug}" * bool(drug))
+        return Chart(f"No finding for {drug}" if drug else "No finding").draw(ax)
     findings = style.rows_of(findings, KEYS, "findings()", view=view, feature=feature)
     choices = with_series(study.survival().merge(findings[KEYS]))
-    return draw_choices(findings.iloc[0], choices, ax) if len(findings) == 1 else draw_grid(findings, choices, ax)
+    if len(findings) == 1:
+        return choices_chart(findings.iloc[0], Choices.of(choices)).draw(ax)
+    return survival_chart(findings, choices).draw(ax)
 
 
 def strongest_first(findings: pd.DataFrame) -> pd.DataFrame:
@@ -132,74 +146,81 @@ def strongest_first(findings: pd.DataFrame) -> pd.DataFrame:
 
 def with_series(choices: pd.DataFrame) -> pd.DataFrame:
     """Add each choice's ``series``, which is its axis or its kind of perturbation, and whether its kind ``breaks``."""
+    choices = choices.assign(holds=choices["holds"].astype(float))
     share = choices.groupby([*KEYS, "axis", "kind"], sort=False, observed=True)["holds"].transform("mean")
     axis = choices["axis"].astype(str)
     return choices.assign(series=axis.where(axis != "perturbation", choices["kind"]), breaks=share < MOST_RESAMPLES)
 
 
-def draw_choices(finding: Any, choices: pd.DataFrame, ax: Axes | None) -> Axes:
-    """Draw one finding's effect under each of its choices, against its own interval."""
-    rows = choice_rows(finding, choices)
-    if not rows:
-        return style.nothing(ax, "No other choice was tried")
-    ax = style.axes(ax, (WIDTH, style.height_for(len(rows))))
-    shown = pd.concat([own.assign(row=row) for row, (_, own, _) in enumerate(rows)])
-    for label, holds, shape, colour in (("holds", True, "o", BLUE), ("does not hold", False, "X", RED)):
-        own = shown[shown["holds"] == holds]
-        ax.plot(own["effect"], own["row"], shape, color=colour, markersize=5, markeredgewidth=0, label=label)
-    ax.plot([], [], "s", color=_PALE_BLUE, label="interval of the finding")
-    ax.axvspan(finding.lower, finding.upper, color=_PALE_BLUE, alpha=0.6, linewidth=0, zorder=0)
-    ax.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
-    ax.hlines(shown["row"].unique(), 0, 1, FAINT, linewidth=0.6, zorder=0, transform=ax.get_yaxis_transform())
-    style.name_rows(ax, [name for name, *_ in rows], 48, bold={n for n, (*_, bold) in enumerate(rows) if bold})
-    title = f"{style.short(finding.feature)} and {style.short(finding.drug)} under other choices"
-    return style.finish(style.legend(ax), title, xlabel=f"Effect on {style.short(finding.units)}")
+def statement(finding: Any) -> str:
+    """Return the figures of a row of ``findings()``, for a chart's subtitle."""
+    step = "per SD" if np.isnan(finding.carriers) else f"in the {finding.carriers:,.0f} lines that have it"
+    effect = with_interval(finding.effect, finding.lower, finding.upper, None)
+    return f"Effect on {finding.units}: {effect} {step}; q = {p_value(finding.q_value)}"
 
 
-def choice_rows(finding: Any, choices: pd.DataFrame) -> list[tuple[str, pd.DataFrame, bool]]:
-    """Return each row's name, its choices, and whether it heads a series. Of many, two that break are named."""
-    rows = []
-    for axis, own in choices.groupby("series", sort=False):
-        many = len(own) > MOST_CHOICES
-        named = own
-        if many:
-            alone = own[~own["holds"] & (own["kind"] == own["choice"])]
-            named = alone.sort_values("effect", ascending=finding.effect > 0).head(2)
-        rows.append((f"{axis}: {own['holds'].sum()} of {len(own)} hold", own if many else own[:0], True))
-        rows += [(choice, named.iloc[[n]], False) for n, choice in enumerate(named["choice"])]
-    return rows
+def choices_chart(finding: Any, choices: Choices) -> Chart:
+    """Return one finding's effect under each of its choices, against its own interval."""
+    if not len(choices.choice):
+        return Chart("No other choice was tried")
+    by_series = defaultdict(list)
+    for place, series in enumerate(choices.series):
+        by_series[series].append(place)
+    names: list[str] = []
+    headings = []
+    marks = []  # pairs of a row and a choice
+    for series, places in by_series.items():
+        headings.append(len(names))
+        names.append(f"{series}: {_tally(choices.holds[places])}")
+        if len(places) > MOST_CHOICES:  # they share one row, and two that break the finding are named below it
+            marks += [(len(names) - 1, place) for place in places]
+            broken = [n for n in places if choices.holds[n] == 0 and choices.kind[n] == choices.choice[n]]
+            places = sorted(broken, key=lambda n: choices.effect[n] * finding.effect)[:2]
+        for place in places:
+            marks.append((len(names), place))
+            names.append(f"{choices.choice[place]}{' (not tested)' if np.isnan(choices.holds[place]) else ''}")
+    rows, shown = np.transpose(marks)
+    effect, holds = choices.effect[shown], choices.holds[shown]
+    layers: list[Layer] = [
+        Boxes(finding.lower, -0.5, finding.upper, len(names) - 0.5, PALE_BLUE, "interval of the finding"),
+        Rule(x=0),
+        Points(effect[holds == 1], rows[holds == 1], BLUE, "o", "holds"),
+        Points(effect[holds == 0], rows[holds == 0], RED, "X", "does not hold"),
+    ]
+    title = f"{feature_label(finding.feature)} and {finding.drug} under other choices"
+    return Chart(
+        title, layers, Axis(f"Effect on {finding.units}"), Axis(names=names, bold=headings), statement(finding)
+    )
 
 
-def draw_grid(findings: pd.DataFrame, choices: pd.DataFrame, ax: Axes | None) -> Axes:
-    """Draw the first findings by the choices."""
+def _tally(holds: np.ndarray) -> str:
+    untested = np.isnan(holds).sum()
+    return f"{(holds == 1).sum()} of {len(holds) - untested} hold" + (f", {untested} not tested" if untested else "")
+
+
+def survival_chart(findings: pd.DataFrame, choices: pd.DataFrame) -> Chart:
+    """Return a grid of the first findings by the choices, which come from `with_series`."""
     shown = findings.head(FINDINGS_SHOWN)
     cells = choices.merge(shown[KEYS].assign(place=range(len(shown))))
     if cells.empty:
-        return style.nothing(ax, "No other choice was tried")
+        return Chart("No other choice was tried")
     many = cells.groupby("series")["choice"].transform("nunique") > MOST_CHOICES
     order, columns = pd.factorize(cells["series"].where(many, cells["series"] + ": " + cells["choice"].astype(str)))
-    counts = cells.groupby([cells["place"], order]).agg({"holds": ["sum", "size"], "breaks": "any"})
-    ax = style.axes(ax, (WIDTH, grid_height(findings)))
-    colours = np.full((len(shown), len(columns)), np.nan)
-    for (row, column), held, tried, breaks in counts.itertuples():
-        colours[row, column] = breaks
-        text = f"{held}/{tried}" if tried > 1 else "●" if held else "×"
-        ax.text(column, row, text, ha="center", va="center", fontsize=FONT - 2, color=BLACK if breaks else BLUE)
-    edges = (np.arange(n + 1) - 0.5 for n in colours.shape[::-1])
-    ax.pcolormesh(*edges, colours, cmap=ListedColormap([_PALE_BLUE, _PALE_RED]), vmin=0, vmax=1, edgecolor="white")
-    for label, colour in (("holds", _PALE_BLUE), ("breaks", _PALE_RED)):
-        ax.plot([], [], "s", color=colour, label=label)
-    labels = [style.short(name, 44) for name in columns]
-    ax.set_xticks(range(len(columns)), labels, rotation=40, ha="right", rotation_mode="anchor")
-    style.name_rows(ax, list(shown["drug"].map(style.short) + ": " + _feature_names(shown)), 48)
-    title = f"The {len(shown)} strongest of {len(findings):,} findings" * (len(shown) < len(findings))
-    return style.finish(style.legend(ax), title)
-
-
-def grid_height(findings: pd.DataFrame) -> float:
-    return style.height_for(min(len(findings), FINDINGS_SHOWN), 2.2)
+    counts = cells.groupby([cells["place"], order]).agg({"holds": ["sum", "count"], "breaks": "any"})
+    row, column = (counts.index.get_level_values(level).to_numpy() for level in (0, 1))
+    held, tried, breaks = counts.to_numpy(int).T
+    verdicts = np.select([tried == 0, breaks > 0], ["not tested", "breaks"], "holds")
+    layers: list[Layer] = []
+    for verdict, colour in {"holds": PALE_BLUE, "breaks": PALE_RED, "not tested": FAINT}.items():
+        x, y = column[verdicts == verdict], row[verdicts == verdict]
+        layers.append(Boxes(x - 0.48, y - 0.46, x + 0.48, y + 0.46, colour, verdict))
+    texts = [f"{k}/{n}" if n > 1 else "?" if n == 0 else "●" if k else "×" for k, n in zip(held, tried, strict=True)]
+    layers.append(Texts(column, row, texts))
+    names = shown["drug"].map(style.short) + ": " + _feature_names(shown)
+    part = f"The {len(shown)} strongest of {len(findings):,} findings" if len(shown) < len(findings) else ""
+    return Chart("Survival across the grid", layers, Axis(names=list(columns)), Axis(names=list(names)), part)
 
 
 def _feature_names(table: pd.DataFrame) -> pd.Series:
-    names = table["feature"].map(style.short)
+    names = table["feature"].map(feature_label).map(style.short)
     return names + " (" + table["view"] + ")" if table["view"].nunique() > 1 else names

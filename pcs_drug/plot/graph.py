@@ -10,7 +10,8 @@ from matplotlib.collections import LineCollection
 
 from pcs_drug.grid.grid import Grid
 from pcs_drug.plot import style
-from pcs_drug.plot.style import BLUE, FONT, GREY, WIDTH, HasGrid
+from pcs_drug.plot.drawing import FONT, WIDTH, axes, finish
+from pcs_drug.plot.style import BLUE, GREY, HasGrid
 
 _MOST_NODES, _LINE, _LAYERS_AT_FULL_SIZE = 7, 15, 7
 _HALF_NODE = 0.36
@@ -28,7 +29,7 @@ def grid(study: HasGrid, *, ax: Axes | None = None) -> Axes:
     """
     layers = _layers(style.grid_of(study))
     nodes = [_nodes(labels) for labels in layers.values()]
-    ax = style.axes(ax, (WIDTH, graph_height(study.grid)))
+    ax = axes(ax, (WIDTH, 0.7 + 0.32 * max(map(len, nodes))))
     size = (FONT - 1.5) * min(1, _LAYERS_AT_FULL_SIZE / len(layers))
     heights = [np.arange(len(layer)) - (len(layer) - 1) / 2 for layer in nodes]
     edges = [
@@ -47,18 +48,15 @@ def grid(study: HasGrid, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(len(layers)), [f"{name}\n({len(labels):,})" for name, labels in layers.items()])
     half = max(map(len, nodes)) / 2
     ax.set(xlim=(-0.4, len(layers) - 0.6), ylim=(half, -half), yticks=[], frame_on=False)
-    style.finish(ax).tick_params(length=0, labeltop=True, labelbottom=False)
+    finish(ax).tick_params(length=0, labeltop=True, labelbottom=False)
     return ax
 
 
 def _boxed(label: str) -> str:
     """Fit a label into a box of two lines, breaking it between words if that is possible."""
     text = style.short(label, 2 * _LINE)
-    return "\n".join(lines if len(lines := wrap(text, _LINE)) <= 2 else (text[:_LINE], text[_LINE:]))
-
-
-def graph_height(grid: Grid) -> float:
-    return 0.7 + 0.32 * max(len(_nodes(labels)) for labels in _layers(grid).values())
+    lines = wrap(text, _LINE)
+    return "\n".join(lines if len(lines) <= 2 else (text[:_LINE], text[_LINE:]))
 
 
 def _layers(grid: Grid) -> dict[str, Collection[str]]:

@@ -1,29 +1,35 @@
 """The cell lines behind one drug and feature."""
 
-from typing import NamedTuple
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.patches import Rectangle
 
+from pcs_drug.data.labels import feature_label
 from pcs_drug.data.provenance import count
 from pcs_drug.errors import InputError
 from pcs_drug.markers.levels import levels_of
 from pcs_drug.markers.points import marker_table
 from pcs_drug.plot import style
+from pcs_drug.plot.chart import Axis, Boxes, CellLines, Chart, Layer, Segments, Texts
 from pcs_drug.plot.events import event_words
-from pcs_drug.plot.style import BLACK, BLUE, FONT, HasGrid
+from pcs_drug.plot.style import BLACK, HasGrid, Tissues
 
-_LINES_FOR_A_SLOPE, _LINES_FOR_A_BOX = 8, 5
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LINES_FOR_A_SLOPE = 8
+_LINES_FOR_A_BOX = 5
 _HALF_BOX = 0.28
 
 
 class Variable(NamedTuple):
-    """What an axis shows. One of two groups holds 0 and 1, whose names are ``groups``."""
+    """What an axis shows: (lines,) values. One of two groups holds 0 and 1, whose names are ``groups``."""
 
     name: str
-    values: pd.Series
+    values: np.ndarray
     groups: tuple[str, str] | None = None
 
 
@@ -53,73 +59,77 @@ def marker(study: HasGrid, drug: str, feature: str, *, view: str | None = None, 
     view = style.one_view(having or list(levels)[:1], view)
     if view not in levels:
         raise InputError(f"view must be one of {list(levels)}, not {view!r}.")
+    tissues = Tissues(grid)
     points = marker_table(levels[view], grid.drugs[0], feature)
     level, response = variables(points, view, feature)
-    tissues = style.Tissues(grid.data.samples)
-    return draw_marker(level, response, points["tissue"], tissues, style.axes(ax, (6.5, 4.2)), grid.drugs[0])
+    return marker_chart(f"{feature_label(feature)} and {grid.drugs[0]}", level, response, tissues).draw(ax)
 
 
 def variables(points: pd.DataFrame, view: str, feature: str) -> tuple[Variable, Variable]:
-    """Return the level and the response of a table of points."""
+    """Return the level and the response in a table of points, which has a row for each line outside the test set."""
     measure = points.attrs["measure"]
-    is_event = points["level"].dropna().isin([0, 1]).all()
-    name = feature + ", log(x + 1)" * points.attrs["logged"]
-    level = Variable(name, points["level"], event_words(view, feature) if is_event else None)
-    return level, Variable(measure.name, points["response"], measure.classes)
+    values = points["level"].to_numpy()
+    is_event = np.isin(values[~np.isnan(values)], [0, 1]).all()
+    name = feature_label(feature) + (", log(x + 1)" if points.attrs["logged"] else "")
+    level = Variable(name, values, event_words(view, feature) if is_event else None)
+    return level, Variable(measure.name, points["response"].to_numpy(), measure.classes)
 
 
-def draw_marker(
-    level: Variable,
-    response: Variable,
-    tissue: pd.Series,
-    tissues: style.Tissues,
-    ax: Axes,
-    title: str,
-    key: bool = True,
-) -> Axes:
-    """Draw a scatter, boxes for two groups, or the shares of responders in two groups."""
-    both = level.values.notna() & response.values.notna()
+def marker_chart(
+    title: str, level: Variable, response: Variable, tissues: Tissues, subtitle: str = "", one_slope: bool = False
+) -> Chart:
+    """Return a scatter, boxes for two groups, or the shares of responders in two groups.
+
+    A scatter has a slope for each of the largest tissues, or ``one_slope`` for all lines.
+    """
     across, up = (response, level) if response.groups and not level.groups else (level, response)
-    x, y, ylabel = across.values[both].to_numpy(), up.values[both].to_numpy(), style.short(up.name, 44)
+    x, y = across.values, up.values
+    known = np.isfinite(x + y)
+    if not across.groups:
+        if one_slope:
+            slopes = _slope(x[known], y[known], BLACK)
+        else:
+            slopes = [
+                line for lines, colour in _by_tissue(tissues, known) for line in _slope(x[lines], y[lines], colour)
+            ]
+        return Chart(title, [CellLines(x, y, tissues), *slopes], Axis(across.name), Axis(up.name), subtitle)
+    groups = [y[known & (x == group)] for group in (0, 1)]
+    names = [f"{name}\n{count(len(values), 'line')}" for name, values in zip(across.groups, groups, strict=True)]
     if up.groups:
-        _shares(x, y, ax)
-        ylabel = f"Share {style.short(up.groups[1])}"
-    else:
-        spread = 0.9 * _HALF_BOX * style.jitter(len(x)) * bool(across.groups)
-        for mask, look in tissues.of(tissue[both]):
-            ax.plot((x + spread)[mask], y[mask], **look)
-            if not across.groups and tissue[both][mask].nunique(dropna=False) == 1:
-                _slope(x[mask], y[mask], look["color"], ax)
-        ax.locator_params(nbins=5)
-        if across.groups:
-            _boxes(x, y, ax)
-    if across.groups:
-        names = [f"{style.short(name)}\n{count((x == n).sum(), 'line')}" for n, name in enumerate(across.groups)]
-        ax.set_xticks([0, 1], names)
-        ax.set_xlim(-0.5, 1.5)
-    if key:
-        style.legend(ax)
-    return style.finish(ax, style.short(title, 50), xlabel=style.short(across.name, 44), ylabel=ylabel)
+        shares = Axis(f"Share {up.groups[1]}", covers=[0, 1.05])
+        return Chart(title, _shares(groups), Axis(across.name, names), shares, subtitle)
+    lines = CellLines(x + 0.9 * _HALF_BOX * style.jitter(len(x)), y, tissues)
+    return Chart(title, [lines, *_boxes(groups)], Axis(across.name, names), Axis(up.name), subtitle)
 
 
-def _slope(x: np.ndarray, y: np.ndarray, colour: str, ax: Axes) -> None:
-    if len(x) >= _LINES_FOR_A_SLOPE and np.ptp(x) > 0:
-        ends, centred = np.array([x.min(), x.max()]), x - x.mean()
-        ax.plot(ends, y.mean() + centred @ y / (centred @ centred) * (ends - x.mean()), color=colour, linewidth=1)
+def _by_tissue(tissues: Tissues, known: np.ndarray) -> list[tuple[np.ndarray, str]]:
+    """Return the lines and the colour of each look, but for one that mixes several tissues."""
+    looks = [look for look in tissues.looks if look[0] != style.OTHER_TISSUES]
+    return [(known & (tissues.places == place), colour) for place, (_, colour, _) in enumerate(looks)]
 
 
-def _boxes(x: np.ndarray, y: np.ndarray, ax: Axes) -> None:
+def _slope(x: np.ndarray, y: np.ndarray, colour: str) -> list[Layer]:
+    if len(x) < _LINES_FOR_A_SLOPE or np.ptp(x) == 0:
+        return []
+    centred = x - x.mean()
+    start, end = y.mean() + centred @ y / (centred @ centred) * np.array([centred.min(), centred.max()])
+    return [Segments(x.min(), start, x.max(), end, colour)]
+
+
+def _boxes(groups: list[np.ndarray]) -> list[Layer]:
     """The lines themselves are drawn, so a box needs no whiskers. Quartiles of a few lines would be noise."""
-    for group in np.unique(x):
-        low, middle, high = np.quantile(y[x == group], [0.25, 0.5, 0.75])
-        ax.hlines(middle, group - _HALF_BOX, group + _HALF_BOX, BLACK, linewidth=2, zorder=3)
-        if (x == group).sum() >= _LINES_FOR_A_BOX:
-            ax.add_patch(Rectangle((group - _HALF_BOX, low), 2 * _HALF_BOX, high - low, fill=False, zorder=3))
+    layers: list[Layer] = []
+    for place, values in enumerate(groups):
+        if len(values):
+            low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
+            layers.append(Segments(place - _HALF_BOX, middle, place + _HALF_BOX, middle, width=2))
+        if len(values) >= _LINES_FOR_A_BOX:
+            layers.append(Boxes(place - _HALF_BOX, low, place + _HALF_BOX, high, BLACK, hollow=True))
+    return layers
 
 
-def _shares(x: np.ndarray, y: np.ndarray, ax: Axes) -> None:
-    for group in np.unique(x):
-        own = y[x == group]
-        ax.bar(group, own.mean(), 2 * _HALF_BOX, color=BLUE)
-        ax.text(group, own.mean() + 0.02, f"{own.sum():.0f} of {len(own)}", ha="center", fontsize=FONT)
-    ax.set_ylim(0, 1.1)
+def _shares(groups: list[np.ndarray]) -> list[Layer]:
+    shares = np.array([values.mean() if len(values) else np.nan for values in groups])
+    counts = [f"{values.sum():.0f} of {len(values)}" for values in groups]
+    places = np.arange(2)
+    return [Boxes(places - _HALF_BOX, 0, places + _HALF_BOX, shares), Texts(places, shares + 0.05, counts)]

@@ -13,7 +13,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pcs_drug.errors import InputError
-from pcs_drug.plot.style import BLACK, BLUE, GREEN, ORANGE, PINK, RED, SKY, axes, legend
+from pcs_drug.plot.drawing import axes, legend
+from pcs_drug.plot.style import BLACK, BLUE, GREEN, ORANGE, PINK, RED, SKY
 
 _METRICS = {"wrmse": "WRMSE (lower is better)", "r2": "R² (higher is better)"}
 _BASELINES = {"lasso": (BLACK, "x"), "ridge": (GREEN, "+"), "no_sets": ("#777777", "_")}

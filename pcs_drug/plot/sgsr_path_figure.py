@@ -1,11 +1,18 @@
 """SGSR's path: the error as each gene set is taken in."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from pcs_drug.plot import style
-from pcs_drug.plot.style import BLUE, FAINT, GREY, WIDTH
+from pcs_drug.plot.chart import Axis, Chart, Layer, Points, Rule, Segments
+from pcs_drug.plot.style import BLUE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_ROWS = 44
 
@@ -28,10 +35,15 @@ def sgsr_path(table: pd.DataFrame, drug: str | None = None, *, ax: Axes | None =
     >>> [label.get_text() for label in sgsr_path(table).get_yticklabels()]
     ['A', '+ MAPK', '+ ERBB']
     """
-    paths = _paths(style.rows_of(table, ["drug", "summary"], "summaries()", drug=drug))
+    return path_chart(style.rows_of(table, ["drug", "summary"], "summaries()", drug=drug)).draw(ax)
+
+
+def path_chart(summaries: pd.DataFrame) -> Chart:
+    """Return the chart of `sgsr_path`."""
+    paths = _paths(summaries)
     if not paths:
-        return style.nothing(ax, "No SGSR fit accepted a gene set")
-    ax = style.axes(ax, (WIDTH, path_height(table if drug is None else table[table["drug"] == drug])))
+        return Chart("No SGSR fit accepted a gene set")
+    layers: list[Layer] = [Rule(x=1)]
     names: list[str] = []
     starts = []
     for steps, errors in paths:
@@ -39,17 +51,11 @@ def sgsr_path(table: pd.DataFrame, drug: str | None = None, *, ax: Axes | None =
             break
         starts.append(len(names))
         rows = len(names) + np.arange(len(steps))
-        ax.plot(errors, rows, "o-", color=BLUE, markersize=4, linewidth=1)
+        layers += [Segments(errors[:-1], rows[:-1], errors[1:], rows[1:], BLUE), Points(errors, rows, size=4)]
         names += steps
-    ax.axvline(1, color=GREY, linewidth=0.8, linestyle="--", zorder=0)
-    ax.grid(axis="y", color=FAINT, linewidth=0.6)
-    style.name_rows(ax, names, longest=56, bold=starts)
-    title = f"The {len(starts)} of {len(paths):,} fits whose error fell most" * (len(starts) < len(paths))
-    return style.finish(ax, xlabel="Cross-validated error, relative to the start", title=title)
-
-
-def path_height(table: pd.DataFrame) -> float:
-    return style.height_for(min(sum(len(steps) for steps, _ in _paths(table)), _MOST_ROWS))
+    part = f"The {len(starts)} of {len(paths):,} fits whose error fell most" if len(starts) < len(paths) else ""
+    across = Axis("Cross-validated error, relative to the start")
+    return Chart("SGSR's path", layers, across, Axis(names=names, bold=starts), part)
 
 
 def _paths(table: pd.DataFrame) -> list[tuple[list[str], np.ndarray]]:

@@ -16,7 +16,7 @@ from pcs_drug.grid.grid import ScreenRule
 from pcs_drug.grid.product import Axis
 from pcs_drug.markers.signature import Signature
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.report.wording import listed, number, percent
+from pcs_drug.wording import listed, number, percent
 
 TOP, ALPHA = 10, 0.1
 #: For each axis: its stage, and what a study with one choice could add.
@@ -42,13 +42,13 @@ class Call(NamedTuple):
 
 def study_calls(evidence: Evidence) -> list[Call]:
     """Return the calls made after the data were read."""
-    grid, signature = evidence.grid, evidence.signature
-    effects = {row.axis: row for row in evidence.sensitivity.itertuples()}
+    grid, signature = evidence.grid, evidence.fits.signature
+    effects = {row.axis: row for row in evidence.fits.sensitivity.itertuples()}
     axes = {axis.name: axis for axis in (*grid.axes, grid.axes.response, grid.axes.adjustment, grid.omissions) if axis}
     return [
         *(_axis(evidence, axis, effects.get(name)) for name, axis in axes.items()),
         *(_kind(evidence, row) for name, row in effects.items() if name not in axes),
-        *map(Call, [*grid.decisions, *_implied(evidence), *grid.conventions.decisions, *evidence.found.decisions]),
+        *map(Call, [*grid.decisions, *_implied(evidence), *evidence.found.discovery.decisions]),
         *_limits(evidence),
         *([_screen(evidence, grid.screen)] if grid.screen else []),
         *([_top(evidence, signature), _null_check(evidence, signature)] if signature and signature.tallies else []),
@@ -57,7 +57,7 @@ def study_calls(evidence: Evidence) -> list[Call]:
 
 def decision_table(evidence: Evidence) -> pd.DataFrame:
     """Return the data's record and the study's calls as one table."""
-    calls = [*map(Call, [*evidence.grid.data.decisions, *evidence.steps]), *study_calls(evidence)]
+    calls = [*map(Call, [*evidence.grid.data.decisions, *evidence.fits.steps]), *study_calls(evidence)]
     table = pd.DataFrame(
         [asdict(call.decision) | {"perturbed": call.perturbed, "effect": call.effect} for call in calls]
     )
@@ -100,7 +100,7 @@ def _on_findings(evidence: Evidence, column: str, name: str) -> str:
 
 
 def _on_scores(evidence: Evidence, measured: Any) -> str:
-    if np.isnan(measured.r2_range) or (measured.axis == "view" and not evidence.views_compare):
+    if np.isnan(measured.r2_range) or (measured.axis == "view" and not evidence.fits.views_compare):
         return ""
     text = f"Scores: mean R² spans {number(measured.r2_range, 3)}"
     if measured.axis == "response":
@@ -159,7 +159,9 @@ def _screen(evidence: Evidence, screen: ScreenRule) -> Call:
         f"Some model must beat the mean baseline by more than {margin:g} SE (standard errors). Then each model passes "
         f"that beats it at all, and is behind the best by at most {tolerance:.0%} of that model's gain, or {NEAR} SE."
     )
-    passing = [f"{evidence.passing_at(other, tolerance):,} at {other} SE" for other in (0, 1, 2) if other != margin]
+    passing = [
+        f"{evidence.fits.passing_at(other, tolerance):,} at {other} SE" for other in (0, 1, 2) if other != margin
+    ]
     why = "Only a model that predicts may say which features matter."
     by = _author(screen == (MARGIN, TOLERANCE))
     decision = Decision(
@@ -172,7 +174,7 @@ def _screen(evidence: Evidence, screen: ScreenRule) -> Call:
     )
     return Call(
         decision,
-        effect=f"Drugs that keep a model: {evidence.passing_at(margin, tolerance):,}, against {listed(passing)}.",
+        effect=f"Drugs that keep a model: {evidence.fits.passing_at(margin, tolerance):,}, against {listed(passing)}.",
     )
 
 
@@ -185,7 +187,7 @@ def _top(evidence: Evidence, signature: Signature) -> Call:
         for other in (top // 2, top * 2)
         if other
     ]
-    chosen = evidence.grid.conventions.signature_models or ()
+    chosen = evidence.grid.axes.signature_models or ()
     named = [label for label in chosen if label in evidence.grid.axes.model.choices]
     models = f"of {listed(named)}" if named else "model that ranks features"
     choice = f"In the signature, a candidate is among the {top} most stable features of each {models}."

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from pcs_drug.data.labels import plain_label
 from pcs_drug.data.provenance import count
 from pcs_drug.data.splitting import ROLES, UNUSED
 from pcs_drug.decisions import Decision
-from pcs_drug.report.document import Block, Paragraph, Span, Table, Text, flag, folded
+from pcs_drug.report.document import Block, Fold, Paragraph
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.report.wording import listed, percent
+from pcs_drug.report.tables import Table, counts, numbers, text_table, words
+from pcs_drug.report.text import Span, Text, flag, folded
+from pcs_drug.wording import listed, percent
 
 
 def question(evidence: Evidence) -> Iterator[Block]:
@@ -41,26 +44,36 @@ def collection(evidence: Evidence) -> Iterator[Block]:
         f"The dataset has {count(len(data.lines), 'cell line')}{tissues} with a response and at least one omics table."
         + f" {related:,} of them share a group, such as a patient, and stay together in every split." * bool(related)
     )
-    if sources := [decision for decision in data.decisions if decision.stage == "collection"]:
-        yield Table("The sources, as they were read.", ["Source", "Record"], [[d.topic, _record(d)] for d in sources])
-    yield _roles(evidence)
+    sources = [[each.topic, _record(each)] for each in data.decisions if each.stage == "collection"]
+    reference = evidence.grid.reference
+    if reference is not None:
+        size = f"{count(len(reference.drugs), 'drug')} on {count(len(reference.lines), 'cell line')}"
+        yield Paragraph(f"The reference screen has {size}, measured as {reference.measure}.")
+        read = [each for each in reference.decisions if each.stage == "collection" and each not in data.decisions]
+        sources += [[f"Reference: {each.topic}", _record(each)] for each in read]
+    if sources:
+        yield text_table("sources", "The sources, as they were read.", ["Source", "Record"], sources)
+    yield Fold("Cell lines by tissue and role", [_roles(evidence)])
 
 
 def cleaning(evidence: Evidence) -> Iterator[Block]:
-    grid = evidence.grid
-    if repairs := [decision for decision in grid.data.decisions if decision.stage != "collection"]:
-        yield Table(
+    repairs = [decision for decision in evidence.grid.data.decisions if decision.stage != "collection"]
+    if repairs:
+        yield text_table(
+            "cleaning",
             "What was matched, repaired, dropped or noticed when the tables were read and lined up. None of these "
             "calls was perturbed, so their effects were not measured.",
-            ["Source", "Record", "Reason", "By"],
-            [[each.topic, _record(each), reason(each), each.by] for each in repairs],
+            ["Source", "Record", "Reason, and how to overrule it", "By"],
+            [[each.topic, _record(each), each.why or "–", each.by] for each in repairs],
         )
     else:
         yield Paragraph("Nothing had to be repaired or dropped when the tables were lined up.")
-    yield _missing_values(evidence)
-    if evidence.steps:
-        caption = f"What each step did. Every fit learns its own steps, on its training lines. {evidence.steps[0].why}"
-        yield Table(caption, ["Table", "Record"], [[each.topic, _record(each)] for each in evidence.steps])
+    yield Fold("Sizes and missing values", [_missing_values(evidence)])
+    steps = evidence.fits.steps
+    if steps:
+        caption = f"Every fit learns its own steps, on its training lines. {steps[0].why}"
+        table = text_table("steps", caption, ["Table", "Record"], [[each.topic, _record(each)] for each in steps])
+        yield Fold("What each preprocessing step did", [table])
     else:
         yield Paragraph("The models take the tables with no preprocessing.")
 
@@ -84,24 +97,34 @@ def _roles(evidence: Evidence) -> Table:
     tissue = grid.data.samples.get("tissue", pd.Series("All", grid.data.lines))
     table = pd.crosstab(tissue.to_numpy(), grid.roles[split]).reindex(columns=[*ROLES, UNUSED], fill_value=0)
     table = table.loc[table.sum(axis=1).sort_values(ascending=False, kind="stable").index, table.any()]
-    rows = [[str(name), *map("{:,}".format, counts)] for name, *counts in table.itertuples()]
-    total = [["All", *map("{:,}".format, table.sum())]] if len(table) > 1 else []
-    rest = f" The study has {count(len(others), 'other split')}{', with the same test set' * ('test' in table)}."
-    headers = ["Tissue", *(f"{role.replace('train', 'training').capitalize()}>" for role in table)]
-    return Table(f"Cell lines by their role in the split “{split}”.{rest * bool(others)}", headers, rows + total)
+    caption = f"In the split “{split}”."
+    if others:
+        caption += (
+            f" The study has {count(len(others), 'other split')}{', with the same test set' * ('test' in table)}."
+        )
+    if len(table) > 1:
+        table = pd.concat([table.sum().to_frame("All").T, table])
+    columns = [counts(role.replace("train", "training").capitalize(), table[role]) for role in table]
+    return Table("roles by tissue", caption, [words("Tissue", table.index, map(plain_label, table.index)), *columns])
 
 
 def _missing_values(evidence: Evidence) -> Table:
     grid = evidence.grid
     lines = grid.data.lines[grid.development]
-    rows = []
-    for name, frame in {**grid.data.omics, "response": grid.data.response[list(grid.drugs)]}.items():
-        gaps = np.isnan(frame.to_numpy()[frame.index.isin(lines)])
-        shares = [percent(gaps.mean()), percent(gaps.mean(axis=0).max())] if gaps.size else ["–", "–"]
-        rows.append([name, *map("{:,}".format, [*frame.shape, len(gaps), gaps.any(axis=0).sum()]), *shares])
-    return Table(
+    frames = {**grid.data.omics, "response": grid.data.response[list(grid.drugs)]}
+    gaps = [np.isnan(frame.to_numpy())[frame.index.isin(lines)] for frame in frames.values()]
+    shares = [each.mean(axis=0) if each.size else np.array([np.nan]) for each in gaps]
+    columns = [
+        words("Table", frames),
+        counts("Lines", map(len, frames.values())),
+        counts("Columns", [frame.shape[1] for frame in frames.values()]),
+        counts("Development lines", map(len, gaps)),
+        counts("Columns with gaps", [(each > 0).sum() for each in shares]),
+        numbers("Missing", [each.mean() for each in shares], percent),
+        numbers("In the worst column", [each.max() for each in shares], percent),
+    ]
+    caption = (
         "The tables after matching. Missing values are counted on the development lines: those that train or "
-        "validate. A line without a response for a drug is left out for that drug alone.",
-        ["Table", "Lines>", "Columns>", "Development lines>", "Columns with gaps>", "Missing>", "In the worst column>"],
-        rows,
+        "validate. A line without a response for a drug is left out for that drug alone."
     )
+    return Table("missing values", caption, columns)

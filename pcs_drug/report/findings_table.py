@@ -1,71 +1,84 @@
-"""Findings as the rows of a table."""
+"""Findings as the rows of a table. Wherever they are listed, they have these columns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from pcs_drug.data.provenance import count
-from pcs_drug.report.document import Span, Table, Text, aside, flag, folded
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.report.wording import p_value, significant, with_interval
+from pcs_drug.report.tables import Column, Table, estimates, exported, numbers, words
+from pcs_drug.report.text import Span, Text, aside, flag, folded
+from pcs_drug.wording import p_value, significant
 
 
-def findings_table(evidence: Evidence, findings: Sequence[Any], caption: str = "") -> Table:
-    """Tabulate findings, without the columns that would say nothing. One without a caption is a drug's, and brief."""
-    whole = findings if caption else []
-    pathways = evidence.drug_info["pathway"]
-    columns: dict[str, list[Text]] = {
-        "Drug": [_drugs(evidence, row) for row in whole],
-        "Drug's pathway": [pathways[row.drug] * (row.scope != "general") for row in whole] if pathways.any() else [],
-        "Feature": [_feature(evidence, row) for row in findings],
-        "View": [row.view for row in findings] if len(evidence.found.levels) > 1 else [],
-        "Direction": [evidence.found.direction(row) for row in findings],
-        "Effect (95% interval)>": [_effect(evidence, row) for row in findings],
-        "q>": [p_value(row.q_value) for row in findings],
-        "Lines>": [_lines(row) for row in whole],
-        "Scope": [row.scope for row in whole],
-        "Breaks under": [folded(evidence.found.breaks(row), 2, "; ") or "nothing" for row in findings],
-        "Test set": [test_verdict(row) for row in findings] if evidence.found.tested else [],
-    }
-    menus = ["Drug's pathway", "View", "Scope"] if caption else []
-    return Table.of(caption, columns, menus, evidence.found.table if caption else None)
+def findings_table(evidence: Evidence, findings: Sequence[Any], name: str, caption: Text) -> Table:
+    """Tabulate rows of `Found`, without the columns that would say nothing. The export has all of ``findings()``."""
+    found = evidence.found
+    has_several_drugs = len({row.drug for row in findings}) > 1
+
+    def text(title: str, field: str, cell: Any = None, menu: bool = False) -> Column:
+        cells = None if cell is None else map(cell, findings)
+        return words(title, [getattr(row, field) for row in findings], cells, field=field, menu=menu)
+
+    def annotation(field: str) -> Column:
+        known = evidence.drug_info[field].to_dict()
+        values = ["" if found.is_general(row) else known[row.drug] for row in findings]
+        return Column(field.title(), {field: values}, menu=True)
+
+    lines = numbers("Lines", [row.n_lines for row in findings], field="n_lines")
+    columns = [
+        text("Drug", "drug", lambda row: _drugs(evidence, row)).only_if(has_several_drugs),
+        text("Feature", "feature", lambda row: _feature(evidence, row)),
+        text("View", "view", menu=True).only_if(len(found.levels) > 1),
+        text("Direction", "direction", found.direction, menu=True),
+        effect_column(evidence, findings),
+        numbers("q", [row.q_value for row in findings], p_value, field="q_value"),
+        replace(lines, cells=[_lines(row) for row in findings]),
+        text("Breaks under", "breaks_under", lambda row: folded(found.breaks(row), 1, "; ") or "nothing"),
+        *([text("Test set", "test_holds", test_verdict)] if found.tested else []),
+        replace(text("Scope", "scope", menu=True), cells=None),
+        *(annotation(field) for field in ("target", "pathway") if evidence.drug_info[field].any()),
+        Column("", {"label": [found.label(row) for row in findings]}),
+        exported(findings),
+    ]
+    return Table(name, caption, columns)
+
+
+def effect_column(evidence: Evidence, findings: Sequence[Any]) -> Column:
+    """Return the effects and their intervals. One that is not on the study's first response says what it is on."""
+    column = estimates("Effect (95% interval)", findings)
+    usual = evidence.found.discovery.comparisons.units(0)
+    cells = [
+        cell if row.units == usual else [*cell, " ", aside(f"in {row.units}")]  # type: ignore[list-item]
+        for row, cell in zip(findings, column.cells or (), strict=True)
+    ]
+    return replace(column, cells=cells)
 
 
 def test_verdict(finding: Any) -> Text:
-    if pd.isna(finding.test_p_value):
+    if np.isnan(finding.test_p_value):
         return "not testable"
     figures = aside(f"{significant(finding.test_effect)}, p\xa0{p_value(finding.test_p_value)}")
     return ["holds" if finding.test_holds else flag("not confirmed"), " ", figures]
 
 
 def _drugs(evidence: Evidence, finding: Any) -> Text:
-    drugs = evidence.found.drugs_of(finding)
-    if len(drugs) == 1:
+    if not evidence.found.is_general(finding):
         return evidence.link(finding.drug)
-    return [
-        evidence.link(finding.drug),
-        " ",
-        aside(f"and {count(len(drugs) - 1, 'other')}", evidence.found.link(finding).target),
-    ]
+    others = count(len(evidence.found.drugs_of(finding)) - 1, "other")
+    return [evidence.link(finding.drug), " ", aside(f"and {others}: general", evidence.found.link(finding).target)]
 
 
 def _feature(evidence: Evidence, finding: Any) -> Text:
-    link, others = (
-        Span(finding.feature, "strong", evidence.found.link(finding).target),
-        evidence.found.stand_ins(finding),
-    )
-    names = ", ".join(each.text for each in others[:2]) + f" +{len(others) - 2:,}" * (len(others) > 2)
-    return [link, " ", aside(f"or {names}", link.target)] if others else link
-
-
-def _effect(evidence: Evidence, finding: Any) -> Text:
-    value, _, interval = with_interval(finding.effect, finding.lower, finding.upper, None).partition(" ")
-    text: list[str | Span] = [value, " ", aside(interval)]
-    return (
-        text if finding.units == evidence.grid.response().measure.name else [*text, " ", aside(f"in {finding.units}")]
-    )
+    link = evidence.found.link(finding)._replace(style="strong")
+    others: list[Span] = evidence.found.stand_ins(finding)
+    if not others:
+        return link
+    rest = f" +{len(others) - 2:,}" if len(others) > 2 else ""
+    return [link, " ", aside(f"or {', '.join(each.text for each in others[:2])}{rest}", link.target)]
 
 
 def _lines(finding: Any) -> str:
-    return ("" if pd.isna(finding.carriers) else f"{finding.carriers:,.0f} of ") + f"{finding.n_lines:,}"
+    return ("" if np.isnan(finding.carriers) else f"{finding.carriers:,.0f} of ") + f"{finding.n_lines:,}"

@@ -1,111 +1,145 @@
 """A study's findings as the report reads them: numbered from the strongest, with links and words."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pcs_drug.data.labels import feature_label, feature_labels, plain_label
 from pcs_drug.data.measure import Measure
 from pcs_drug.markers.discovery import Discovery
-from pcs_drug.markers.evidence import Reason
 from pcs_drug.plot.events import event_words
-from pcs_drug.plot.finding_figures import KEYS, strongest_first, with_series
-from pcs_drug.report.document import Span
-from pcs_drug.report.wording import listed
-
-_CELLS_AT_ONCE, _DRUGS_AT_ONCE = 1_000_000, 96
+from pcs_drug.plot.finding_figures import KEYS, Choices, strongest_first, with_series
+from pcs_drug.report.text import Span
+from pcs_drug.wording import listed
 
 
 class Found:
-    """A ``finding`` below is one of `rows`, whose ``Index`` is its place in `table`."""
+    """The findings of a `Discovery`.
+
+    Attributes
+    ----------
+    unsorted, table
+        ``findings()``, as it is and from the strongest.
+    rows
+        The rows of ``table``, as named tuples whose ``Index`` is their place. The methods take one as ``finding``.
+    of_drug
+        Each drug's findings, and then the general ones that are listed under another drug but mark it too.
+    """
 
     def __init__(self, discovery: Discovery) -> None:
-        self._discovery, self._grid = discovery, discovery.grid
-        self.unsorted, self.searched = discovery.findings(), bool(discovery.searches)
+        self.discovery = discovery
+        self._grid = discovery.grid
+        self.unsorted = discovery.findings()
         table = strongest_first(self.unsorted)
-        signals = discovery.signals.loc[table.index]
-        self._stand_ins, self._marked = signals["stand_in_columns"].tolist(), signals["marked"].tolist()
-        self._measures = [discovery.comparisons.measure(n) for n in signals["comparison"]]
+        self._signals: list[Any] = list(discovery.signals.loc[table.index].itertuples())
         self.table = table.reset_index(drop=True)
         self.rows: list[Any] = list(self.table.itertuples())
-        self.full_lists = (table[table["scope"] != "general"].groupby(["drug", "view"]).size() >= discovery.top).sum()
         self.tested = "test_p_value" in table and len(table) > 0
-        self.survival, self.unused_columns = discovery.survival(), discovery.unused_columns()
-        self.rule, self.decisions = discovery.rule, discovery.decisions
-        self.holding, self.effect_meaning = discovery.holding, discovery.effect_meaning
-        self.levels = {view: prepared.levels for view, prepared in discovery.views.items()}
-        self.reasons = [discovery.reasons[reason] for reason in Reason]
-        self.directions = [discovery.comparisons.direction(sign, 0) for sign in (-1, 1)]
+        self.levels = {name: view.levels for name, view in discovery.views.items()}
+        self.by_key = {(row.drug, row.view, row.feature): row for row in self.rows}
+        self.of_drug: dict[str, list[Any]] = defaultdict(list)
+        for finding in sorted(self.rows, key=self.is_general):
+            for drug in self.drugs_of(finding):
+                self.of_drug[drug].append(finding)
+
+    @cached_property
+    def survival(self) -> pd.DataFrame:
+        return self.discovery.survival()
+
+    @cached_property
+    def unused_columns(self) -> pd.DataFrame:
+        return self.discovery.unused_columns()
 
     @cached_property
     def choices(self) -> pd.DataFrame:
         """`survival`, with each finding's ``row`` and each choice's ``series``."""
         return with_series(self.survival).merge(self.table[KEYS].reset_index(names="row"))
 
-    def title(self, finding: Any) -> str:
-        return f"{finding.feature} and {'general sensitivity' if finding.scope == 'general' else finding.drug}"
+    @cached_property
+    def full_lists(self) -> int:
+        """The number of lists, of one drug in one view, that have as many findings as were asked for."""
+        sizes = self.table[self.table["scope"] != "general"].groupby(["drug", "view"]).size()
+        return int((sizes >= self.discovery.top).sum())
 
-    def link(self, finding: Any) -> Span:
-        return Span(finding.feature, target=f"finding-{finding.Index + 1}")
+    @cached_property
+    def labels(self) -> dict[str, list[str]]:
+        """The readable name of each feature, by view."""
+        return {view: feature_labels(levels.features.tolist()) for view, levels in self.levels.items()}
+
+    def choices_of(self, finding: Any) -> Choices:
+        columns, places = self._choice_columns
+        return Choices._make(column[places.get(finding.Index, [])] for column in columns)
+
+    def is_general(self, finding: Any) -> bool:
+        return bool(finding.scope == "general")
+
+    def label(self, finding: Any) -> str:
+        return self.labels[finding.view][self._signals[finding.Index].column]
+
+    def title(self, finding: Any) -> str:
+        return f"{self.label(finding)} and {'general sensitivity' if self.is_general(finding) else finding.drug}"
+
+    def link(self, finding: Any, text: str = "") -> Span:
+        return Span(text or self.label(finding), target=f"finding-{finding.Index + 1}")
 
     def feature_link(self, view: str, feature: str, text: str = "") -> Span:
         """Return a link to what the page knows of any feature."""
         return self._link(view, self._columns[view].get_loc(feature), text)
 
     def stand_ins(self, finding: Any) -> list[Span]:
-        return [self._link(finding.view, column) for column in self._stand_ins[finding.Index]]
+        return [self._link(finding.view, column) for column in self._signals[finding.Index].stand_in_columns]
 
     def drugs_of(self, finding: Any) -> list[str]:
         """Return the drugs that a finding marks, its strongest first."""
-        marked = self._marked[finding.Index] if finding.scope == "general" else ()
+        marked = self._signals[finding.Index].marked if self.is_general(finding) else ()
         return list(dict.fromkeys([finding.drug, *(self._grid.arrays.drugs[drug] for drug in marked)]))
 
     def level_words(self, finding: Any) -> tuple[str, str]:
-        return ("low", "high") if pd.isna(finding.carriers) else event_words(finding.view, finding.feature)
+        return ("low", "high") if np.isnan(finding.carriers) else event_words(finding.view, finding.feature)
 
     def direction(self, finding: Any) -> str:
         return f"{self.level_words(finding)[1]}: {finding.direction}"
+
+    def subject(self, finding: Any) -> str:
+        """Say what the marked lines have, such as "high ERBB2 (rna)" or "BRAF mutation"."""
+        label, level = self.label(finding), self.level_words(finding)[1]
+        view = f" ({finding.view})" if len(self.levels) > 1 else ""
+        if level == "high":
+            return f"high {label}{view}"
+        if label.endswith((" mutation", " fusion", " gain", " loss", " amplification", " deletion")):
+            return label
+        return f"{label}{view}" if level == "present" else f"{level} {label}"
+
+    def predicate(self, finding: Any, drug: str) -> str:
+        """Say how the marked lines respond, such as "are more sensitive to Lapatinib"."""
+        return responding(finding.direction, self.measure(finding), drug)
 
     def breaks(self, finding: Any) -> list[str]:
         return finding.breaks_under.split("; ") if finding.breaks_under else []
 
     def held_fixed(self, finding: Any) -> str:
-        """Name the sample columns that are held fixed in a finding's effect."""
-        columns = self._grid.adjustments[finding.adjustment].columns
-        return listed(name for name in columns if self._varies[name])
+        """Name all that is held fixed in a finding's effect."""
+        adjustment = self._grid.adjustments[finding.adjustment]
+        names = [plain_label(name) for name in adjustment.columns if self._varies[name]]
+        if adjustment.general:
+            names.append("general sensitivity" if adjustment.general == 1 else f"{adjustment.general} shared patterns")
+        features = self.levels[finding.view].features
+        return listed([*names, *(feature_label(features[column]) for column in self._signals[finding.Index].given)])
 
     def measure(self, finding: Any) -> Measure:
         """Return what a finding's effect is on."""
-        return self._measures[finding.Index]
-
-    def points(self, finding: Any) -> pd.DataFrame:
-        return self._discovery.points(finding.drug, finding.view, finding.feature)
-
-    def marks(self, view: str) -> Iterator[dict[str, np.ndarray]]:
-        """Yield (drugs, features) arrays for a few drugs at a time. ``finding`` is a number from 1, or 0."""
-        drugs, own = self._grid.drugs, self.table[self.table["view"] == view]
-        by_rank = np.zeros((len(drugs), 1 + np.max(own["rank"].to_numpy(), initial=0)), dtype=int)
-        by_rank[pd.Index(drugs).get_indexer(own["drug"]), own["rank"]] = own.index + 1
-        general, shared = np.zeros(len(self._columns[view]), dtype=int), own[own["scope"] == "general"]
-        general[self._columns[view].get_indexer(shared["feature"])] = shared.index + 1
-        turns, step = (
-            np.array([self._discovery.comparisons.signs[each.response] for each in self._discovery.comparisons.labels]),
-            min(1 + _CELLS_AT_ONCE // len(general), _DRUGS_AT_ONCE),
-        )
-        for start in range(0, len(drugs), step):
-            marks = self._discovery.evidence(view, drugs[start : start + step])
-            numbers = np.take_along_axis(by_rank[start : start + step], marks.finding, axis=1)
-            yield {
-                "correlation": marks.correlation * turns[marks.comparison],
-                "finding": np.where(marks.reason == Reason.GENERAL_ELSEWHERE, general, numbers),
-                **{name: getattr(marks, name) for name in ("rank", "q_value", "reason")},
-            }
+        return self.discovery.comparisons.measure(self._signals[finding.Index].comparison)
 
     def _link(self, view: str, column: int, text: str = "") -> Span:
         anchor = f"feature-{list(self.levels).index(view) + 1}-{column + 1}"
-        return Span(text or self._columns[view][column], target=anchor)
+        return Span(text or self.labels[view][column], target=anchor)
+
+    @cached_property
+    def _choice_columns(self) -> tuple[Choices, dict[Any, np.ndarray]]:
+        return Choices.of(self.choices), self.choices.groupby("row").indices
 
     @cached_property
     def _columns(self) -> dict[str, pd.Index]:
@@ -114,3 +148,17 @@ class Found:
     @cached_property
     def _varies(self) -> dict[str, bool]:
         return (self._grid.data.samples[self._grid.development].nunique() > 1).to_dict()
+
+
+def responding(direction: str, measure: Measure, drug: str) -> str:
+    """Put a ``direction`` into the words that follow "these lines". One that is not known is never guessed.
+
+    >>> responding("sensitive", Measure(), "X"), responding("lower response", Measure("score"), "X")
+    ('are more sensitive to X', 'have a lower score with X')
+    """
+    if direction in ("sensitive", "resistant"):
+        return f"are more {direction} to {drug}"
+    higher = direction == "higher response"
+    if measure.classes:
+        return f"are {'more' if higher else 'less'} often “{measure.classes[1]}” with {drug}"
+    return f"have a {'higher' if higher else 'lower'} {measure.name} with {drug}"

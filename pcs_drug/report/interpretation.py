@@ -1,15 +1,16 @@
 """The part on interpretation: what breaks the findings, what drugs share, and the limits."""
 
+from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 
-from pcs_drug import plot
 from pcs_drug.data.provenance import count
-from pcs_drug.plot.finding_figures import MOST_CHOICES, draw_grid, grid_height
-from pcs_drug.plot.markers import signature_height
-from pcs_drug.report.document import Block, Bullets, Figure, Paragraph, Section, Span, Table, Text, folded
+from pcs_drug.plot.finding_figures import MOST_CHOICES, survival_chart
+from pcs_drug.plot.signature_figures import signature_chart
+from pcs_drug.report.document import Block, Bullets, Figure, Fold, Paragraph, Section
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.report.wording import listed, percent
+from pcs_drug.report.tables import Table, counts, numbers, prose, words
+from pcs_drug.report.text import Span, Text, folded
+from pcs_drug.wording import listed, percent
 
 _FEW_PERTURBATIONS = 20
 
@@ -19,57 +20,70 @@ def interpretation(evidence: Evidence) -> Iterator[Block]:
         yield Paragraph("There is no finding to interpret. That does not show that no marker exists.")
     if len(evidence.found.survival):
         yield Section("survival", "What breaks the findings", list(_survival(evidence)))
-    if len(unused := evidence.found.unused_columns):
+    unused = evidence.found.unused_columns
+    if len(unused):
         advice = "To hold one fixed, name it in discover(adjust=...), in --adjust, or in the study's adjustments."
         yield Section("unused", "Columns not held fixed", [Bullets(unused["sentence"].tolist()), Paragraph(advice)])
-    if shared := list(_shared(evidence)):
+    shared = list(_shared(evidence))
+    if shared:
         yield Section("shared", "What drugs share", shared)
     yield Section("limits", "Limits", [Bullets(list(_limits(evidence)))])
 
 
 def _survival(evidence: Evidence) -> Iterator[Block]:
     findings, survival = evidence.found.table, evidence.found.choices
-    yield Paragraph(f"Each finding was measured again under each other choice, one at a time. {evidence.found.holding}")
+    yield Paragraph(
+        f"Each finding was measured again under each other choice, one at a time. {evidence.found.discovery.holding}"
+    )
     caption = (
         f"A series of more than {MOST_CHOICES} choices is one column, which counts those under which a finding holds."
     )
-    drawing = partial(draw_grid, findings, survival)
-    yield Figure("Survival across the grid", caption, [(grid_height(findings), [drawing])])
-    broken = survival.groupby(["axis", "kind", "row"], sort=False, observed=True)["breaks"].first()
-    counts = broken.groupby(["axis", "kind"], sort=False, observed=True).agg(["size", "sum", "mean"])
-    yield Table(
-        "Each choice, or series of resamples, from the one that breaks the largest share of the findings.",
-        ["Axis", "Choice", "Findings tried>", "Broken>", "Share>"],
-        [
-            [*key, f"{size:,}", f"{broke:,}", percent(share)]
-            for key, size, broke, share in counts.sort_values("mean", ascending=False, kind="stable").itertuples()
-        ],
-        menus=["Axis"],
-    )
+    yield Fold("Each finding under each choice", [Figure(survival_chart(findings, survival), caption)])
+    by_finding = survival.groupby(["axis", "kind", "row"], sort=False, observed=True)
+    verdicts = by_finding["breaks"].first().astype(float).where(by_finding["holds"].count() > 0)
+    table = verdicts.groupby(["axis", "kind"], sort=False, observed=True).agg(["size", "count", "sum", "mean"])
+    table = table.sort_values("mean", ascending=False, kind="stable").reset_index()
+    untested = table["size"] - table["count"]
+    columns = [
+        words("Axis", table["axis"], menu=True),
+        words("Choice", table["kind"]),
+        counts("Findings tested", table["count"]),
+        counts("Could not be tested", untested).only_if(untested.any()),
+        counts("Broken", table["sum"]),
+        numbers("Share", table["mean"], percent),
+    ]
+    caption = "Each choice, or series of resamples, from the one that breaks the largest share of the findings."
+    yield Fold("How many findings each choice breaks", [Table("what breaks the findings", caption, columns)])
 
 
 def _shared(evidence: Evidence) -> Iterator[Block]:
-    specific = evidence.found.table[evidence.found.table["scope"] != "general"]
-    if specific.duplicated(["view", "feature"]).any():
-        caption = "Specific findings only. A feature that several drugs share may point to a common mechanism."
-        drawing = partial(plot.signature, specific)
-        yield Figure("Findings across drugs", caption, [(signature_height(specific), [drawing])])
+    found = evidence.found
+    particular = found.table[found.table["scope"] != "general"]
+    if particular.duplicated(["view", "feature"]).any():
+        caption = "General findings are left out. A feature that several drugs share may point to a common mechanism."
+        yield Fold("Findings across drugs", [Figure(signature_chart(particular), caption)])
     for kind, groups in evidence.drug_groups.items():
-        rows: list[list[Text]] = []
-        for name, drugs in sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])):
-            if len(drugs) == 1:
-                break
-            own = specific[specific["drug"].isin(drugs)]
-            common = own.groupby(["view", "feature", "direction"], sort=False).size()
-            features = [
-                evidence.found.feature_link(view, feature, f"{feature} ({direction}, {count(n, 'drug')})")
-                for (view, feature, direction), n in common.sort_values(ascending=False, kind="stable").items()
-                if n > 1
-            ]
-            rows.append([name, f"{len(drugs):,}", folded(map(evidence.link, drugs), 4), folded(features, 4) or "none"])
-        caption = f"Drugs that have a {kind} in common, with the specific findings that two or more of them share."
-        if rows:
-            yield Table(caption, [kind.title(), "Drugs>", "Names", "Shared findings"], rows)
+        names = sorted((name for name in groups if len(groups[name]) > 1), key=lambda name: (-len(groups[name]), name))
+        columns = [
+            words(kind.title(), names),
+            counts("Drugs", [len(groups[name]) for name in names], field="n_drugs"),
+            prose("Names", [folded(map(evidence.link, groups[name]), 4) for name in names]),
+            prose("Shared findings", [folded(_in_common(evidence, groups[name]), 4) or "none" for name in names]),
+        ]
+        caption = f"Drugs that have a {kind} in common, with the findings that two or more of them share."
+        if names:
+            yield Fold(f"By {kind}", [Table(f"findings by {kind}", caption, columns)])
+
+
+def _in_common(evidence: Evidence, drugs: list[str]) -> Iterator[Span]:
+    found = evidence.found
+    findings = [row for drug in drugs for row in found.of_drug[drug] if not found.is_general(row)]
+    for (view, feature, direction), n in Counter(
+        (row.view, row.feature, row.direction) for row in findings
+    ).most_common():
+        if n > 1:
+            link = found.feature_link(view, feature)
+            yield link._replace(text=f"{link.text} ({direction}, {count(n, 'drug')})")
 
 
 def _limits(evidence: Evidence) -> Iterator[Text]:
@@ -81,9 +95,10 @@ def _limits(evidence: Evidence) -> Iterator[Text]:
         )
         yield "The false discovery rate is that of the whole list. It does not say which findings are the false ones."
     yield "A drug with no finding may still have markers: weak, rare, or not among the features measured."
-    if fixed := [name for name in ("adjustment", "response", "preprocessing") if not getattr(axes, name).varies]:
+    fixed = [name for name in ("adjustment", "response", "preprocessing") if not getattr(axes, name).varies]
+    if fixed:
         yield f"Only one choice of {listed(fixed)} was tried, so it is not known whether the results survive others."
-    if evidence.tallies and len(axes.perturbation.choices) < _FEW_PERTURBATIONS:
+    if evidence.fits.tallies and len(axes.perturbation.choices) < _FEW_PERTURBATIONS:
         yield f"Stability was judged on only {count(len(axes.perturbation.choices), 'perturbation')}, so it is rough."
-    if evidence.test_scores.empty and len(evidence.scores):
+    if evidence.fits.test_scores.empty and len(evidence.fits.scores):
         yield ["No score here comes from a ", Span("test set", target="test"), "; all are from validation."]

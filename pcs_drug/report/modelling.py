@@ -1,52 +1,70 @@
 """The part on modelling: the grid, its judgment calls and the prediction check."""
 
 from collections.abc import Iterator
-from functools import partial
 from math import comb
 
 import pandas as pd
 
-from pcs_drug import plot
 from pcs_drug.analysis.comparison import RESAMPLES
 from pcs_drug.data.provenance import count
-from pcs_drug.plot.graph import graph_height
-from pcs_drug.plot.predictability import specification_height
-from pcs_drug.plot.style import height_for
+from pcs_drug.plot.predictability import scores_chart, specification_chart
 from pcs_drug.report import verdicts
 from pcs_drug.report.calls import Call, study_calls
 from pcs_drug.report.data_parts import named, reason
-from pcs_drug.report.document import Block, Figure, Paragraph, Section, Span, Table, Text, aside, flag, strong
+from pcs_drug.report.document import Block, Figure, Fold, Paragraph, Section
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.settings import describe
 from pcs_drug.report.stable_features import pathways, signature, stability
-from pcs_drug.report.wording import capitalised, listed, number, p_value, with_error, with_interval
+from pcs_drug.report.tables import Column, Table, counts, estimates, exported, numbers, prose, text_table, words
+from pcs_drug.report.text import Span, Text, aside, flag, folded, strong
+from pcs_drug.wording import capitalised, listed, number, p_value, with_error
+
+#: For each axis: its part in the findings, and the option of a Study that declares it.
+_AXES = {
+    "view": ("Made the findings: each view is searched, at one error rate for all.", "views"),
+    "response": ("Made the findings: every choice is searched, and the error rate pays for that.", "responses"),
+    "adjustment": ("Made the findings: every choice is searched, and the error rate pays for that.", "adjustments"),
+    "preprocessing": ("The first choice made the findings. Any others tested them.", "preprocessing"),
+    "split": ("Tested the findings, if there are several, and scored the models.", "splits"),
+    "perturbation": ("Tested the findings, and measured how often the models choose them.", "perturbations"),
+    "omission": ("Tested the findings.", "omissions"),
+    "model": ("Made and removed no finding. Each model says whether it chooses one.", "models"),
+}
 
 
 def modelling(evidence: Evidence) -> Iterator[Block]:
     yield Section("grid", "The grid", list(_grid(evidence)))
     yield Section("calls", "Judgment calls", list(_calls(evidence)))
     yield Section("prediction", "Prediction check", list(_prediction(evidence)))
-    if len(evidence.comparison):
+    if len(evidence.fits.comparison):
         yield Section("comparison", "Model comparison", list(_comparison(evidence)))
     yield Section("stability", "Stability analysis", list(stability(evidence)))
-    if evidence.signature:
-        yield Section("signature", "staDRIP's signature", list(signature(evidence, evidence.signature)))
+    if evidence.fits.signature:
+        yield Section("signature", "staDRIP's signature", list(signature(evidence, evidence.fits.signature)))
     if evidence.grid.gene_set_models():
         yield Section("pathways", "Gene sets in the models", list(pathways(evidence)))
 
 
 def _grid(evidence: Evidence) -> Iterator[Block]:
     grid = evidence.grid
-    perturbed = sum(total.fits for runs in evidence.tallies.values() for total in runs.values())
+    perturbed = sum(total.fits for runs in evidence.fits.tallies.values() for total in runs.values())
     yield Paragraph(
         "The grid holds the choices that the study varies. The prediction check "
-        f"rests on {count(len(evidence.fits), 'unperturbed fit')}, and the stability analysis on "
+        f"rests on {count(len(evidence.fits.distinct), 'unperturbed fit')}, and the stability analysis on "
         f"{count(perturbed, 'fit')} to perturbed training lines."
     )
-    caption = "A path from left to right is one analysis. Only the fits that a question needs are run."
-    caption += " A white box has no alternative." * any(len(axis.choices) == 1 for axis in grid.axes)
-    yield Figure("The grid", caption, [(graph_height(grid), [partial(plot.grid, evidence)])])
-    ranking = {run.model for runs in evidence.tallies.values() for run in runs}
+    declared = (*grid.axes, grid.axes.response, grid.axes.adjustment, grid.omissions)
+    choices = {axis.name: list(axis.choices) for axis in declared if axis}
+    names = [name for name in _AXES if name in choices]
+    columns = [
+        words("Axis", names),
+        prose("Choices", [folded(choices[name], 3) for name in names]),
+        words("Its part", [_AXES[name][0] for name in names]),
+        prose("To overrule it", [Span(f"{_AXES[name][1]}=", "code") for name in names]),
+    ]
+    caption = "Which axes made the findings, and which tested them. The options are those of Study and discover."
+    yield Table("axes", caption, columns)
+    ranking = {run.model for runs in evidence.fits.tallies.values() for run in runs}
     rows = []
     for label in grid.axes.model.choices:
         scored, resampled = (
@@ -55,10 +73,10 @@ def _grid(evidence: Evidence) -> Iterator[Block]:
         )
         use = "Ranks features" if label in ranking else "Scored only"
         settings = scored if scored == resampled else f"{scored}; on perturbed lines, {resampled}"
-        rows.append([label, "Prediction only" if label in evidence.prediction_only else use, settings])
+        rows.append([label, "Prediction only" if label in evidence.fits.prediction_only else use, settings])
     caption = "The models, with the settings that differ from their defaults."
-    caption += " A prediction-only model says nothing about single features." * bool(evidence.prediction_only)
-    yield Table(caption, ["Model", "Use", "Settings"], rows)
+    caption += " A prediction-only model says nothing about single features." * bool(evidence.fits.prediction_only)
+    yield Fold("The models", [text_table("models", caption, ["Model", "Use", "Settings"], rows)])
 
 
 def _calls(evidence: Evidence) -> Iterator[Block]:
@@ -73,25 +91,26 @@ def _calls(evidence: Evidence) -> Iterator[Block]:
             ".",
         ]
     )
-    yield Table(
-        "Each call, who made it, and its effect. The overlap of the models' top features is the number that two "
-        "choices share, as a share of those in either, averaged over drugs and views.",
-        ["Call", "Choice and alternatives", "Reason", "Effect"],
-        [_call_row(call) for call in calls],
+    caption = (
+        "The overlap of the models' top features is the number that two choices share, as a share of those in either, "
+        "averaged over drugs and views."
     )
-    if rules := [call.decision for call in every if not call.decision.alternatives]:
-        rows = [[capitalised(rule.topic), [rule.choice, *named(rule)], rule.why] for rule in rules]
-        yield Table("The rules by which those choices were carried out.", ["Topic", "Rule", "Reason"], rows)
-    name, metric = evidence.metric
-    scores = evidence.fits[evidence.fits["response"] == evidence.first_response].dropna(subset=metric)
-    parts = [("", scores)] if evidence.views_compare else [(f" of {view}", own) for view, own in scores.groupby("view")]
-    for view, own in parts:
-        if len(own) > own["drug"].nunique():
-            caption = (
-                f"Validation {name} under each combination of choices. The squares below a point show its choices."
-            )
-            curve = partial(plot.specification_curve, own, metric)
-            yield Figure(f"Specification curve{view}", caption, [(specification_height(own), [curve])])
+    table = text_table(
+        "calls", caption, ["Call", "Choice and alternatives", "Reason", "Effect of it"], map(_call_row, calls)
+    )
+    yield Fold("Each call, who made it, and its effect", [table])
+    rules = [call.decision for call in every if not call.decision.alternatives]
+    if rules:
+        rows: list[list[Text]] = [[capitalised(rule.topic), [rule.choice, *named(rule)], rule.why] for rule in rules]
+        table = text_table("rules", "", ["Topic", "Rule", "Reason"], rows)
+        yield Fold("The rules by which those choices were carried out", [table])
+    fits = evidence.fits
+    scores = fits.distinct[fits.distinct["response"] == fits.first_response].dropna(subset=fits.metric)
+    parts = [("", scores)] if fits.views_compare else [(f" of {view}", part) for view, part in scores.groupby("view")]
+    caption = f"Validation {fits.metric_name} under each combination of choices, which the squares below a point show."
+    for view, part in parts:
+        if len(part) > part["drug"].nunique():
+            yield Fold(f"Specification curve{view}", [Figure(specification_chart(part, fits.metric), caption)])
 
 
 def _call_row(call: Call) -> list[Text]:
@@ -106,10 +125,11 @@ def _call_row(call: Call) -> list[Text]:
 
 
 def _prediction(evidence: Evidence) -> Iterator[Block]:
-    if evidence.scores.empty:
+    if evidence.fits.scores.empty:
         yield Paragraph("No model could be fitted, so there is nothing to check.")
         return
-    (name, metric), best = evidence.metric, evidence.best.sort_values("over", ascending=False, kind="stable")
+    name, metric = evidence.fits.metric_name, evidence.fits.metric
+    best = evidence.fits.best.sort_values("over", ascending=False, kind="stable")
     brier = " For two classes, R² is the Brier skill score, and an AUROC of 0.5 is chance." * (metric == "auroc")
     yield Paragraph(
         "Each model is fitted on training lines and scored on validation lines, which it has not seen. An R² of 1 is "
@@ -120,60 +140,67 @@ def _prediction(evidence: Evidence) -> Iterator[Block]:
     )
     if evidence.grid.screen:
         yield Paragraph("The screen that chose the models to refit has a rule of its own, and compares with the mean.")
-    if not evidence.views_compare:
-        sizes = listed(f"{len(lines):,} for {view}" for view, lines in evidence.validation_lines.items())
+    if not evidence.fits.views_compare:
+        sizes = listed(f"{len(lines):,} for {view}" for view, lines in evidence.fits.validation_lines.items())
         yield Paragraph(
             f"The views are scored on different lines ({sizes}), so each is judged against its own baseline."
         )
-    columns = {
-        "Drug": list(map(evidence.link, best["drug"])),
-        "View": best["view"].tolist() if len(evidence.views) > 1 else [],
-        "Lines>": list(map("{:,}".format, best["n_lines"])),
-        "Best model": best["model"].tolist(),
-        "Baseline": best["baseline"].tolist(),
-    }
-    response = f" The response is “{evidence.first_response}”." * evidence.grid.axes.response.varies
-    caption = f"Each drug's best model, by its gain. A line counts once, with its errors averaged.{response}"
-    yield Table.of(caption, columns | verdicts.columns(best), ["View", "Verdict"], verdicts.exported(best))
-    scored = evidence.prediction.merge(best[["drug", "view", "response"]]).dropna(subset=metric)
-    for view, scores in scored.groupby("view", sort=False):
-        caption = f"Each model's {name} on the validation lines. An upright bar is the baseline."
-        height = height_for(max(scores["drug"].nunique(), scores["model"].nunique() + 2), 0.7)
-        drawing = partial(plot.scores, scored, metric, view=str(view))
-        yield Figure(f"Prediction from {view}", caption, [(height, [drawing])])
+    columns = [
+        words("Drug", best["drug"], map(evidence.link, best["drug"])),
+        words("View", best["view"], menu=True).only_if(len(evidence.views) > 1),
+        counts("Lines", best["n_lines"], field="n_lines"),
+        words("Best model", best["model"], field="model"),
+        words("Baseline", best["baseline"]),
+        *verdicts.columns(list(best.itertuples())),
+    ]
+    caption = "A line counts once, with its errors averaged."
+    if evidence.grid.axes.response.varies:
+        caption += f" The response is “{evidence.fits.first_response}”."
+    yield Fold("Each drug's best model, by its gain", [Table("best models", caption, columns)])
+    scored = evidence.fits.prediction.merge(best[["drug", "view", "response"]]).dropna(subset=metric)
+    caption = f"Each model's {name} on the validation lines. An upright bar is the baseline."
+    figures = [Figure(scores_chart(scored, metric, view), caption) for view in scored["view"].unique()]
+    if figures:
+        yield Fold("Every model's score", figures)
 
 
 def _comparison(evidence: Evidence) -> Iterator[Block]:
-    table = evidence.comparison.assign(response=evidence.comparison.get("response", evidence.first_response))
+    table = evidence.fits.comparison.assign(
+        response=evidence.fits.comparison.get("response", evidence.fits.first_response)
+    )
     table = table.drop_duplicates(["view", "response", "model"])  # an adjustment changes no fit
     better = (
-        (evidence.prediction["verdict"] == verdicts.BETTER)
-        .groupby([evidence.prediction[name] for name in ("view", "response", "model")])
+        (evidence.fits.prediction["verdict"] == verdicts.BETTER)
+        .groupby([evidence.fits.prediction[name] for name in ("view", "response", "model")])
         .sum()
     )
     for view, own in table[table["response"] == table["response"].iloc[0]].groupby("view", sort=False):
         yield Paragraph(_ranking(str(view), own))
     rows = list(table.itertuples())
-    columns: dict[str, list[Text]] = {
-        **{name.title(): table[name].tolist() for name in ("view", "response") if table[name].nunique() > 1},
-        "Model": table["model"].tolist(),
-        "AUROC>": [with_interval(row.auroc, row.auroc_low, row.auroc_high) for row in rows if "auroc" in table],
-        "R²>": [with_interval(row.r2, row.r2_low, row.r2_high) for row in rows],
-        "WPC-index>": [with_interval(row.wpc_index, row.wpc_low, row.wpc_high) for row in rows if evidence.has_wpc],
-        "Behind best>": [
-            "best" if pd.isna(row.p_value) else with_error(row.behind_best, row.behind_best_se, 3) for row in rows
-        ],
-        "p>": [p_value(row.p_value) for row in rows],
-        "Better than the baseline>": [f"{better[row.view, row.response, row.model]} of {row.n_drugs}" for row in rows],
-    }
-    wpc = "scores the ranking of lines, and 0.5 is chance" if evidence.has_wpc else "is left to study.compare()"
+    behind = ["best" if pd.isna(row.p_value) else with_error(row.behind_best, row.behind_best_se, 3) for row in rows]
+    wins = [better[row.view, row.response, row.model] for row in rows]
+    metrics = {"AUROC": ("auroc", "auroc_low", "auroc_high")} if "auroc" in table else {}
+    metrics["R²"] = "r2", "r2_low", "r2_high"
+    if evidence.fits.has_wpc:
+        metrics["WPC-index"] = "wpc_index", "wpc_low", "wpc_high"
+    shares = [f"{n} of {row.n_drugs}" for n, row in zip(wins, rows, strict=True)]
+    columns = [
+        *(words(name.title(), table[name]).only_if(table[name].nunique() > 1) for name in ("view", "response")),
+        words("Model", table["model"]),
+        *(estimates(title, rows, *fields, digits=3) for title, fields in metrics.items()),
+        Column("Behind best", {"behind_best": table["behind_best"].tolist()}, behind, numeric=True),
+        numbers("p", table["p_value"], p_value, field="p_value"),
+        Column("Better than the baseline", {"n_better": wins}, shares, numeric=True),
+        exported(rows),
+    ]
+    wpc = "scores the ranking of lines, and 0.5 is chance" if evidence.fits.has_wpc else "is left to study.compare()"
     caption = (
         "Models within each view and response. These are means of each fit's own score, so they differ a little from "
         "those above, which pool the lines. The 95% intervals and standard errors "
         f"(±) come from {RESAMPLES} resamples of the validation lines. The WPC-index {wpc}. p is from a signed-rank "
         "test against the best across drugs, with Holm's correction."
     )
-    yield Table.of(caption, columns, export=table)
+    yield Fold("The models side by side", [Table("model comparison", caption, columns)])
 
 
 def _ranking(view: str, table: pd.DataFrame) -> str:

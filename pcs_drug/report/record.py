@@ -7,10 +7,11 @@ from importlib.metadata import version
 
 from pcs_drug import __version__
 from pcs_drug.data.provenance import count
-from pcs_drug.report.document import Block, Paragraph, Section, Span, Table, Text, folded
+from pcs_drug.report.document import Block, Fold, Paragraph, Section
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.settings import describe
-from pcs_drug.report.wording import number
+from pcs_drug.report.tables import Table, counts, numbers, prose, text_table, words
+from pcs_drug.report.text import Span, Text, folded
 
 _LIBRARIES = ("vflow", "numpy", "scipy", "pandas", "scikit-learn", "numba")
 _LONGEST_ERROR = 400
@@ -23,31 +24,35 @@ def record(evidence: Evidence) -> Iterator[Block]:
 
 
 def _failures(evidence: Evidence) -> Iterator[Block]:
-    if evidence.failures.empty:
+    if evidence.fits.failures.empty:
         yield Paragraph("No task failed.")
         return
-    groups = evidence.failures.groupby(["model", "view", "purpose", "error"], sort=False)["drug"]
-    yield Table(
-        "Failed fits, by cause. They are tried again when the study is next run.",
-        ["Model", "View", "Purpose", "Fits>", "Drugs", "Error"],
-        [[*key[:3], f"{len(drugs):,}", folded(drugs.unique(), 4), key[3][:_LONGEST_ERROR]] for key, drugs in groups],
-    )
+    causes = evidence.fits.failures.groupby(["model", "view", "purpose", "error"], sort=False)["drug"]
+    table = causes.agg(["size", "unique"]).reset_index()
+    columns = [
+        *(words(name.title(), table[name]) for name in ("model", "view", "purpose")),
+        counts("Fits", table["size"]),
+        prose("Drugs", [folded(drugs, 4) for drugs in table["unique"]]),
+        words("Error", table["error"].str[:_LONGEST_ERROR]),
+    ]
+    yield Table("failed fits", "Failed fits, by cause. They are tried again when the study is next run.", columns)
 
 
 def _skipped(evidence: Evidence) -> Iterator[Block]:
-    if left_out := [drug for drug in evidence.grid.data.drugs if drug not in evidence.grid.drugs]:
+    left_out = [drug for drug in evidence.grid.data.drugs if drug not in evidence.grid.drugs]
+    if left_out:
         yield Paragraph(
             [f"The study was narrowed, and leaves out {count(len(left_out), 'drug')}: ", *folded(left_out), "."]
         )
-    if evidence.skipped.empty:
+    if evidence.fits.skipped.empty:
         yield Paragraph("Nothing was skipped for lack of data.")
     else:
-        rows = evidence.skipped.fillna("all").to_numpy().tolist()
-        yield Table("What could not be modelled.", ["Drug", "View", "Split", "Reason"], rows)
+        rows = evidence.fits.skipped.fillna("all").to_numpy().tolist()
+        yield text_table("skipped", "What could not be modelled.", ["Drug", "View", "Split", "Reason"], rows)
 
 
 def _test_set(evidence: Evidence) -> Iterator[Block]:
-    size, openings = evidence.grid.test.sum(), evidence.openings
+    size, openings = evidence.grid.test.sum(), evidence.fits.openings
     held = f"The test set has {count(size, 'cell line')}." if size else "This study has no test set."
     if openings.empty:
         memory = "The store is in memory, so it knows only of openings in this run. " * (not evidence.grid.store.path)
@@ -58,31 +63,38 @@ def _test_set(evidence: Evidence) -> Iterator[Block]:
         f"{held} The store records {count(len(openings), 'opening')}. A choice made after an opening may have been "
         "guided by it. Writing a report is not an opening."
     )
-    yield Table(
-        "Each opening of a test set, by any study on this store.",
-        ["Time", "Lines>", "Drugs", "Models"],
-        [[row.time, f"{len(row.lines):,}", folded(row.drugs), folded(row.models)] for row in openings.itertuples()],
-    )
+    if evidence.grid.openings().empty:
+        yield Paragraph("The test set was opened for other data or choices, so nothing of it is shown here.", "caution")
+    columns = [
+        words("Time", openings["time"]),
+        counts("Lines", openings["lines"].map(len)),
+        *(prose(name.title(), map(folded, openings[name])) for name in ("drugs", "models")),
+    ]
+    yield Table("openings", "Each opening of a test set, by any study on this store.", columns)
     test, latest = set(evidence.grid.data.lines[evidence.grid.test]), set(openings["lines"].iloc[-1])
     if latest < test:
         spent = count(len(test - latest), "test line")
         yield Paragraph(f"The last opening left out {spent}, since the store had learnt from them or from a relative.")
-    if len(evidence.test_scores):
-        yield _test_scores(evidence)
+    if len(evidence.fits.test_scores):
+        yield Fold("The test scores", [_test_scores(evidence)])
 
 
 def _test_scores(evidence: Evidence) -> Table:
-    (name, metric), scores = evidence.metric, evidence.test_scores
+    name, metric = evidence.fits.metric_name, evidence.fits.metric
+    scores = evidence.fits.test_scores
     labels = [label for label in ("drug", "view", "response", "model") if label in scores]
     baselines = list(scores.filter(like=f"baseline_{metric}"))
     means = scores.groupby(labels, sort=False)[[f"validation_{metric}", metric, *baselines]].mean()
-    means = means.drop(columns=baselines).assign(baseline=means[baselines].max(axis=1))
-    return Table(
-        "The test scores that those openings showed, for the fits of this study, averaged over its splits and "
-        "preprocessing choices.",
-        [*map(str.title, labels), f"Validation {name}>", f"Test {name}>", f"Baseline's test {name}>"],
-        [[evidence.link(key[0]), *key[1:], *map(number, values)] for key, *values in means.itertuples()],
-    )
+    means = means.reset_index()
+    columns = [
+        words("Drug", means["drug"], map(evidence.link, means["drug"])),
+        *(words(label.title(), means[label], menu=True) for label in labels[1:]),
+        numbers(f"Validation {name}", means[f"validation_{metric}"]),
+        numbers(f"Test {name}", means[metric]),
+        numbers(f"Baseline test {name}", means[baselines].max(axis=1)),
+    ]
+    caption = "Those that the openings showed, for the fits of this study, averaged over splits and preprocessing."
+    return Table("test scores", caption, columns)
 
 
 def _repeating(evidence: Evidence) -> Iterator[Block]:
@@ -110,8 +122,8 @@ def _repeating(evidence: Evidence) -> Iterator[Block]:
         ("Libraries", ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)),
         *((f"Hash of {name}", Span(digest, "code")) for name, digest in grid.data.fingerprints.items()),
     ]
-    caption = "Seeds, versions and data. A hash is the SHA-256 of a table's ids and values after matching."
-    yield Table(caption, ["Item", "Value"], rows)
+    caption = "A hash is the SHA-256 of a table's ids and values after matching."
+    yield Fold("Seeds, versions and data", [text_table("record", caption, ["Item", "Value"], rows)])
 
 
 def _split(choice: object) -> str:

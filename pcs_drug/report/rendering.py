@@ -2,35 +2,41 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Container, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
-from importlib.metadata import distribution
-from itertools import count
-from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
-from pcs_drug.report.document import Document, Section, Span, Text
-from pcs_drug.report.packing import packed_table
-
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-# An underscore within a word is no emphasis, and stays readable. A list's marker counts only at the start.
-_MARKDOWN_SIGNS = re.compile(r"[\\`*\[\]|$#~{}]|(?<![^\W_])_|_(?![^\W_])|(?:^|(?<=^ ))[-+=]")
-_LIST_NUMBER = re.compile(r"^( ?\d+)([.)])(?= |$)")
-_TAGS = {
-    "plain": "{}",
-    "strong": "<strong>{}</strong>",
-    "flag": '<strong class="flag">{}</strong>',
-    "code": "<code>{}</code>",
-    "aside": '<span class="aside">{}</span>',
-}
+from pcs_drug.report import text
+from pcs_drug.report.document import Block, Document, Figure, Section, printed
+from pcs_drug.report.glossary import HINTS
+from pcs_drug.report.packing import Assets, packed_json
+from pcs_drug.report.tables import Table
 
 
-def render(template: str, **content: object) -> str:
-    """Fill a template. One that is HTML escapes all that it is given."""
-    numbering = {"next_table": count(1).__next__, "next_figure": count(1).__next__}
-    return _environment().get_template(template).render(content | numbering)
+def as_page(document: Document, assets: Assets, lookup: Mapping[str, Any]) -> str:
+    """Return the HTML page. ``lookup`` is what its search knows, and may point into the ``assets``."""
+    options = {"assets": assets, "live": True}
+    blocks: Any = _environment().get_template("blocks.html").make_module(options)
+    sections = [blocks.section(section, 2) for section in document.sections]
+    entries = {entry.anchor: str(blocks.section(entry, 2)) for entry in document.entries}
+    data = assets.packed() | {"entries": packed_json(entries), "lookup": packed_json(lookup)}
+    return _environment().get_template("report.html").render(document=document, sections=sections, data=data)
+
+
+def as_fragment(blocks: Sequence[Block]) -> str:
+    """Return HTML for a notebook's cell, which runs no script: matplotlib draws its figures."""
+    return _environment().get_template("notebook.html").render(blocks=blocks, live=False, image=_image)
+
+
+def as_markdown(document: Document, figure_links: Mapping[Figure, str]) -> str:
+    """Return Markdown, without the figures that have no link."""
+    anchors = {block.anchor for block in printed([*document.sections, *document.entries]) if isinstance(block, Section)}
+    inert = partial(text.as_markdown, anchors=anchors - {""})
+    page = _environment().get_template("report.md").render(document=document, links=figure_links, text=inert)
+    return re.sub(r"\n{3,}", "\n\n", page)
 
 
 @cache
@@ -45,54 +51,25 @@ def _environment() -> Environment:
     )
     environment.filters |= {
         "kind": lambda block: type(block).__name__,
-        "base64": lambda content: b64encode(content).decode(),
-        "html": lambda text: Markup(_html(text)),
-        "packed": packed_table,
+        "html": lambda content, live: Markup(text.as_html(content, live)),
+        "body": _body,
+        "hint": HINTS.get,
     }
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 
 
-def as_html(document: Document, data: Mapping[str, object]) -> str:
-    """``data`` is what the page's scripts search and draw."""
-    from pcs_drug.report.pictures import svg  # it loads matplotlib, which a study's own display does without
-
-    datatables = Path(str(distribution("itables").locate_file("itables/html/dt_bundle.js"))).read_bytes()
-    return render("report.html", document=document, data=data, svg=svg, datatables=datatables)
-
-
-def as_markdown(document: Document, figure_links: list[str]) -> str:
-    anchors = {block.anchor for block in document.printed() if isinstance(block, Section)}
-    page = render("report.md", document=document, links=[*figure_links], text=partial(_markdown, anchors))
-    return re.sub(r"\n{3,}", "\n\n", page)
+def _body(table: Table, live: bool) -> Markup:
+    """Return a table's rows. A template would take several times as long over the cells of a large screen."""
+    starts = ['<td class="n">' if column.numeric else "<td>" for column in table.shown]
+    rows = (
+        "".join([f"{start}{text.as_html(cell, live)}</td>" for start, cell in zip(starts, row, strict=True)])
+        for row in table.rows
+    )
+    return Markup("".join(f"<tr>{row}</tr>\n" for row in rows))
 
 
-def _html(text: Text) -> str:
-    if isinstance(text, str):
-        return str(escape(text))
-    if not isinstance(text, Span):
-        return "".join(map(_html, text))
-    if text.rest:
-        classes = "more long" if text.long else "more"
-        return f'<button class="{classes}">{escape(text.text)}</button><span class="rest">{_html(text.rest)}</span>'
-    styled = _TAGS[text.style].format(escape(text.text))
-    return f'<a href="#{escape(text.target)}">{styled}</a>' if text.target else styled
+def _image(figure: Figure) -> str:
+    from pcs_drug.report.pictures import image_file  # it loads matplotlib, which the page does without
 
-
-def _markdown(anchors: Container[str], text: Text) -> str:
-    """A link to a section that is not printed becomes plain text."""
-
-    def convert(part: Text) -> str:
-        if not isinstance(part, str | Span):
-            return "".join(map(convert, part))
-        span = Span(part) if isinstance(part, str) else part
-        if span.rest:
-            rest = convert(span.rest)
-            return f"<details><summary>{convert(span.text)}</summary>{rest}</details>" if span.long else rest
-        inert = _MARKDOWN_SIGNS.sub(r"\\\g<0>", re.sub(r"\s+", " ", span.text)).translate(_ENTITIES)
-        inert = _LIST_NUMBER.sub(r"\1\\\2", inert)
-        if span.style in ("strong", "flag"):
-            inert = f"**{inert.strip()}**"
-        return f"[{inert}](#{span.target})" if span.target in anchors else inert
-
-    return convert(text).strip()
+    suffix, content = image_file(figure.chart)
+    return f"data:image/{'png' if suffix == '.png' else 'svg+xml'};base64,{b64encode(content).decode()}"

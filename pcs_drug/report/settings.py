@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pcs_drug.report.wording import portable
+from pcs_drug.wording import portable
 
 _ITEMS_SHOWN, _LONGEST = 6, 200
 

@@ -1,22 +1,20 @@
 """The sections on stability: of single features, staDRIP's signature, and gene sets."""
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 
-from pcs_drug import plot
 from pcs_drug.analysis.fits import summary_table
 from pcs_drug.analysis.stability import perturbations_by_kind
 from pcs_drug.markers.signature import Signature
-from pcs_drug.plot.finding_figures import KEYS
-from pcs_drug.plot.sgsr_path_figure import path_height
-from pcs_drug.report.document import Block, Figure, Paragraph, Table, Text
+from pcs_drug.plot.sgsr_path_figure import path_chart
+from pcs_drug.report.document import Block, Figure, Fold, Paragraph
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.report.wording import listed, p_value, percent
+from pcs_drug.report.tables import Table, counts, exported, numbers, words
+from pcs_drug.wording import listed, p_value, percent
 
 
 def stability(evidence: Evidence) -> Iterator[Block]:
     grid = evidence.grid
-    if not evidence.tallies:
+    if not evidence.fits.tallies:
         screened = " passed the screen and" * bool(grid.screen)
         yield Paragraph(f"No model that ranks features{screened} was fitted to perturbed lines.")
         return
@@ -49,22 +47,26 @@ def signature(evidence: Evidence, found: Signature) -> Iterator[Block]:
         f"{len(candidates):,}. {check} This is the paper's rule, and another list than the findings."
     )
     rows = list(candidates.itertuples())
-    ours = set(evidence.found.table[KEYS].itertuples(index=False, name=None))
-    columns: dict[str, Sequence[Text]] = {
-        "Drug": [evidence.link(row.drug) for row in rows],
-        "View": [row.view for row in rows] if len(evidence.views) > 1 else [],
-        "Feature": [evidence.found.feature_link(row.view, row.feature) for row in rows],
-        "Models": [listed(sorted({run.model for run in found.tallies[row.drug, row.view]})) for row in rows],
-        "p>": [p_value(row.p_value) for row in rows] if found.alpha is not None else [],
-        "Null check": ["passed" if row.passed else "failed" for row in rows] if found.alpha is not None else [],
-        "Leads a finding": ["yes" if (row.drug, row.view, row.feature) in ours else "no" for row in rows],
-    }
+    links = [evidence.found.feature_link(row.view, row.feature) for row in rows]
+    models = [listed(sorted({run.model for run in found.tallies[row.drug, row.view]})) for row in rows]
+    checks = ["passed" if row.passed else "failed" for row in rows]
+    leads = ["yes" if (row.drug, row.view, row.feature) in evidence.found.by_key else "no" for row in rows]
+    columns = [
+        words("Drug", candidates["drug"], map(evidence.link, candidates["drug"])),
+        words("View", candidates["view"], menu=True).only_if(len(evidence.views) > 1),
+        words("Feature", candidates["feature"], links),
+        words("Models", models),
+        numbers("p", candidates["p_value"], p_value, field="p_value").only_if(found.alpha),
+        words("Null check", checks, menu=True).only_if(found.alpha),
+        words("Leads a finding", leads),
+        exported(rows),
+    ]
     caption = "The candidates of the signature. One from a single model has no second model to confirm it."
-    yield Table.of(caption, columns, ["View", "Null check"], candidates)
+    yield Table("signature candidates", caption, columns)
 
 
 def pathways(evidence: Evidence) -> Iterator[Block]:
-    if evidence.pathways["score"].isna().all():
+    if evidence.fits.pathways["score"].isna().all():
         kept = "" if evidence.grid.screen is None else " that passed the screen"
         yield Paragraph(f"No perturbed fit of a pathway model{kept} chose a gene set.")
         return
@@ -76,23 +78,21 @@ def pathways(evidence: Evidence) -> Iterator[Block]:
     fits = summary_table(evidence.grid.narrowed(model=evidence.grid.gene_set_models()))
     if any(summary.get("sets") for summary in fits["summary"]):
         caption = "The sets that each unperturbed fit accepted, in order. These errors chose them, and are optimistic."
-        yield Figure("SGSR's path", caption, [(path_height(fits), [partial(plot.sgsr_path, fits)])])
+        yield Fold("SGSR's path", [Figure(path_chart(fits), caption)])
 
 
 def _pathway_table(evidence: Evidence) -> Table:
-    ranked = evidence.pathways.dropna(subset="score").sort_values("score", ascending=False, kind="stable")
+    ranked = evidence.fits.pathways.dropna(subset="score").sort_values("score", ascending=False, kind="stable")
     shown = ranked.groupby(["drug", "view", "model"]).head(5)
     settings = [name for name in ("split", "preprocessing", "response", "perturbation") if name in shown]
-    columns: dict[str, Sequence[Text]] = {
-        "Drug": list(map(evidence.link, shown["drug"])),
-        "View": shown["view"].tolist() if len(evidence.views) > 1 else [],
-        "Model": shown["model"].tolist() if len(evidence.grid.gene_set_models()) > 1 else [],
-        **{name.title(): shown[name].tolist() for name in settings},
-        "Gene set": shown["gene_set"].tolist(),
-        "Chosen>": list(map(percent, shown["score"])),
-        "Genes>": list(map("{:,}".format, shown["n_genes"])),
-        "Finding": ["yes" if found else "no" for found in shown["is_finding"]],
-        "Most stable genes": shown["top_genes"].tolist(),
-    }
+    columns = [
+        words("Drug", shown["drug"], map(evidence.link, shown["drug"])),
+        *(words(name.title(), shown[name]).only_if(shown[name].nunique() > 1) for name in ("view", "model", *settings)),
+        words("Gene set", shown["gene_set"]),
+        numbers("Chosen", shown["score"], percent, field="score"),
+        counts("Genes", shown["n_genes"], field="n_genes"),
+        words("Finding", ["yes" if found else "no" for found in shown["is_finding"]]),
+        words("Most stable genes", shown["top_genes"]),
+    ]
     caption = "The sets that were chosen most often, up to five for a drug and model. pathways.csv has them all."
-    return Table.of(caption, columns)
+    return Table("gene sets", caption, columns)

@@ -1,68 +1,80 @@
-"""The opening: the table of findings, and how far to trust it."""
+"""The opening of a large screen, and the table of all findings, with how far to trust it."""
 
 from collections.abc import Iterator
 
+from pcs_drug.data.labels import plain_label
 from pcs_drug.data.provenance import count
 from pcs_drug.markers.discovery import UNSEARCHED
 from pcs_drug.report import verdicts
-from pcs_drug.report.document import Block, Paragraph, Span, Text, folded, strong
+from pcs_drug.report.conclusion import held_on_test_set
+from pcs_drug.report.document import Block, Fold, Paragraph
 from pcs_drug.report.findings_table import findings_table
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.report.wording import listed, number, percent
+from pcs_drug.report.text import Span, Text, folded, strong
+from pcs_drug.wording import listed, number, percent
+
+_STRONGEST = 15
+
+
+def strongest_markers(evidence: Evidence) -> Iterator[Block]:
+    """Open a screen of many drugs with the best marker of each of those that have the surest."""
+    found = evidence.found
+    yield Paragraph(_headline(evidence), "lead")
+    best = {row.drug: row for row in reversed(found.rows) if not found.is_general(row)}
+    rows = sorted(best.values())[:_STRONGEST]
+    if rows:
+        caption = "The drugs with the surest markers, each with its best. A drug leads to its brief."
+        yield findings_table(evidence, rows, "strongest markers", caption)
 
 
 def summary(evidence: Evidence) -> Iterator[Block]:
-    yield Paragraph(_headline(evidence), "lead")
+    found = evidence.found
+    if evidence.is_few:
+        yield Paragraph(_headline(evidence), "lead")
     yield from (Paragraph(text, "caution") for text in _cautions(evidence))
-    if evidence.found.rows:
-        caption = "All findings, strongest first. A feature links to its picture."
-        yield findings_table(evidence, evidence.found.rows, caption)
-        yield Paragraph([strong("Reading the table."), " ", _columns(evidence)])
-    marked = {finding.drug for finding in evidence.found.rows if finding.scope != "general"}
-    if others := [drug for drug in evidence.grid.drugs if drug not in marked]:
-        yield Paragraph([strong("No specific finding:"), " ", *folded(map(evidence.link, others), 24), "."])
-    yield Paragraph([strong("Chance findings."), f" {evidence.found.rule}"])
+    if found.rows:
+        yield findings_table(
+            evidence, found.rows, "findings", "All findings, surest first. A feature leads to its pictures."
+        )
+        yield Fold("Reading the table", [Paragraph(_columns(evidence))])
+    yield Paragraph([strong("Chance findings."), f" {found.discovery.rule}"])
     yield Paragraph([strong("Prediction."), " ", *_prediction(evidence)])
-    if len(evidence.test_scores) or evidence.found.tested:
+    if len(evidence.fits.test_scores) or found.tested:
         yield Paragraph([strong("Test set."), *_test_set(evidence)])
 
 
 def _headline(evidence: Evidence) -> str:
-    findings, drugs = evidence.found.table, len(evidence.grid.drugs)
-    if not evidence.found.searched:
+    found, drugs = evidence.found, evidence.grid.drugs
+    if not found.discovery.searches:
         return UNSEARCHED
-    if findings.empty:
-        return (
-            "There is no finding: no feature stands out from chance. Search for a gene or drug to see how near it came."
-        )
-    specific, general = findings[findings["scope"] != "general"], (findings["scope"] == "general").sum()
-    whose = evidence.grid.drugs[0] if drugs == 1 else f"{specific['drug'].nunique():,} of the {drugs:,} drugs"
-    parts = [f"{count(len(specific), 'specific finding')} for {whose}"] * bool(len(specific))
-    parts += [f"{count(general, 'marker')} of general sensitivity"] * bool(general)
+    if not found.rows:
+        return "There is no finding: no feature stands out from chance. Search for a gene to see how near it came."
+    particular = [row for row in found.rows if not found.is_general(row)]
+    n_general = len(found.rows) - len(particular)
+    whose = drugs[0] if len(drugs) == 1 else f"{len({row.drug for row in particular}):,} of the {len(drugs):,} drugs"
+    parts = [f"{count(len(particular), 'finding')} for {whose}"] if particular else []
+    if n_general:
+        parts.append(f"{count(n_general, 'marker')} of general sensitivity")
     rate = "" if evidence.alpha is None else f", at a false discovery rate of {percent(evidence.alpha)}"
-    held = (findings["breaks_under"] == "").sum()
-    tried = evidence.found.choices.groupby("series", sort=False)["choice"].nunique()
-    varied = listed(tried.index[tried > 1])
-    survival = f" Of these, {held:,} {'survives' if held == 1 else 'survive'} every choice of {varied}." * bool(varied)
-    return f"{', and '.join(parts)}{rate}.{survival} They are associations in cell lines, not causes."
+    tested = held_on_test_set(found.rows) if found.tested else ""
+    return f"{', and '.join(parts)}{rate}.{tested} They are associations in cell lines, not causes."
 
 
 def _columns(evidence: Evidence) -> str:
     found = evidence.found
-    full = f" No drug has more than {evidence.top} findings in a view, so more may exist." * bool(found.full_lists)
-    shared = " One that breaks only with what drugs share held fixed is common to several, and may be their target."
-    shared *= any(adjustment.general for adjustment in evidence.grid.adjustments.values())
-    events = " For an event, “Lines” counts those that have it." * bool(found.table["carriers"].notna().any())
-    return (
-        f"The response is {evidence.grid.response().measure}. {found.effect_meaning}{events} A specific finding "
-        "belongs to one drug and its kind; a general one marks many drugs, and is listed once, with the effect on its "
-        f"strongest. After “or” come a feature's stand-ins, which the data cannot tell from it. "
-        f"{found.holding}{shared}{full}"
-    )
+    sentences = [f"The response is {evidence.grid.response().measure}.", found.discovery.effect_meaning]
+    if found.table["carriers"].notna().any():
+        sentences.append("For an event, “Lines” counts those that have it.")
+    if any(map(found.is_general, found.rows)):
+        sentences.append("A general finding marks many drugs, and is listed once, with the effect on its strongest.")
+    sentences += ["After “or” come a feature's stand-ins, which the data cannot tell from it.", found.discovery.holding]
+    if found.full_lists:
+        sentences.append(f"No drug has more than {evidence.top} findings in a view, so more may exist.")
+    return " ".join(sentences)
 
 
 def _prediction(evidence: Evidence) -> list[str | Span]:
-    best = evidence.best
+    best = evidence.fits.best
     if best.empty:
         return ["No model could be fitted, so it is not known whether any drug can be predicted."]
     counts = (best["verdict"] == verdicts.BETTER).groupby(best["view"], sort=False).agg(["sum", "size"])
@@ -72,15 +84,14 @@ def _prediction(evidence: Evidence) -> list[str | Span]:
 
 
 def _test_set(evidence: Evidence) -> Iterator[str | Span]:
+    fits = evidence.fits
     if evidence.found.tested:
-        testable = evidence.found.table.dropna(subset="test_p_value")
-        held = testable["test_holds"].sum()
-        yield f" Of the {count(len(testable), 'finding')} that could be tested there, {held:,} held."
-    if len(evidence.test_scores):
-        name, metric = evidence.metric
-        validation, test = evidence.test_scores[[f"validation_{metric}", metric]].dropna().mean()
-        yield f" The tested fits have a mean {name} of {number(test)}, against {number(validation)} in validation."
-    yield from (" The record has ", Span(count(len(evidence.openings), "opening"), target="test"), ".")
+        yield held_on_test_set(evidence.found.rows)
+    if len(fits.test_scores):
+        validation, test = fits.test_scores[[f"validation_{fits.metric}", fits.metric]].dropna().mean()
+        yield f" The tested fits have a mean {fits.metric_name} of {number(test)}, against "
+        yield f"{number(validation)} in validation."
+    yield from (" The record has ", Span(count(len(fits.openings), "opening"), target="test"), ".")
 
 
 def _cautions(evidence: Evidence) -> Iterator[Text]:
@@ -88,10 +99,12 @@ def _cautions(evidence: Evidence) -> Iterator[Text]:
         yield "No limit was set on false findings, so no error rate holds for this list. Judge each by its q-value."
     if "tissue" not in evidence.grid.data.samples:
         yield "No tissues are known, so a finding may mark a lineage and not the response."
-    if len(unused := evidence.found.unused_columns):
-        names = (f"{row.column} ({count(row.findings, 'finding')})" for row in unused.itertuples())
+    unused = evidence.found.unused_columns
+    if len(unused):
+        names = (f"{plain_label(row.column)} ({count(row.findings, 'finding')})" for row in unused.itertuples())
         link = Span("Sample columns that go with both the response and a finding", target="unused")
         yield [link, " were not held fixed, and may be its cause: ", *folded(names, 5), "."]
-    if failed := len(evidence.failures):
+    if len(evidence.fits.failures):
         link = Span("failed tasks", target="failures")
-        yield [f"{count(failed, 'fit')} failed, and the scores and stability lack them: see the ", link, "."]
+        failed = count(len(evidence.fits.failures), "fit")
+        yield [f"{failed} failed, and the scores and stability lack them: see the ", link, "."]

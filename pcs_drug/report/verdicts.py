@@ -1,13 +1,15 @@
 """Whether a model predicts a drug. Every part of the report quotes these numbers and this verdict, and no others."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pcs_drug.grid.grid import Grid
-from pcs_drug.report.document import Span, Text, flag
-from pcs_drug.report.wording import number, with_error
+from pcs_drug.report.tables import Column, exported, numbers, words
+from pcs_drug.report.text import flag
+from pcs_drug.wording import number, with_error
 
 BETTER, SLIGHTLY, UNCLEAR, WORSE = "better", "better, but weak", "not clearly better", "worse"
 UNSCORED = "cannot be scored"
@@ -57,40 +59,31 @@ def best_models(prediction: pd.DataFrame) -> pd.DataFrame:
     return prediction.loc[best.index.sort_values()]
 
 
-def marked(verdict: str) -> str | Span:
-    return flag(verdict) if verdict == WORSE else verdict
-
-
-def sentence(row: Any) -> list[str | Span]:
+def sentence(row: Any) -> str:
     """Say how the best model of a drug and view does."""
     if row.verdict == UNSCORED:
-        return [f"Prediction from {row.view} cannot be scored: the held-out responses are too few, or all the same."]
-    auroc = f"AUROC {number(row.auroc)} against {number(row.baseline_auroc)}; " if _has_auroc(row) else ""
+        return f"Prediction from {row.view} cannot be scored: the held-out responses are too few, or all the same."
+    has_auroc = np.isfinite(getattr(row, "auroc", np.nan))
+    auroc = f"AUROC {number(row.auroc)} against {number(row.baseline_auroc)}; " if has_auroc else ""
     verdict = "better than {}, but weak" if row.verdict == SLIGHTLY else row.verdict + " than {}"
-    return [
+    return (
         f"From {row.view}, the best model ({row.model}) is {verdict.format(row.baseline)} on held-out lines: {auroc}"
         f"R² {number(row.r2)} against {number(row.baseline_r2)}, a gain of {with_error(row.over, row.error)}."
+    )
+
+
+def columns(rows: Sequence[Any]) -> list[Column]:
+    """Return the figures and the verdict of some rows of `prediction_table`."""
+    titles = {"auroc": "AUROC", "baseline_auroc": "Baseline AUROC", "r2": "R²", "baseline_r2": "Baseline R²"}
+    gains = {"gain": [row.over for row in rows], "gain_se": [row.error for row in rows]}
+    said = [row.verdict for row in rows]
+    return [
+        *(
+            numbers(title, [getattr(row, name) for row in rows])
+            for name, title in titles.items()
+            if name in rows[0]._fields
+        ),
+        Column("Gain", gains, [with_error(row.over, row.error) for row in rows], numeric=True),
+        words("Verdict", said, [flag(each) if each == WORSE else each for each in said], menu=True),
+        exported(rows, "response", "baseline"),
     ]
-
-
-def columns(table: pd.DataFrame) -> dict[str, list[Text]]:
-    """Return the figures and the verdict of some rows, as columns of a table."""
-    rows, binary = list(table.itertuples()), "auroc" in table
-    return {
-        "AUROC>": [number(row.auroc) for row in rows] if binary else [],
-        "Baseline AUROC>": [number(row.baseline_auroc) for row in rows] if binary else [],
-        "R²>": [number(row.r2) for row in rows],
-        "Baseline R²>": [number(row.baseline_r2) for row in rows],
-        "Gain>": [with_error(row.over, row.error) for row in rows],
-        "Verdict": [marked(row.verdict) for row in rows],
-    }
-
-
-def exported(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the same figures unrounded."""
-    names = "drug view response model n_lines baseline auroc baseline_auroc r2 baseline_r2 over error verdict"
-    return table.filter(names.split()).rename(columns={"over": "gain", "error": "gain_se"})
-
-
-def _has_auroc(row: Any) -> bool:
-    return bool(np.isfinite(getattr(row, "auroc", np.nan)))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
 
+import numpy as np
 import pandas as pd
 
 from pcs_drug.analysis.inventory import used_features
@@ -12,13 +13,19 @@ from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.io.outputs import write_files
 from pcs_drug.report.calls import decision_table
-from pcs_drug.report.document import Document, Figure
+from pcs_drug.report.document import Document, Figure, printed
 from pcs_drug.report.gathering import Evidence
+from pcs_drug.report.lookup import lookup
 from pcs_drug.report.outline import check_narrative, compose
-from pcs_drug.report.page_data import page_data
-from pcs_drug.report.pictures import image_file
-from pcs_drug.report.rendering import as_html, as_markdown
+from pcs_drug.report.packing import LONGEST_CELL, Assets
+from pcs_drug.report.rendering import as_markdown, as_page
 from pcs_drug.report.targets import HTML, Place, check_targets, figure_folder, targets
+
+#: Markdown's figures take a third of a second each to draw, so no more of those in briefs and findings are drawn.
+MOST_DRAWN = 48
+#: A table of more rows is written with few digits, which halves its size.
+_MANY_ROWS = 20_000
+_DIGITS = 4
 
 
 def write_report(
@@ -40,14 +47,18 @@ def write_report(
             "drugs must be a table of the drugs' target and pathway, as from read_drugs. To report on fewer drugs, "
             "use study.select(drugs=...) first."
         )
-    check_targets(path, tables, inputs, pathways=bool(grid.gene_set_models() or grid.conventions.gene_sets))
+    check_targets(path, tables, inputs, pathways=bool(grid.gene_set_models() or grid.pathways))
     page, evidence = Path(path).expanduser(), Evidence(grid, top, alpha, drugs)
     document = compose(evidence, str(title), narrative)
     files: dict[Path, bytes | pd.DataFrame] = {}
     if tables is not None:
-        files |= {Path(tables, f"{name}.csv").expanduser(): table for name, table in _tables(evidence).items()}
+        files |= {
+            Path(tables, f"{name}.csv").expanduser(): _for_spreadsheets(table)
+            for name, table in _tables(evidence).items()
+        }
     if page.suffix.lower() in HTML:
-        files[page] = as_html(document, page_data(evidence)).encode(errors="replace")
+        assets = Assets()
+        files[page] = as_page(document, assets, lookup(evidence, assets)).encode(errors="replace")
     else:
         files |= _markdown(document, page)
     write_files(files, outdated=targets(path, tables))
@@ -55,28 +66,53 @@ def write_report(
 
 
 def _markdown(document: Document, page: Path) -> dict[Path, bytes]:
-    images = [image_file(block) for block in document.printed() if isinstance(block, Figure)]
-    figures = {figure_folder(page) / f"figure-{n}{suffix}": image for n, (suffix, image) in enumerate(images, 1)}
-    links = [quote(f"{file.parent.name}/{file.name}") for file in figures]
-    return figures | {page: as_markdown(document, links).encode(errors="replace")}
+    from pcs_drug.report.pictures import image_file  # it loads matplotlib, which the page does without
+
+    in_sections, in_entries = (
+        [block for block in printed(part) if isinstance(block, Figure)]
+        for part in (document.sections, document.entries)
+    )
+    files = {}
+    links = {}
+    for number, figure in enumerate(dict.fromkeys([*in_sections, *in_entries[:MOST_DRAWN]]), 1):
+        suffix, image = image_file(figure.chart)
+        file = figure_folder(page) / f"figure-{number}{suffix}"
+        files[file] = image
+        links[figure] = quote(f"{file.parent.name}/{file.name}")
+    return files | {page: as_markdown(document, links).encode(errors="replace")}
+
+
+def _for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
+    """Round the numbers of a very long table, and cut any text that Excel could not hold."""
+    table = table.copy()
+    for name, values in table.items():
+        if values.dtype == float and len(table) > _MANY_ROWS:
+            scale = 10.0 ** (_DIGITS - np.ceil(np.log10(values.abs().clip(1e-300, 1))))
+            table[name] = np.rint(values * scale) / scale
+        elif values.dtype.kind == "O" and any(len(str(text)) > LONGEST_CELL for text in values.unique()):
+            table[name] = values.where(values.str.len() <= LONGEST_CELL, values.str[:LONGEST_CELL] + "…")
+    return table
 
 
 def _tables(evidence: Evidence) -> dict[str, pd.DataFrame]:
-    findings, passed = evidence.found.unsorted, evidence.screening.query("passed").set_index(["drug", "view"]).index
+    findings, passed = (
+        evidence.found.unsorted,
+        evidence.fits.screening.query("passed").set_index(["drug", "view"]).index,
+    )
     views = findings["view"].map({name: levels.view for name, levels in evidence.found.levels.items()})
     always = {
         "signature": findings.assign(predicted=pd.MultiIndex.from_arrays([findings["drug"], views]).isin(passed)),
         "survival": evidence.found.survival,
-        "scores": evidence.scores,
-        "screening": evidence.screening,
-        "comparison": evidence.comparison,
-        "stability": used_features(evidence.grid, evidence.tallies),
-        "sensitivity": evidence.sensitivity,
+        "scores": evidence.fits.scores,
+        "screening": evidence.fits.screening,
+        "comparison": evidence.fits.comparison,
+        "stability": used_features(evidence.grid, evidence.fits.tallies),
+        "sensitivity": evidence.fits.sensitivity,
         "decisions": decision_table(evidence),
         "roles": roles(evidence.grid),
     }
-    if evidence.signature:
-        always["candidates"] = evidence.signature.candidate_table()
-    if_any = {name: getattr(evidence, name) for name in ("pathways", "failures", "skipped", "test_scores")}
-    if_any["openings"] = evidence.openings.map(lambda cell: cell if isinstance(cell, str) else "; ".join(cell))
+    if evidence.fits.signature:
+        always["candidates"] = evidence.fits.signature.candidate_table()
+    if_any = {name: getattr(evidence.fits, name) for name in ("pathways", "failures", "skipped", "test_scores")}
+    if_any["openings"] = evidence.fits.openings.map(lambda cell: cell if isinstance(cell, str) else "; ".join(cell))
     return always | {name: table for name, table in if_any.items() if len(table)}

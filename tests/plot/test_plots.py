@@ -6,12 +6,12 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegression
 
 import pcs_drug as pcs
 from pcs_drug import plot
-from pcs_drug.plot.style import Tissues
 
 BAD = r"$\bad$|<script>"
 
@@ -41,6 +41,10 @@ def many_scores(n_drugs):
 
 def texts(labels):
     return [label.get_text() for label in labels]
+
+
+def boxes(ax):
+    return [path.get_extents() for each in ax.findobj(PolyCollection) for path in each.get_paths()]
 
 
 @pytest.mark.parametrize(
@@ -128,14 +132,15 @@ def test_evidence_shows_each_effect_and_interval_with_findings_in_bold(study):
     np.testing.assert_allclose(drawn[np.argsort(drawn[:, 1]), 0], table["effect"])
     ends = sorted((y, low, high) for each in ax.collections for (low, y), (high, _) in each.get_segments())
     np.testing.assert_allclose(np.array(ends)[:, 1:], table[["lower", "upper"]])
-    bold = [label.get_text().split(",")[0] for label in ax.get_yticklabels() if label.get_fontweight() == "bold"]
+    bold = [label.get_text() for label in ax.get_yticklabels() if label.get_fontweight() == "bold"]
     assert bold == study.findings().query("drug == @BAD")["feature"].tolist() != []
 
 
 def test_survival_shows_a_findings_effect_under_every_choice(study):
     feature = study.findings()["feature"][0]
     ax, table = plot.survival(study, BAD, feature), study.survival().query("drug == @BAD and feature == @feature")
-    np.testing.assert_allclose(np.sort(ax.lines[0].get_xdata()), np.sort(table.query("holds")["effect"]))
+    (holding,) = (line for line in ax.lines if line.get_label() == "holds")
+    np.testing.assert_allclose(np.sort(holding.get_xdata()), np.sort(table.query("holds")["effect"]))
     resamples = table.query("axis == 'perturbation'")["holds"]
     assert f"{resamples.sum()}/5" in texts(plot.survival(study).texts)
 
@@ -146,21 +151,25 @@ def test_mutations_get_boxes_and_responders_get_shares_and_auroc(small):
     ax = plot.marker(pcs.Study(pcs.Dataset(omics, y), splits=pcs.splits(test=0)), "MarkerDrug1", "KRAS")
     groups = [y[mutant["KRAS"].reindex(y.index) == level] for level in (0, 1)]
     assert texts(ax.get_xticklabels()) == [f"wild type\n{len(groups[0])} lines", f"mutant\n{len(groups[1])} lines"]
-    np.testing.assert_allclose([box.get_y() for box in ax.patches], [own.quantile(0.25) for own in groups])
+    np.testing.assert_allclose([box.ymin for box in boxes(ax)], [own.quantile(0.25) for own in groups])
 
     study = pcs.Study(pcs.Dataset(omics, y > y.median()), splits=pcs.splits(test=0), models=LogisticRegression())
-    shares = [bar.get_height() for bar in plot.marker(study, "MarkerDrug1", "KRAS").patches]
+    shares = [bar.height for bar in boxes(plot.marker(study, "MarkerDrug1", "KRAS"))]
     np.testing.assert_allclose(shares, [(own > y.median()).mean() for own in groups])
     ax = plot.scores(study.scores())
     assert (ax.get_xlabel(), texts(ax.get_legend().get_texts())[-1]) == ("AUROC", "mean")
     assert "probability" in plot.predictions(study.predictions()).get_ylabel()
 
 
-def test_a_tissue_keeps_its_colour_whichever_lines_are_drawn():
-    tissues = Tissues(pd.DataFrame({"tissue": ["lung"] * 3 + ["skin"] * 2 + ["bone"]}))
-    (_, lung), (_, skin) = tissues.of(["skin", "lung"])
-    assert [look for _, look in tissues.of(["skin"])] == [skin]
-    assert lung["color"] != skin["color"]
+def test_a_tissue_keeps_its_colour_whichever_lines_are_drawn(small):
+    lacking = small.omics["protein"][small.samples["tissue"] != "tissue_A"]
+    study = pcs.Study(pcs.Dataset({"all": small.omics["protein"], "some": lacking}, small.response, small.samples))
+    whole, part = (
+        {line.get_label(): line.get_color() for line in plot.marker(study, "MarkerDrug1", "PROT001", view=view).lines}
+        for view in ("all", "some")
+    )
+    assert part.items() < whole.items()
+    assert len(set(whole.values())) == len(whole)
 
 
 @pytest.mark.filterwarnings("error:Glyph")

@@ -8,7 +8,6 @@ from sklearn.linear_model import Lasso
 from sklearn.neighbors import KNeighborsRegressor
 
 import pcs_drug as pcs
-from pcs_drug.report import pictures
 
 DRUG = "<script>alert(1)</script> $a|b$"
 GENE = r"$\bad$|<b>*g*</b>"
@@ -107,9 +106,3 @@ def explored(panel, broken, tmp_path_factory):
             tables=folder,
         )
         return study.findings(), study, page
-
-
-@pytest.fixture
-def without_figures(monkeypatch):
-    """Drawing takes most of the time of a report."""
-    monkeypatch.setattr(pictures, "_drawn", lambda figure, **options: b"<svg xmlns='http://www.w3.org/2000/svg'/>")

@@ -15,7 +15,7 @@ from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import pcs_drug as pcs
 from pcs_drug.report import page_data
-from pcs_drug.report.wording import number, p_value
+from pcs_drug.wording import number, p_value
 
 FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
@@ -270,7 +270,7 @@ def test_responders_are_counted_and_scored_by_auroc(visit, panel, tmp_path):
     assert f"{(y[mutant] > 1).sum()} of {mutant.sum()}" in page.texts("#answer svg text")
 
 
-def test_a_large_screen_is_paged_and_its_general_marker_is_listed_once(visit, tmp_path, monkeypatch, without_figures):
+def test_a_large_screen_is_paged_and_its_general_marker_is_listed_once(visit, tmp_path, monkeypatch):
     rng, lines = np.random.default_rng(0), [f"line {n}" for n in range(80)]
     rna = pd.DataFrame(rng.normal(size=(80, 120)), lines).add_prefix("G")
     own = 2 * rna.to_numpy()[:, 1 + np.arange(286) % 100] * (np.arange(286) % 2)

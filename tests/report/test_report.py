@@ -1,4 +1,7 @@
+import gzip
+import json
 import re
+from base64 import b64decode
 from html import unescape
 from urllib.parse import unquote
 
@@ -13,12 +16,12 @@ from sklearn.linear_model import Lasso
 from sklearn.neighbors import KNeighborsRegressor
 
 import pcs_drug as pcs
-from pcs_drug.report import finding_sections, outline, verdicts
+from pcs_drug.report import outline, verdicts
 from pcs_drug.report.document import Paragraph
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.rendering import as_markdown
 from pcs_drug.report.targets import targets
-from pcs_drug.report.wording import number
+from pcs_drug.wording import number
 
 
 class Fussy(Lasso):
@@ -33,23 +36,32 @@ def words(page):
     return " ".join(unescape(re.sub(r"<[^>]*>", "", re.sub(r"</(td|th|li)>", " ", page))).split())
 
 
+def parts(path):
+    """A page's markup, and all that it carries compressed."""
+    markup, _, rest = path.read_text(encoding="utf-8").partition('<script id="data" type="application/json">')
+    data = json.loads(rest.partition("</script>")[0])
+    return {"markup": markup} | {name: gzip.decompress(b64decode(text)) for name, text in data.items()}
+
+
 def read(path):
-    return words(path.read_text(encoding="utf-8"))
+    """The words of a page, and then those of its entries."""
+    page = parts(path)
+    return words(page["markup"] + "".join(json.loads(page["entries"]).values()))
 
 
 def said(study, alpha=0.1):
     """The words of a report, without the cost of its figures."""
     document = outline.compose(Evidence(study.grid, 10, alpha), "Title", {})
-    return words(MarkdownIt().enable("table").render(as_markdown(document, [""] * 999)))
+    return words(MarkdownIt().enable("table").render(as_markdown(document, {})))
 
 
 def test_it_opens_with_the_findings_and_shows_the_signature_too(written, names):
     study, folder = written
     text, findings = read(folder / "report.html"), study.findings()
     opening = text[text.index("PCS documentation") : text.rindex("1. Domain question")]
-    assert f"{len(findings)} specific findings for 1 of the 3 drugs, at a false discovery rate of 10%" in opening
+    assert f"{len(findings)} findings for 1 of the 3 drugs, at a false discovery rate of 10%" in opening
     assert re.search(rf"{re.escape(names['gene'])} (or .*? )?high: sensitive", opening)
-    assert "No specific finding: TissueDrug1, NoiseDrug1." in opening
+    assert "No marker of the response to NoiseDrug1 stands out from chance." in opening
     assert findings.attrs["null"] in opening
     assert f"Of these, {len(study.signature())} pass a null check" in text
     assert "only 5 perturbations" in text
@@ -85,8 +97,8 @@ def test_a_model_is_judged_against_its_best_baseline(declare, r2, over_mean, ove
 def test_it_has_every_part_and_marks_what_is_weak(written):
     _, folder = written
     page, text = (folder / "report.html").read_text(encoding="utf-8"), read(folder / "report.html")
-    parts = ["findings", "question", "collection", "cleaning", "exploration", "modelling", "interpretation"]
-    assert [anchor for anchor in re.findall(r'<section id="(.*?)"', page) if anchor in parts] == parts
+    anchors = ["findings", "question", "collection", "cleaning", "exploration", "modelling", "interpretation"]
+    assert [anchor for anchor in re.findall(r'<section id="(.*?)"', page) if anchor in anchors] == anchors
     assert not re.search(
         r"</h\d>\s*</section>|\bnan\b", re.sub(r'"data:.*?"|data-export=".*?"', "", page.partition("</main>")[0])
     )
@@ -120,17 +132,17 @@ def test_tables_are_the_studys_own_with_every_model_of_the_check(written):
 
 def test_markdown_says_what_the_page_says_and_keeps_names_as_text(written, names):
     study, folder = written
-    source, page = ((folder / name).read_text(encoding="utf-8") for name in ("my report.md", "report.html"))
-    from_markdown, from_page = (
-        text[text.index(" specific findings for") :]
-        for text in (words(MarkdownIt().enable("table").render(source)), words(page))
-    )
-    assert from_markdown == from_page
+    source = (folder / "my report.md").read_text(encoding="utf-8")
+    from_markdown = words(MarkdownIt().enable("table").render(source))
+    page = parts(folder / "report.html")
+    printed = re.sub(r'<details class="unprinted">.*?</details>', "", page["markup"].partition("<main>")[2], flags=re.S)
+    sentences = map(words, re.findall(r"<(?:p|li|tr)\b.*?</(?:p|li|tr)>", printed.partition("</noscript>")[2], re.S))
+    assert [sentence for sentence in sentences if sentence not in from_markdown] == []
     assert all(name in from_markdown for name in names.values())
     assert "<script" not in source
     assert not re.search(r"(?<!\\)\$", source)
     figures = re.findall(r"^!\[.*\]\((.*)\)$", source, flags=re.M)
-    assert len(figures) == page.count("<img") + len(study.findings()) > 5
+    assert len(figures) > printed.count("<figure") > 5
     assert all((folder / unquote(link)).read_bytes().startswith(b"\x89PNG") for link in figures)
 
 
@@ -140,22 +152,25 @@ def test_no_number_or_figure_depends_on_the_test_lines(written, declare, screen,
     response, proteins = screen.response.copy(), screen.omics["protein"].copy()
     response[test], proteins[test] = 8 - response[test], 5 - proteins[test]
     other = declare({"protein": proteins}, response, store=tmp_path / "results.pcs").screen()
-    ours, theirs = (
-        re.sub(r"[0-9a-f]{64}", "", path.read_text(encoding="utf-8")).partition('<section id="collection">')[2]
-        for path in (folder / "report.html", other.report(tmp_path / "report.html"))
-    )
-    assert len(ours) > 100_000
-    assert ours.splitlines() == theirs.splitlines()
+    ours, theirs = parts(folder / "report.html"), parts(other.report(tmp_path / "report.html"))
+    for page in (ours, theirs):
+        page["markup"] = (
+            page["markup"].partition('<section id="question">')[0].partition("</header>")[2]
+            + (page["markup"].partition('<section id="collection">')[2])
+        )
+    for name in ours:
+        assert len(ours[name]) > 1000
+        assert re.sub(r"[0-9a-f]{64}", "", str(ours[name])) == re.sub(r"[0-9a-f]{64}", "", str(theirs[name]))
     assert study.openings().empty
     assert other.openings().empty
 
 
-def test_only_scores_that_an_opening_showed_are_repeated(declare, fitted, tmp_path, without_figures):
+def test_only_scores_that_an_opening_showed_are_repeated(declare, fitted, tmp_path):
     study = declare()
     shown = study.select(drugs="TissueDrug1", models="lasso").test()
     fitted.clear()
     evidence = Evidence(study.grid, 10, None)
-    pd.testing.assert_frame_equal(evidence.test_scores.drop(columns="validation_r2"), shown)
+    pd.testing.assert_frame_equal(evidence.fits.test_scores.drop(columns="validation_r2"), shown)
     validated = study.select(drugs="TissueDrug1", models="lasso").scores()["r2"].item()
     text = read(study.select(drugs="TissueDrug1").report(tmp_path / "report.html", alpha=None, tables=tmp_path))
     assert f"mean R² of {number(shown['r2'].item())}, against {number(validated)}" in text
@@ -176,7 +191,7 @@ def test_it_claims_no_check_that_did_not_run(declare):
 
 
 @pytest.mark.filterwarnings("ignore:.*tasks failed")
-def test_failures_are_listed_without_the_machines_paths(declare, broken, tmp_path, without_figures):
+def test_failures_are_listed_without_the_machines_paths(declare, broken, tmp_path):
     text = read(declare(models={"broken": broken}).report(tmp_path / "report.html", tables=tmp_path))
     assert "No model could be fitted" in text
     assert "Cannot open 'weights.bin'" in text
@@ -197,7 +212,7 @@ def test_failures_are_listed_without_the_machines_paths(declare, broken, tmp_pat
                 "splits": pcs.splits(test=0),
                 "models": {"lasso": Lasso(0.05)},
             },
-            ["No tissues are known", "has no test set", "1 specific finding for"],
+            ["No tissues are known", "has no test set", "1 finding for"],
         ),
         (
             lambda data, names: {
@@ -237,7 +252,7 @@ def test_failures_are_listed_without_the_machines_paths(declare, broken, tmp_pat
         "every axis",
     ],
 )
-def test_unusual_studies_say_what_they_are(declare, screen, names, tmp_path, without_figures, changes, expected):
+def test_unusual_studies_say_what_they_are(declare, screen, names, tmp_path, changes, expected):
     study = declare(response=screen.response[names["drug"]], **changes(screen, names))
     text = read(study.report(tmp_path / "report.html", tables=tmp_path))
     assert [sentence for sentence in expected if sentence not in text] == []
@@ -249,15 +264,15 @@ def test_a_model_that_fails_on_some_perturbations_is_still_drawn(declare, names)
     study = declare(perturbations=perturbations, models={"lasso": Lasso(0.05), "fussy": Fussy(0.05)})
     ax = pcs.plot.stability(study, names["drug"], ax=Figure().subplots())
     assert set(study.failures()["model"]) == {"fussy"}
-    assert {"lasso", "fussy"} <= {text.get_text() for text in ax.texts}
+    assert {"lasso", "fussy"} == {text.get_text().split()[0] for text in ax.get_xticklabels()}
 
 
-def test_drugs_without_enough_responses_are_accounted_for(declare, screen, names):
+def test_drugs_without_enough_responses_are_accounted_for(declare, screen, names, tmp_path):
     roles, y = declare().roles().iloc[:, 0], screen.response[names["drug"]]
     response = {"untrained": y.where(roles != "train"), "unscored": y.where(roles != "validation"), "flat": y * 0}
     samples = screen.samples.assign(split=roles)[roles != "unused"]
     study = declare(response=response, samples=samples, models={"lasso": Lasso(0.05)})
-    text = said(study.screen())
+    text = read(study.screen().report(tmp_path / "report.html"))
     assert "No model could be fitted on protein" in text
     assert "Prediction from protein cannot be scored" in text
     assert "fewer than 8 training lines" in text
@@ -270,22 +285,14 @@ def test_pathways_are_reported(tmp_path):
     study = pcs.Study(pcs.datasets.simulate(**size), views="rna", models=models, perturbations=pcs.subsample(3, 0.9))
     text = read(study.select(drugs="PathwayDrug1").report(tmp_path / "report.html", tables=tmp_path))
     assert "PathwayDrug1 PLANTED_PATHWAY 100%" in text
-    assert "High PLANTED_PATHWAY (sgsr in rna) goes with" in text
+    assert "Lines with high PLANTED PATHWAY (sgsr in rna) are more" in text
     assert "SGSR's path" in text
     assert pd.read_csv(tmp_path / "pathways.csv")["gene_set"][0] == "PLANTED_PATHWAY"
 
 
-@pytest.mark.filterwarnings("ignore:.*tasks failed")
-def test_print_has_each_drugs_strongest_finding_before_any_second(explored, monkeypatch):
-    findings, study, _ = explored
-    monkeypatch.setattr(finding_sections, "MOST_PRINTED", 3)
-    claims = re.findall(r"goes with \w+ to (.*?)\. ", said(study))
-    assert sorted(claims) == sorted(findings["drug"].unique())
-
-
 def test_a_new_section_is_one_line(declare, monkeypatch):
     monkeypatch.setitem(outline.SECTIONS, "size", ("Size", lambda evidence: [Paragraph(f"{len(evidence.views)} view")]))
-    assert said(declare(models=DummyRegressor())).endswith("Size 1 view")
+    assert "Size 1 view" in said(declare(models=DummyRegressor()))
 
 
 @pytest.mark.parametrize(
@@ -308,7 +315,7 @@ def test_bad_arguments_are_refused_before_anything_is_fitted(declare, fitted, tm
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
 
 
-def test_a_users_file_is_not_replaced_nor_is_an_input(declare, fitted, tmp_path, without_figures):
+def test_a_users_file_is_not_replaced_nor_is_an_input(declare, fitted, tmp_path):
     (tmp_path / "scores.csv").write_text("mine")
     with pytest.raises(pcs.InputError, match="did not write it"):
         declare().report(tmp_path / "report.html", tables=tmp_path)

@@ -1,106 +1,67 @@
-// What the study says of any drug or measured feature, and the search for one.
-const FEATURES_OPENED = 6;
-const keyOf = (name) => name.normalize("NFKC").toLowerCase().replace(/[^\p{L}\p{N}]/gu, "") || name.trim();
-const drugLink = (drug) => link(data.drugs[drug].name, `drug-${drug + 1}`);
+// The search for a drug, target, gene, cell line or word, under any of its known names.
+const ANSWERS_OPENED = 6;
+const aliasKeys = new Map(lookup.aliases.flatMap((names) => names.map((name) => [keyOf(name), names.map(keyOf)])));
+const otherKeys = (key) => aliasKeys.get(key) ?? [];
+const wordsOf = (name) => name.split(/[^\p{L}\p{N}-]+|-(?=\p{L}{3})/u).filter(Boolean);
+const note = (name, text) => html("section", {}, html("h2", {}, name), paragraph(text));
 
-let unpacking;
-/** Each view's arrays are drugs by the features that were kept for each, in the order of the features. */
-const marksReady = () =>
-  (unpacking ??= Promise.all(
-    data.views.filter((view) => view.marks).map(async (view) => {
-      const types = { step: Int32Array, correlation: Int8Array, q: Uint16Array, reason: Uint8Array, finding: Int32Array };
-      await Promise.all(Object.entries(types).map(async ([name, Type]) => (view[name] = await unpacked(view.marks[name], Type))));
-      view.feature = view.step;
-      for (let at = 0; at < view.feature.length; at++) if (at % view.kept) view.feature[at] += view.feature[at - 1];
-    }),
-  ));
-
-function markAt(view, at) {
-  const finding = view.finding[at] - 1;
-  const { name: lead, general } = pictures.findings[finding] ?? {};
-  const correlation = view.correlation[at] === -128 ? NaN : view.correlation[at] / 100;
-  return {
-    drug: Math.floor(at / view.kept),
-    feature: view.feature[at],
-    finding,
-    lead,
-    general,
-    leads: lead === view.features[view.feature[at]],
-    correlation,
-    direction: correlation && view.reason[at] !== data.noSign ? data.directions[+(correlation > 0)] : "–",
-    q: view.q[at],
-    verdict: data.reasons[view.reason[at]].replaceAll("{lead}", () => lead),
-  };
+/** One of the document's entries, which Python rendered, or a pointer to a brief that is in the document itself. */
+function entryAt(anchor, name) {
+  if (!Object.hasOwn(entries, anchor)) return note(name, [document.querySelector(`#${anchor} .lead`).cloneNode(true), link("Go to its brief", anchor)]);
+  const section = Object.assign(html("template"), { innerHTML: entries[anchor] }).content.firstElementChild;
+  section.removeAttribute("id");
+  return document.adoptNode(section);
 }
 
-const qOrder = data.qValues.map((text) => numberIn(text) ?? 2);
-const byEvidence = (a, b) =>
-  (b.finding >= 0) - (a.finding >= 0) || qOrder[a.q] - qOrder[b.q] || Math.abs(b.correlation || 0) - Math.abs(a.correlation || 0);
-
-function markCells(mark) {
-  const verdict = [mark.verdict, mark.finding >= 0 && [" ", link("See\xa0it", `finding-${mark.finding + 1}`)]];
-  return [mark.direction, isNaN(mark.correlation) ? "–" : signed(mark.correlation.toFixed(2)), data.qValues[mark.q], verdict];
+/** The drugs of a target or a pathway, with their rows of the table of findings. */
+function groupAnswer({ kind, name, drugs }) {
+  const heading = html("h2", {}, name, " ", html("small", {}, `the ${kind} of ${count(drugs.length, "drug")}`));
+  const names = new Set(drugs.map((drug) => lookup.drugs[drug].name));
+  const model = document.querySelector("#findings > .table")?.model;
+  const rows = model?.rows.filter((row) => names.has(row.values[model.fields.indexOf("drug")])) ?? [];
+  const table = rows.length ? newTable({ ...model, rows, name: fileName(`findings for the ${kind} ${name}`) }) : paragraph("None of them has a finding.");
+  return html("section", {}, heading, paragraph(folded(drugs.map(drugLink), 30)), table);
 }
 
-function featureAnswer({ view, number, name }) {
-  const heading = html("h3", {}, name, " ", html("small", {}, `in ${view.name}`));
-  if (!view.marks) return html("section", {}, heading, html("p", {}, "It was measured, but this study does not search that table."));
-  const found = [];
-  for (let at = view.feature.indexOf(number); at >= 0; at = view.feature.indexOf(number, at + 1)) found.push(markAt(view, at));
-  found.sort(byEvidence);
-  const level = view.levels[number] ?? "high";
-  const parts = Map.groupBy(found.filter((mark) => mark.finding >= 0), (mark) => [mark.leads, mark.general, mark.direction].join());
-  const sentences = [...parts.values()].map((own) => {
-    const { leads, general, direction } = own[0];
-    if (leads && general) return html("p", {}, html("strong", {}, "A finding of general sensitivity"), ` (${level}: ${direction}), `, link(`for ${count(general, "drug")}`, `finding-${own[0].finding + 1}`), ".");
-    const names = own.map((mark) => link(data.drugs[mark.drug].name + (leads ? "" : ` (for ${mark.lead})`), `finding-${mark.finding + 1}`));
-    const what = `${leads ? "A finding" : "A stand-in for a finding"}${general ? " of general sensitivity" : ""}`;
-    return html("p", {}, html("strong", {}, `${what}, for ${count(own.length, "drug")}`), ` (${level}: ${direction}): `, folded(names), ".");
+/** A cell line's response to each drug, and its place among the lines. */
+function cellLineAnswer(line) {
+  const [cell_line, tissue] = [cellLines.names[line], cellLines.tissues[line]];
+  const records = lookup.drugs.flatMap(({ name, responses }, place) => {
+    const values = vector(responses).filter(Number.isFinite);
+    const response = vectorAt(responses, line);
+    const ahead = values.filter((value) => (lookup.descending ? value > response : value < response)).length;
+    return Number.isFinite(response) ? [{ place, cell_line, drug: name, response, rank: ahead + 1, n_lines: values.length }] : [];
   });
-  if (!sentences.length) {
-    const nearest = found[0]?.direction !== "–" && found[0];
-    const why = nearest ? [" It comes closest for ", drugLink(nearest.drug), `. ${nearest.verdict}`] : found[0] && ` ${found[0].verdict}`;
-    sentences.push(html("p", {}, html("strong", {}, "Measured, but not a finding for any drug."), why));
-  }
-  if (found.length < data.drugs.length) {
-    const others = count(data.drugs.length - found.length, "drug");
-    sentences.push(html("p", {}, `For ${others} it is not among the ${view.kept.toLocaleString("en")} strongest features, and this page holds no figures. study.evidence() gives them.`));
-  }
-  const rows = () => found.map((mark) => [drugLink(mark.drug), ...markCells(mark)].map(escaped));
-  const title = level[0].toUpperCase() + level.slice(1);
-  return html("section", {}, heading, sentences, found.length > 0 && newTable(["Drug", `${title} means=`, "r>", "q>", "Verdict"], rows));
-}
-
-/** Every feature's evidence for one drug. */
-function drugEvidence(drug) {
-  const views = data.views.filter((view) => view.marks);
-  const rows = () =>
-    views
-      .flatMap((view) => Array.from({ length: view.kept }, (_, n) => ({ view, ...markAt(view, drug * view.kept + n) })))
-      .sort(byEvidence)
-      .map((mark) => {
-        const name = link(mark.view.features[mark.feature], `feature-${data.views.indexOf(mark.view) + 1}-${mark.feature + 1}`);
-        return [name, mark.view.name, ...markCells(mark)].map(escaped);
-      });
-  const heading = html("h4", {}, `The evidence on each feature for ${data.drugs[drug].name}`);
-  return html("section", {}, heading, newTable(["Feature", "View=", "High means", "r>", "q>", "Verdict"], rows));
+  records.sort((a, b) => a.rank / a.n_lines - b.rank / b.n_lines);
+  const columns = [
+    ["", "cell_line"],
+    ["Drug", "drug", ({ place }) => drugLink(place)],
+    [lookup.measure, "response", ({ response }) => rounded(response), { numeric: true }],
+    ["Rank", "rank", ({ rank, n_lines }) => `${rank} of ${n_lines}`, { numeric: true }],
+    ["", "n_lines"],
+  ];
+  const others = [cell_line, ...cellLines.synonyms[line]].filter((name) => name !== cellLines.labels[line]);
+  const heading = html("h2", {}, cellLines.labels[line], " ", html("small", {}, ["cell line", tissue, ...others].filter(Boolean).join(" · ")));
+  const table = newTable(modelFrom(`${cell_line} responses`, columns, records), `Rank 1 is the ${lookup.firstRank} line for that drug.`);
+  return html("section", {}, heading, records.length ? table : paragraph("It has no response to this study's drugs."));
 }
 
 let index;
-/** Everything that can be looked up. `keys` are its own names, and `words` the parts of a feature's name. */
-function entries() {
-  const entry = (name, others, more) => ({ name, keys: [name, ...others].map(keyOf), words: [], ...more });
+/** Everything that can be looked up. `keys` are its names, and `words` the parts of its name. */
+function searchable() {
+  const item = (name, kind, anchor, answer, names, words = [], members = []) => ({ name, kind, anchor, answer, keys: [name, ...names].map(keyOf), words: words.map(keyOf), members: members.map(keyOf) });
   return (index ??= [
-    ...data.drugs.map(({ name, synonyms }, drug) => entry(name, synonyms, { anchor: `drug-${drug + 1}`, drug })),
-    ...data.unstudied.map(([name, why], n) => entry(name, [], { anchor: `unstudied-${n + 1}`, why })),
-    ...data.views.flatMap((view, v) =>
-      view.features.map((name, number) => {
-        const [symbols, words] = [view.symbols[number] ?? [], name.split(/[^\p{L}\p{N}-]+|-(?=\p{L}{3})/u).filter(Boolean)];
-        const anchor = `feature-${v + 1}-${number + 1}`;
-        return entry(name, view.sets ? [] : symbols, { anchor, view, number, words: words.map(keyOf), genes: view.sets ? symbols.map(keyOf) : [] });
+    ...lookup.drugs.map(({ name, synonyms }, n) => item(name, "", `drug-${n + 1}`, () => entryAt(`drug-${n + 1}`, name), synonyms)),
+    ...lookup.views.flatMap((view) =>
+      view.features.map((name, column) => {
+        const genes = view.genes[column] ?? [];
+        const answer = () => featureAnswer(view, column);
+        return item(featureLabel(view, column), view.name, featureAnchor(view, column), answer, [name, ...(view.sets ? [] : genes)], wordsOf(name), view.sets ? genes : []);
       }),
     ),
-    ...data.groups.map(({ kind, name, drugs }, n) => entry(name, [], { anchor: `group-${n + 1}`, kind, drugs })),
+    ...lookup.groups.map((group, n) => item(group.name, group.kind, `group-${n + 1}`, () => groupAnswer(group), [])),
+    ...cellLines.names.map((name, line) => item(cellLines.labels[line], "cell line", `line-${line + 1}`, () => cellLineAnswer(line), [name, ...cellLines.synonyms[line]])),
+    ...lookup.notes.map(([[name, ...names], text], n) => item(name, "", `note-${n + 1}`, () => note(name, text), names)),
   ]);
 }
 
@@ -120,62 +81,43 @@ function distance(a, b) {
 
 function matches(query) {
   const wanted = keyOf(query);
-  const named = entries().filter((entry) => entry.keys.includes(wanted));
-  const exact = [...new Set([...named, ...entries().filter((entry) => entry.words.includes(wanted))])];
-  exact.sort((a, b) => !!a.kind - !!b.kind); // a gene before the drugs that target it
+  const names = [wanted, ...otherKeys(wanted)];
+  const all = searchable();
+  const having = (part) => all.filter((item) => item[part].some((key) => names.includes(key)));
+  const exact = new Set([...all.filter((item) => item.keys[0] === wanted && !item.anchor.startsWith("group")), ...having("keys"), ...having("words")]);
   // A short name such as AR is inside many others by chance, so it must begin them.
-  const place = (entry) => Math.min(...entry.keys.map((key) => (key.startsWith(wanted) ? 0 : wanted.length > 2 && key.includes(wanted) ? 1 : 2)));
-  const shown = new Set(exact);
-  const partial = entries().filter((entry) => !shown.has(entry) && place(entry) < 2);
-  partial.sort((a, b) => place(a) - place(b) || !!a.view - !!b.view || a.name.length - b.name.length);
-  const sets = entries().filter((entry) => entry.genes?.includes(wanted));
-  if (exact.length || partial.length) return { exact, partial, sets, near: [] };
+  const place = (item) => Math.min(...item.keys.map((key) => (key.startsWith(wanted) ? 0 : wanted.length > 2 && key.includes(wanted) ? 1 : 2)));
+  const partial = all.filter((item) => !exact.has(item) && place(item) < 2);
+  partial.sort((a, b) => place(a) - place(b) || !!a.kind - !!b.kind || a.name.length - b.name.length);
+  const found = { exact: [...exact], partial, sets: having("members"), near: [] };
+  if (exact.size || partial.length) return found;
   const most = wanted.length > 5 ? 2 : 1;
-  const errors = (entry) => Math.min(...[...entry.keys, ...entry.words].map((key) => (Math.abs(key.length - wanted.length) > most ? 9 : distance(wanted, key))));
-  const near = entries().map((entry) => [errors(entry), entry]).filter(([n]) => n <= most).sort(([a], [b]) => a - b);
-  return { exact, partial, sets, near: near.map(([, entry]) => entry) };
-}
-
-const entryLink = (entry) => link(entry.name + (entry.view ? ` (${entry.view.name})` : entry.kind ? ` (${entry.kind})` : ""), entry.anchor);
-
-/** A copy of one of the document's entries. */
-function copyOf(anchor) {
-  const copy = document.getElementById(anchor).cloneNode(true);
-  for (const part of [copy, ...copy.querySelectorAll("[id]")]) part.removeAttribute("id");
-  for (const picture of copy.querySelectorAll("svg")) picture.remove();
-  return copy;
-}
-
-function answerFor(entry) {
-  if (entry.view) return featureAnswer(entry);
-  if (entry.why) return html("section", {}, html("h3", {}, entry.name), html("p", {}, entry.why));
-  if (entry.kind) {
-    const heading = html("h3", {}, entry.name, " ", html("small", {}, `the ${entry.kind} of ${count(entry.drugs.length, "drug")}`));
-    const names = new Set(entry.drugs.map((drug) => data.drugs[drug].name));
-    const own = [...pictures.findings.entries()].filter(([, finding]) => !finding.general && names.has(finding.drug));
-    const rows = () => own.map(([n, finding]) => [finding.drug, link(finding.name, `finding-${n + 1}`), finding.direction].map(escaped));
-    const table = own.length ? newTable(["Drug", "Specific finding", "Direction"], rows) : html("p", {}, "None of them has a specific finding.");
-    return html("section", {}, heading, html("p", {}, folded(entry.drugs.map(drugLink), 30)), table);
-  }
-  const section = copyOf(entry.anchor);
-  section.insertBefore(drugEvidence(entry.drug), section.querySelector(":scope > p ~ p ~ .table, section"));
-  return section;
+  const errors = (item) => Math.min(...[...item.keys, ...item.words].map((key) => (Math.abs(key.length - wanted.length) > most ? 9 : distance(wanted, key))));
+  const near = all.map((item) => [errors(item), item]).filter(([n]) => n <= most).sort(([a], [b]) => a - b);
+  return { ...found, near: near.map(([, item]) => item) };
 }
 
 function searchAnswer(query) {
   const { exact, partial, sets, near } = matches(query);
-  const list = (title, found) => found.length > 0 && html("p", { class: "matches" }, title, folded(found.map(entryLink)));
-  const opened = exact.length ? exact.slice(0, FEATURES_OPENED) : partial.length === 1 ? partial : [];
-  const none = !exact.length && html("p", {}, html("strong", {}, `No drug or measured feature is named “${query}”.`));
-  const advice = !exact.length && !partial.length && html("p", {}, "If that is a gene, it was not measured under this name, so the study says nothing about it. Try its other names.");
+  const itemLink = ({ name, kind, anchor }) => link(kind ? `${name} (${kind})` : name, anchor);
+  const list = (title, items) => items.length > 0 && html("p", { class: "matches" }, title, folded(items.map(itemLink)));
+  const opened = exact.length ? exact.slice(0, ANSWERS_OPENED) : partial.length === 1 ? partial : [];
   return [
-    none,
+    !exact.length && paragraph(bold(`No drug, target, feature or cell line here is named “${query}”.`)),
     list("Did you mean: ", near),
-    advice,
+    !exact.length && !partial.length && paragraph("If that is a gene, it was not measured under this name, so the study says nothing about it. Try its other names."),
     exact.length > 1 && list(`${exact.length.toLocaleString("en")} matches: `, exact),
     !exact.length && list("Names that contain it: ", partial),
-    opened.map(answerFor),
+    opened.map((item) => item.answer()),
     list("Gene sets that hold it: ", sets),
     exact.length > 0 && list("Other names that contain it: ", partial),
   ];
+}
+
+/** What the panel shows for an anchor, if anything. */
+function answerAt(anchor) {
+  const query = new URLSearchParams(anchor).get("search");
+  if (query) return searchAnswer(query);
+  if (Object.hasOwn(entries, anchor)) return entryAt(anchor);
+  return /^(feature|group|line|note)-/.test(anchor) && searchable().find((item) => item.anchor === anchor)?.answer();
 }

@@ -1,20 +1,33 @@
 // Reading what packing.py wrote.
-function bytesOf(base64) {
+function inflated(base64) {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  return bytes;
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
-const inflated = (text) => new Response(new Blob([bytesOf(text)]).stream().pipeThrough(new DecompressionStream("gzip")));
-const unpacked = async (text, Type) => new Type(await inflated(text).arrayBuffer());
 
-/** Return a function from a vector's place to its values. */
-async function unpackedVectors({ ranges, steps }) {
-  const bytes = await unpacked(steps, Uint8Array);
-  const length = bytes.length / ranges.length;
-  return (place) => {
-    const [low, high] = ranges[place];
-    const own = bytes.subarray(place * length, (place + 1) * length);
-    return Array.from(own, (step) => (step === 255 ? NaN : low + ((high - low) * step) / 254));
-  };
+async function unpacked(base64, Type) {
+  const planes = new Uint8Array(await inflated(base64).arrayBuffer());
+  const bytes = new Uint8Array(planes.length);
+  const size = Type.BYTES_PER_ELEMENT;
+  for (let plane = 0, from = 0; plane < size; plane++) for (let to = plane; to < bytes.length; to += size) bytes[to] = planes[from++];
+  return new Type(bytes.buffer);
 }
+
+const packed = JSON.parse(document.getElementById("data").textContent);
+const [assets, lookup, entries, coordinates, vectorSteps] = await Promise.all([
+  inflated(packed.assets).json(),
+  inflated(packed.lookup).json(),
+  inflated(packed.entries).json(),
+  unpacked(packed.coordinates, Float32Array),
+  unpacked(packed.vectors, Uint32Array),
+]);
+const cellLines = lookup.cellLines;
+
+/** One of the numbers that were kept for each cell line. */
+function vectorAt(place, line) {
+  const [offset, scale] = assets.scales[place];
+  const steps = vectorSteps[place * cellLines.names.length + line];
+  return steps ? +((steps + offset) / scale).toPrecision(9) : NaN;
+}
+const vector = (place) => cellLines.names.map((_, line) => vectorAt(place, line));

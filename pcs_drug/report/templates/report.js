@@ -1,68 +1,107 @@
 // The page: its address says what the panel beside the document shows, so that Back works and a link can be shared.
-const [search, sidePanel, answer, menuButton] = ["search", "panel", "answer", "menu"].map((id) => document.getElementById(id));
-const PRINT_WIDTH = 680;
+const [search, panel, answer, menuButton] = ["search", "panel", "answer", "menu"].map((id) => document.getElementById(id));
+const main = document.querySelector("main");
+const ANSWERS_KEPT = 30;
+/** The latest answers, as the reader left them: sorted, filtered, unfolded and scrolled. */
+const answers = new Map();
+let shown, opener;
 
-function livenAll(root) {
-  for (const box of root.querySelectorAll(".table:not(.made)")) if (root === answer || !box.closest(".entry")) whenSeen(box, liven);
-  if (root === answer) for (const figure of root.querySelectorAll("figure[data-finding]")) whenSeen(figure, showFinding);
+/** Bring to life the tables and figures that are not folded away. */
+function liven(root) {
+  for (const part of root.querySelectorAll(":is(.table, figure):not(.live, details:not([open]) *)")) {
+    const { chart, table, cellLines: lines, everyFeature } = part.dataset;
+    if (chart) showFigure(part);
+    else if (table) showTable(part, modelOf(part));
+    else if (lines) showTable(part, cellLineModel(assets.tables[lines]));
+    else showTable(part, everyFeatureModel(+everyFeature));
+  }
+  root.querySelectorAll("figure.live").forEach(fitFigure);
 }
 
-function show(content) {
-  DataTable.tables().filter((table) => answer.contains(table)).forEach((table) => new DataTable.Api(table).destroy(true));
-  answer.replaceChildren();
-  filled(answer, {}, [content]);
-  sidePanel.hidden = !content;
-  sidePanel.scrollTop = 0;
-  livenAll(answer);
+function show(anchor) {
+  if (shown) shown.scrolled = answer.scrollTop;
+  const content = answers.get(anchor) ?? answerAt(anchor);
+  shown = content && (answers.has(anchor) ? content : filled(html("div"), {}, [content]));
+  panel.hidden = !shown;
+  answer.replaceChildren(shown || "");
+  if (!shown) return;
+  answers.set(anchor, shown);
+  if (answers.size > ANSWERS_KEPT) answers.delete(answers.keys().next().value);
+  liven(answer);
+  answer.scrollTop = shown.scrolled ?? 0;
 }
 
-async function route() {
+/** Show what the address names. The document itself moves only to a section, or back to where the reader was. */
+function route() {
   const anchor = location.hash.slice(1);
-  const query = new URLSearchParams(anchor).get("search");
   menuButton.ariaExpanded = "false";
-  if (document.activeElement !== search) search.value = query ?? "";
-  if (/^finding-\d+$/.test(anchor) && document.getElementById(anchor)) return show(copyOf(anchor));
-  if (!query && !/^(drug|feature|group|unstudied)-/.test(anchor)) return show();
-  await marksReady();
-  if (anchor !== location.hash.slice(1)) return;
-  const entry = entries().find((each) => each.anchor === anchor);
-  show(query ? searchAnswer(query) : entry && answerFor(entry));
+  if (document.activeElement !== search) search.value = new URLSearchParams(anchor).get("search") ?? "";
+  show(anchor);
+  if (history.state?.scrollY !== undefined) scrollTo(0, history.state.scrollY);
+  else if (anchor) main.querySelector(`[id="${CSS.escape(anchor)}"]`)?.scrollIntoView();
 }
 
+/** The address is given whole, since a viewer may have set a <base>. */
 function go(anchor, replace) {
-  history[replace ? "replaceState" : "pushState"](null, "", anchor ? `#${anchor}` : location.href.split("#")[0]);
-  return route();
+  history.replaceState({ scrollY }, "");
+  history[replace ? "replaceState" : "pushState"](null, "", `${location.href.split("#")[0]}#${anchor}`);
+  route();
 }
 
 function close() {
   search.value = "";
-  if (!sidePanel.hidden) go("");
+  if (panel.hidden) return;
+  go("");
+  opener?.focus({ preventScroll: true });
 }
 
-const lookUp = () => go(search.value.trim() && `${new URLSearchParams({ search: search.value.trim() })}`, location.hash.startsWith("#search="));
-let typing;
-search.addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(lookUp, 120);
-});
-search.addEventListener("keydown", (event) => event.key === "Enter" && (clearTimeout(typing), lookUp()));
-addEventListener("hashchange", () => route().then(() => sidePanel.hidden || sidePanel.focus()));
-addEventListener("keydown", (event) => event.key === "Escape" && close());
-document.getElementById("close").addEventListener("click", close);
-menuButton.addEventListener("click", () => (menuButton.ariaExpanded = `${menuButton.ariaExpanded !== "true"}`));
-addEventListener("click", ({ target }) => {
+function follow(event) {
+  const { target } = event;
   if (target.matches(".more")) target.remove();
-  if (target.closest("#contents a")) menuButton.ariaExpanded = "false";
-});
-addEventListener("beforeprint", () => {
-  for (const figure of document.querySelectorAll("main .entry:not(.unprinted) > figure[data-finding]")) drawFinding(figure, PRINT_WIDTH);
-});
-
-for (const image of document.querySelectorAll("figure img")) {
-  const button = html("button", { class: "save", click: () => save(image.alt, "svg", bytesOf(image.src.split(",")[1])) }, "Save as SVG");
-  image.closest("figure").append(html("div", { class: "tools" }, button));
+  const anchor = target.closest("a[href^='#']");
+  if (!anchor || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  if (!panel.contains(anchor)) opener = anchor;
+  go(anchor.getAttribute("href").slice(1));
+  if (!panel.hidden) answer.focus();
 }
-livenAll(document.querySelector("main"));
-await route();
-await marksReady();
+
+let unfolded = [];
+/** Print has the open panel alone, or else the whole document, unfolded. */
+function setPrinting(printing) {
+  const root = panel.hidden ? main : answer;
+  if (printing) unfolded.push(...root.querySelectorAll("details:not([open], .unprinted)"));
+  for (const fold of unfolded) fold.open = printing;
+  if (printing) liven(root);
+  else unfolded = [];
+  document.body.classList.toggle("printing", printing);
+  for (const part of root.querySelectorAll(".live")) part.forPrint(printing);
+}
+
+let typing;
+function lookUp() {
+  clearTimeout(typing);
+  const query = search.value.trim();
+  go(query && `${new URLSearchParams({ search: query })}`, location.hash.startsWith("#search="));
+}
+const refit = () => document.body.matches(".printing") || liven(document.body);
+
+await marksReady;
+history.scrollRestoration = "manual";
+search.addEventListener("input", () => (clearTimeout(typing), (typing = setTimeout(lookUp, 150))));
+search.addEventListener("keydown", (event) => event.key === "Enter" && lookUp());
+menuButton.addEventListener("click", () => (menuButton.ariaExpanded = `${menuButton.ariaExpanded !== "true"}`));
+document.getElementById("close").addEventListener("click", close);
+document.getElementById("back").addEventListener("click", () => history.back());
+document.getElementById("print").addEventListener("click", () => print());
+addEventListener("click", follow);
+addEventListener("popstate", route);
+addEventListener("keydown", (event) => event.key === "Escape" && !document.querySelector("dialog") && close());
+addEventListener("toggle", refit, true);
+addEventListener("resize", refit);
+addEventListener("pagehide", () => history.replaceState({ scrollY }, ""));
+addEventListener("beforeprint", () => setPrinting(true));
+addEventListener("afterprint", () => setPrinting(false));
+liven(main);
+route();
 document.documentElement.dataset.ready = "";

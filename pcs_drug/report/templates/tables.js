@@ -1,104 +1,132 @@
-// Tables that sort, filter and download.
-const [PAGE_ROWS, PANEL_ROWS] = [25, 6];
-const pagedTables = new Set();
-const parser = document.createElement("template");
+// The one table: it sorts, filters and exports the rows' values, and only ever shows their cells.
+//
+// A model has a file's `name`, the names of its `fields`, its `columns` and its `rows`. A column has a `title` and the
+// place of the `field` that it stands for. A row has `values`, one for each field, and `make()`, which gives its <tr>.
+const [PAGE_ROWS, PRINTED_ROWS, ROWS_FOR_A_FILTER] = [20, 120, 8];
+const collator = new Intl.Collator("en", { numeric: true, sensitivity: "base" });
+const isMissing = (value) => value === null || value === undefined || value === "" || Number.isNaN(value);
+const partsOf = (value) => (isMissing(value) ? [] : `${value}`.split(", "));
 
-/** The text of a cell as DataTables holds it, without its buttons. A template's content is inert. */
-function plain(markup) {
-  if (!/[<&]/.test(markup)) return markup;
-  parser.innerHTML = markup;
-  for (const button of parser.content.querySelectorAll("button")) button.remove();
-  return parser.content.textContent;
+/** The model of a table whose rows are in the document. */
+function modelOf(box) {
+  const { values, ...model } = assets.tables[box.dataset.table];
+  const rows = [...box.querySelector("tbody").rows].map((tr, n) => ({ values: values.map((field) => field[n]), make: () => tr.cloneNode(true) }));
+  return { ...model, rows };
 }
 
-/** The first number in a cell. A bound such as "< 0.001" sorts just below its value. */
-function numberIn(text) {
-  const found = text.replaceAll(",", "").replaceAll("−", "-").match(/-?\d+(\.\d+)?(e-?\d+)?/);
-  return found ? found[0] * (text.startsWith("<") ? 0.999 : 1) : null;
+/** A model from records. A column is [title, field, cell of a record, options]; without a title it is only exported. */
+function modelFrom(name, columns, records) {
+  const shown = columns.filter(([title]) => title);
+  const cell = (record, [, field, show, options]) => html("td", options?.numeric ? { class: "n" } : {}, show ? show(record) : record[field]);
+  return {
+    name: fileName(name),
+    fields: columns.map(([, field]) => field),
+    columns: shown.map((column) => ({ title: column[0], field: columns.indexOf(column), shown: true, order: [], ...column[3] })),
+    rows: records.map((record) => ({
+      values: columns.map(([, field]) => record[field]),
+      make: () => html("tr", {}, shown.map((column) => cell(record, column))),
+    })),
+  };
 }
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
-function csvCell(text, numeric) {
-  const bare = numeric ? text.replaceAll("−", "-").replace(/(?<=\d),(?=\d{3})/g, "") : text;
-  const inert = /^(\s*[=+\-@]|[\t\r])/.test(bare) && !(numeric && Number.isFinite(+bare)) ? `'${bare}` : bare;
+function csvCell(value) {
+  if (isMissing(value)) return "";
+  if (typeof value !== "string") return `${value}`;
+  const inert = /^(\s*[=+\-@]|[\t\r])/.test(value) ? `'${value}` : value;
   return /[",\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
 }
 
-async function download(box, table, heads, name) {
-  const chosen = table.rows({ search: "applied", order: "current" });
-  let numeric = heads.map((head) => head.matches(".n"));
-  let header = heads.map((head) => head.textContent);
-  let rows = chosen.data().toArray().map((row) => row.map((cell) => plain(cell).trim()));
-  if (box.dataset.export) {
-    [numeric, header, ...rows] = await inflated(box.dataset.export).json();
-    rows = chosen.indexes().toArray().map((index) => rows[index]);
-  }
-  const lines = [header.map((title) => csvCell(title)), ...rows.map((row) => row.map((cell, j) => csvCell(cell, numeric[j])))];
-  const text = lines.map((line) => `${line.join(",")}\r\n`).join("");
-  save(name, "csv", (/^[\0-\x7f]*$/.test(text) ? "" : "\ufeff") + text); // Excel needs the mark for other letters
+function download(model, rows) {
+  const text = [model.fields, ...rows.map((row) => row.values)].map((line) => `${line.map(csvCell).join(",")}\r\n`).join("");
+  const mark = /^[\0-\x7f]*$/.test(text) ? "" : "\ufeff"; // Excel needs it for other letters
+  save(`${model.name}.csv`, new Blob([mark + text], { type: "text/csv" }));
 }
 
-function menu(column, title) {
-  const values = [...new Set(column.data().toArray())].map(plain).sort();
-  const select = html("select", { "aria-label": title }, html("option", {}, `${title}: all`), values.map((value) => html("option", {}, value || "–")));
-  select.addEventListener("change", () => {
-    const value = values[select.selectedIndex - 1];
-    column.search((_, row) => value === undefined || plain(row[column.index()]) === value).draw();
-  });
-  return values.length > 1 && select;
+/** Missing values come last, whichever way a column is sorted. */
+function sorted(rows, { field, numeric, order }, sign) {
+  const compare = numeric ? (a, b) => a - b : order.length ? (a, b) => order.indexOf(a) - order.indexOf(b) : collator.compare;
+  return rows.toSorted(({ values: { [field]: a } }, { values: { [field]: b } }) => isMissing(a) - isMissing(b) || (isMissing(a) ? 0 : sign * compare(a, b)));
 }
 
-/** Bring the table in a box to life. Its rows are those in the page, or else `rows` of escaped cells. */
-function liven(box, rows) {
-  const element = box.querySelector("table");
-  if (DataTable.isDataTable(element)) return;
-  const heads = [...element.tHead.rows[0].cells];
-  const titles = heads.map((head) => head.textContent);
-  const pageLength = rows ? PANEL_ROWS : PAGE_ROWS;
-  const long = (rows ?? element.tBodies[0].rows).length > pageLength * 1.4;
-  const table = new DataTable(element, {
-    data: rows,
-    order: [],
-    paging: long,
-    pageLength,
-    lengthMenu: [pageLength, 100, 500, { label: "All", value: -1 }],
-    autoWidth: false,
-    layout: { topStart: null, topEnd: null, bottomStart: long ? ["info", "pageLength"] : null, bottomEnd: long ? { paging: { buttons: 5, firstLast: false } } : null },
-    language: { info: "_START_ to _END_ of _TOTAL_", infoEmpty: "None", infoFiltered: "(from _MAX_)", lengthMenu: "_MENU_ a page", zeroRecords: "No row matches." },
-    columns: heads.map((head) => ({
-      className: head.className,
-      type: head.matches(".n") ? "num" : "string-utf8",
-      render: (cell, use) => (use === "display" ? cell : use === "sort" && head.matches(".n") ? numberIn(plain(cell)) : plain(cell)),
-    })),
-    // On a phone each row is a card, whose cells carry their own titles.
-    rowCallback: (row) => titles.forEach((title, j) => (row.cells[j].dataset.title = title)),
-  });
-  const name = box.closest("section").firstElementChild.textContent;
-  const filter = html("input", { type: "search", placeholder: "Filter rows", "aria-label": "Filter rows", input: () => table.search(filter.value).draw() });
-  const menus = heads.map((head, j) => "menu" in head.dataset && menu(table.column(j), titles[j]));
-  const button = html("button", { class: "download", click: () => download(box, table, heads, name) }, "Download CSV");
-  table.table().container().before(html("div", { class: "tools" }, table.rows().count() > 4 && [filter, menus], button));
-  box.classList.add("live");
-  if (box.closest("main")) pagedTables.add(table);
+/** A test of whether a row has every typed word, under any of its known names. */
+function textFilter(typed) {
+  const wanted = typed.split(/\s+/).filter(Boolean).map(keyOf);
+  return (row) => {
+    row.keys ??= row.values.filter((value) => typeof value === "string").flatMap((value) => [value, ...value.split(/[^\p{L}\p{N}-]+/u)]).map(keyOf);
+    return wanted.every((key) => row.keys.some((own) => own.includes(key) || otherKeys(key).includes(own)));
+  };
 }
 
-const escaped = (content) => html("td", {}, content).innerHTML;
+/** Fill a box with a model's table and its tools. */
+function showTable(box, model) {
+  const columns = model.columns.filter((column) => column.shown);
+  const tests = new Map();
+  let [ordered, kept, limit] = [model.rows, model.rows, PAGE_ROWS];
 
-/** A table of rows that are not in the page. A title that ends in ">" marks numbers, and one in "=" gets a menu. */
-function newTable(titles, rows) {
-  const heads = titles.map((title) =>
-    html("th", { scope: "col", ...(title.endsWith(">") && { class: "n" }), ...(title.endsWith("=") && { "data-menu": "" }) }, title.replace(/[>=]$/, "")),
+  const hints = [...box.querySelectorAll("th")].map((head) => head.title);
+  const heads = columns.map((column, place) =>
+    html("th", { scope: "col", class: column.numeric ? "n" : "", title: hints[place] ?? "" }, html("button", { click: () => sort(place) }, column.title)),
   );
-  const box = html("div", { class: "table made" }, html("table", {}, html("thead", {}, html("tr", {}, heads))));
-  requestAnimationFrame(() => box.isConnected && whenSeen(box, () => liven(box, rows())));
+  const body = html("tbody");
+  const status = html("span", { class: "status" });
+  const more = html("button", { class: "next", click: () => draw((limit *= 5)) }, "Show more");
+
+  function draw(most = limit) {
+    kept = ordered.filter((row) => [...tests.values()].every((test) => test(row)));
+    const shown = kept.length > 1.5 * most ? kept.slice(0, most) : kept;
+    body.replaceChildren(...shown.map((row) => row.make()));
+    for (const tr of body.rows) columns.forEach(({ title }, place) => (tr.cells[place].dataset.title = title)); // a phone shows rows as cards
+    const filtered = kept.length < model.rows.length ? `, filtered from ${model.rows.length.toLocaleString("en")}` : "";
+    status.textContent = shown.length < model.rows.length ? `${shown.length.toLocaleString("en")} of ${count(kept.length, "row")}${filtered}` : "";
+    more.hidden = shown.length === kept.length;
+  }
+  function sort(place) {
+    const way = heads[place].getAttribute("aria-sort") === "ascending" ? "descending" : "ascending";
+    for (const head of heads) head.removeAttribute("aria-sort");
+    heads[place].setAttribute("aria-sort", way);
+    ordered = sorted(model.rows, columns[place], way === "ascending" ? 1 : -1);
+    draw();
+  }
+  function menu({ title, field, order }) {
+    const values = [...new Set(model.rows.flatMap((row) => partsOf(row.values[field])))];
+    values.sort((a, b) => order.indexOf(a) - order.indexOf(b) || collator.compare(a, b));
+    const choose = ({ target }) => {
+      tests.set(field, (row) => !target.selectedIndex || partsOf(row.values[field]).includes(values[target.selectedIndex - 1]));
+      draw();
+    };
+    const options = [`${title}: all`, ...values].map((value) => html("option", {}, value));
+    return values.length > 1 && html("select", { "aria-label": title, change: choose }, options);
+  }
+
+  const type = ({ target }) => (tests.set("text", textFilter(target.value)), draw());
+  const filter = html("input", { type: "search", placeholder: "Filter rows", "aria-label": "Filter rows", input: type });
+  const saving = html("button", { class: "download", click: () => download(model, kept) }, "Download CSV");
+  const isLong = model.rows.length >= ROWS_FOR_A_FILTER && !box.closest(".brief > .columns");
+  box.querySelector("table")?.remove();
+  filled(box, {}, [
+    isLong && html("div", { class: "tools" }, filter, model.columns.filter((column) => column.menu).map(menu), saving),
+    html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body)),
+    html("div", { class: "tools foot" }, status, more, !isLong && [model.rows.length > 1 && filter, saving]),
+  ]);
+  Object.assign(box, { model, forPrint: (printing) => draw(printing ? PRINTED_ROWS : limit) }).classList.add("live");
+  draw();
   return box;
 }
 
-// Print has every row, whatever was filtered on the screen.
-addEventListener("beforeprint", () => {
-  for (const table of pagedTables) {
-    const body = html("tbody", { class: "whole" }, table.rows({ order: "current", search: "none" }).nodes().toArray().map((row) => row.cloneNode(true)));
-    table.table().node().append(body);
-  }
-});
-addEventListener("afterprint", () => document.querySelectorAll("tbody.whole").forEach((body) => body.remove()));
+const newTable = (model, caption) => showTable(html("div", { class: "table" }, caption && html("p", { class: "caption" }, caption)), model);
+
+/** A row for each cell line that has the table's numbers. */
+function cellLineModel({ name, labels, columns, descending }) {
+  const records = cellLines.names
+    .map((cell_line, line) => ({ ...labels, line, cell_line, tissue: cellLines.tissues[line], ...Object.fromEntries(columns.map(([field, , place]) => [field, vectorAt(place, line)])) }))
+    .filter((record) => columns.every(([field]) => !isMissing(record[field])));
+  const [[first]] = columns;
+  records.sort((a, b) => (a[first] - b[first]) * (descending ? -1 : 1));
+  return modelFrom(name, [
+    ...Object.keys(labels).map((field) => ["", field]),
+    ["Cell line", "cell_line", ({ line }) => link(cellLines.labels[line], `line-${line + 1}`)],
+    [cellLines.tissues.some(Boolean) && "Tissue", "tissue", null, { menu: true }],
+    ...columns.map(([field, title]) => [title, field, (record) => rounded(record[field]), { numeric: true }]),
+  ], records);
+}

@@ -1,15 +1,23 @@
-"""Which features matter."""
+"""The features that the models choose, and those that drugs share."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from pcs_drug.analysis.stability import Pooled, pool
+from pcs_drug.data.labels import feature_label
 from pcs_drug.markers.signature import Signature
 from pcs_drug.plot import style
-from pcs_drug.plot.style import BLACK, BLUE, FAINT, FONT, GREY, RED, WIDTH, HasGrid
+from pcs_drug.plot.chart import Axis, Chart, Layer, Points, Segments
+from pcs_drug.plot.style import BLUE, FAINT, GREY, RED, SKY, HasGrid
+from pcs_drug.wording import p_value
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 FEATURES_SHOWN = 10
 _MOST_DRUGS, _MOST_FEATURES = 30, 40
@@ -54,40 +62,36 @@ def stability(
     """
     view = style.one_view(list(style.grid_of(study).axes.view.choices), view)
     grid = study.grid.narrowed([drug], view=[view])
-    found, key = Signature.of(grid, top, alpha), (grid.drugs[0], view)
-    models = pool(found.tallies.get(key, {}))
+    found = Signature.of(grid, top, alpha)
+    models = pool(found.tallies.get((grid.drugs[0], view), {}))
     if not any(model.score.any() for model in models.values()):
-        return style.nothing(ax, f"No model in play uses any feature of {view} for {drug}")
-    candidates, features = found.candidate_table(), pd.Index(grid.features(view))
+        return Chart(f"No model in play uses any feature of {view} for {drug}").draw(ax)
+    features = pd.Index(grid.features(view))
+    candidates = found.candidate_table()
     candidates.index = features.get_indexer(candidates["feature"])
     passed = candidates.index[candidates["passed"]].tolist()
     columns = list(dict.fromkeys([*passed, *candidates.index, *_leading(models)]))[: max(FEATURES_SHOWN, len(passed))]
 
-    ax = style.axes(ax, (WIDTH, style.height_for(len(columns))))
-    panels = {label: model.score[columns] for label, model in models.items()}
-    _draw_panels(ax, panels, [BLUE if j in passed else style.SKY for j in columns])
-    for row, p in enumerate(candidates["p_value"].reindex(columns)):
-        if not np.isnan(p):
-            ax.text(len(panels) - 0.08, row, f"p = {p:.{3 if 0.1 < p < 0.11 else 2}g}", fontsize=FONT, va="center")
-    style.name_rows(ax, features[columns], bold=range(len(passed)))
-    return style.finish(ax, xlabel=f"Stability for {style.short(drug)} in {style.short(view)}; each panel starts at 0")
+    # Each model has a panel with a scale of its own, as frequencies and shares do not compare.
+    rows = np.arange(len(columns))
+    layers: list[Layer] = []
+    ticks = {}
+    for left, (label, model) in enumerate(models.items()):
+        longest = model.score[columns].max() or 1.0
+        ends = left + _BAND * model.score[columns] / longest
+        for part, colour in ((slice(len(passed)), BLUE), (slice(len(passed), None), SKY)):
+            layers.append(Segments(left, rows[part], ends[part], rows[part], colour, width=7))
+        layers.append(Segments(left, -0.6, left, len(rows) - 0.4, width=0.8))
+        ticks[left + _BAND / 2] = f"{style.short(label, max(6, 48 // len(models)))}\n0 to {longest:.2g}"
+    checks = candidates["p_value"].reindex(columns)
+    notes = ["" if np.isnan(p) else f"p = {p_value(p)}" for p in checks]
+    up = Axis(names=list(map(feature_label, features[columns])), bold=range(len(passed)), notes=notes)
+    return Chart(f"Stability for {drug} in {view}", layers, Axis(ticks=ticks, covers=[len(models) - 0.1]), up).draw(ax)
 
 
 def _leading(models: Mapping[str, Pooled]) -> list[int]:
     overall = np.sum([model.score / (model.score.max() or 1) for model in models.values()], axis=0)
     return [j for j in np.argsort(-overall, kind="stable")[:FEATURES_SHOWN].tolist() if overall[j] > 0]
-
-
-def _draw_panels(ax: Axes, panels: Mapping[str, np.ndarray], colours: list[str]) -> None:
-    """Draw bars side by side on one Axes. Each panel has its own scale, as frequencies and shares do not compare."""
-    rows, ends = np.arange(len(colours)), [values.max() or 1.0 for values in panels.values()]
-    for left, ((label, values), end) in enumerate(zip(panels.items(), ends, strict=True)):
-        ax.hlines(rows, left, left + _BAND * values / end, colours, linewidth=7)
-        title = style.short(label, max(6, 72 // len(panels)))
-        ax.text(left, 1.02, title, fontsize=FONT, va="bottom", transform=ax.get_xaxis_transform())
-    ax.vlines(range(len(panels)), 0, 1, BLACK, linewidth=0.8, transform=ax.get_xaxis_transform())
-    ax.set_xticks(np.arange(len(panels)) + _BAND, [f"{end:.2g}" if end < 10 else f"{end:.0f}" for end in ends])
-    ax.set_xlim(0, len(panels) - 0.1)
 
 
 def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
@@ -105,11 +109,15 @@ def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     >>> [label.get_text() for label in signature(table).get_yticklabels()]
     ['EGFR', 'MET']
     """
-    table = style.rows_of(table, ["drug", "view", "feature"], "findings()")
+    return signature_chart(style.rows_of(table, ["drug", "view", "feature"], "findings()")).draw(ax)
+
+
+def signature_chart(table: pd.DataFrame) -> Chart:
+    """Return the chart of `signature`."""
     if table.empty:
-        return style.nothing(ax, "No finding")
-    if table["view"].nunique() > 1:
-        table = table.assign(feature=table["feature"] + " (" + table["view"] + ")")
+        return Chart("No finding")
+    labels = table["feature"].map(feature_label)
+    table = table.assign(feature=labels + " (" + table["view"] + ")" if table["view"].nunique() > 1 else labels)
     shown = table[table["feature"].isin(_commonest(table["feature"], _MOST_FEATURES))]
     shown = shown[shown["drug"].isin(_commonest(shown["drug"], _MOST_DRUGS))]
     features = _commonest(shown["feature"], _MOST_FEATURES)
@@ -118,23 +126,19 @@ def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     first = pd.Series(drugs.get_indexer(shown["drug"])).groupby(shown["feature"].to_numpy()).min()
     features = first[features].sort_values(kind="stable").index
 
-    ax = style.axes(ax, (WIDTH, signature_height(table)))
+    across, down = np.arange(len(drugs)), np.arange(len(features))
+    layers: list[Layer] = [
+        Segments(across, -0.5, across, len(down) - 0.5, FAINT, 0.6),
+        Segments(-0.5, down, len(across) - 0.5, down, FAINT, 0.6),
+    ]
     for direction, rows in shown.groupby(shown.get("direction", pd.Series("", shown.index))):
         colour, shape = _DIRECTIONS.get(str(direction), (GREY, "o"))
         x, y = drugs.get_indexer(rows["drug"]), features.get_indexer(rows["feature"])
-        ax.plot(x, y, shape, color=colour, markersize=6, label=direction or None)
-    crowded = len(drugs) * min(drugs.astype(str).str.len().max(), 22) > 55
-    ax.set_xticks(range(len(drugs)), [style.short(drug, 22) for drug in drugs], rotation=90 * crowded)
-    ax.set(xlim=(-0.6, len(drugs) - 0.4), axisbelow=True)
-    ax.grid(color=FAINT, linewidth=0.6)
-    style.name_rows(ax, features)
-    style.legend(ax, "High, or present, means")
-    part = f"{len(shown):,} of {len(table):,} findings: the most shared features, for {len(drugs)} drugs"
-    return style.finish(ax, title=part if len(shown) < len(table) else "")
-
-
-def signature_height(table: pd.DataFrame) -> float:
-    return style.height_for(min(len(table.drop_duplicates(["view", "feature"])), _MOST_FEATURES), 1.8)
+        layers.append(Points(x, y, colour, shape, str(direction), size=6))
+    subtitle = "The key says what a high level, or an event, goes with." if "direction" in table else ""
+    if len(shown) < len(table):
+        subtitle += f" These are the most shared {len(shown):,} of {len(table):,}."
+    return Chart("Findings across drugs", layers, Axis(names=list(drugs)), Axis(names=list(features)), subtitle.strip())
 
 
 def _commonest(names: pd.Series, most: int) -> pd.Index:

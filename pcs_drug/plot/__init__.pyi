@@ -1,0 +1,14 @@
+from .finding_figures import evidence as evidence
+from .finding_figures import survival as survival
+from .graph import grid as grid
+from .marker_figure import marker as marker
+from .predictability import predictions as predictions
+from .predictability import scores as scores
+from .predictability import specification_curve as specification_curve
+from .sgsr_figures import sgsr_against as sgsr_against
+from .sgsr_figures import sgsr_gains as sgsr_gains
+from .sgsr_figures import sgsr_nulls as sgsr_nulls
+from .sgsr_figures import sgsr_scores as sgsr_scores
+from .sgsr_path_figure import sgsr_path as sgsr_path
+from .signature_figures import signature as signature
+from .signature_figures import stability as stability
