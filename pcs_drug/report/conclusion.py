@@ -40,7 +40,8 @@ def unknowns(evidence: Evidence, drug: str) -> Iterator[Text]:
         predicate = responding(miss.direction, found.discovery.comparisons.measure(miss.comparison), drug)
         link = found.feature_link(miss.view, miss.feature)
         yield [
-            strong("Near miss: "),
+            strong("Near miss:"),
+            " ",
             link,
             f" ({miss.view}). Lines where it is {level} {predicate}, "
             f"but chance could give as much (q = {p_value(miss.q_value)}).",
