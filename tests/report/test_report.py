@@ -131,7 +131,7 @@ def test_tables_are_the_studys_own_with_every_model_of_the_check(written):
 
 
 def test_markdown_says_what_the_page_says_and_keeps_names_as_text(written, names):
-    study, folder = written
+    _, folder = written
     source = (folder / "my report.md").read_text(encoding="utf-8")
     from_markdown = words(MarkdownIt().enable("table").render(source))
     page = parts(folder / "report.html")
