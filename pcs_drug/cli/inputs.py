@@ -84,6 +84,7 @@ class Inputs:
 
     omics: Mapping[str, Path]
     response: Mapping[str, Path]  #: several are pooled
+    pool_screens: bool
     samples: Path | None
     data: str | None
     data_folder: Path | None
@@ -190,7 +191,8 @@ class Inputs:
     def sources(self) -> dict[str, tuple[Any, Path]]:
         """Return the reader and the file of each table of the user's that the Dataset is made of."""
         sources: dict[str, tuple[Any, Path]] = {name: (pcs.read_omics, file) for name, file in self.omics.items()}
-        sources |= {name: (pcs.read_response, file) for name, file in self.response.items()}
+        if not self.pool_screens:
+            sources |= {name: (pcs.read_response, file) for name, file in self.response.items()}
         if self.samples is not None:
             sources["samples"] = pcs.read_samples, self.samples
         return sources
@@ -201,14 +203,23 @@ class Inputs:
             return getattr(pcs.datasets, f"load_{self.data}")(self.data_folder)
         omics = {name: tables[name] for name in self.omics}
         samples = tables.get("samples")
-        options = self._dataset_options
-        if self.data == "depmap":
-            screens = {
-                name: self._depmap.dataset(tables[name], samples, omics=omics, **options) for name in self.response
-            }
-        else:
-            screens = {name: pcs.Dataset(omics, tables[name], samples, **options) for name in self.response}
+        responses = self._screens_in_files() if self.pool_screens else {name: tables[name] for name in self.response}
+        screens = {}
+        for name, response in responses.items():
+            if self.data == "depmap":
+                screens[name] = self._depmap.dataset(response, samples, omics=omics, **self._dataset_options)
+            else:
+                screens[name] = pcs.Dataset(omics, response, samples, **self._dataset_options)
         return next(iter(screens.values())) if len(screens) == 1 else pcs.pool(screens)
+
+    def _screens_in_files(self) -> dict[str, "pd.DataFrame"]:
+        from pcs_drug.io import read_screens
+
+        screens = {}
+        for name, file in self.response.items():
+            prefix = f"{name} " if len(self.response) > 1 else ""
+            screens |= {prefix + screen: table for screen, table in self.table(read_screens, name, file).items()}
+        return screens
 
     def table(self, reader: Any, name: str, file: Path) -> Any:
         """Read one file with the options given for it. Those for ``response`` hold for every pooled screen."""
@@ -241,13 +252,16 @@ class Inputs:
 
 def _read(reader: Any, name: str, file: Path, options: Mapping[str, Any]) -> Any:
     """Call a reader, and word its advice for the command line."""
-    unknown = sorted(set(options) - set(reader.__kwdefaults__))
+    known = list(reader.__kwdefaults__)
+    if "screen_column" in known:  # it passes the others on
+        known += pcs.read_response.__kwdefaults__ or ()
+    unknown = sorted(set(options) - set(known))
     if unknown:
-        raise InputError(f"--read {name}: there is no option {unknown}. Choose from {list(reader.__kwdefaults__)}.")
+        raise InputError(f"--read {name}: there is no option {unknown}. Choose from {known}.")
     try:
         return reader(file, **options)
     except InputError as problem:
-        example = re.search(rf"\b({'|'.join(reader.__kwdefaults__)})=(?:'([^']*)'|(\d+))?", str(problem))
+        example = re.search(rf"\b({'|'.join(known)})=(?:'([^']*)'|(\d+))?", str(problem))
         if not example:
             raise
         setting = shlex.quote(f"{name}.{example[1]}={example[2] or example[3] or 'VALUE'}")
@@ -265,6 +279,7 @@ _OPTIONS = (
         callback=_response_files,
         help="The drug responses, as a matrix or a long table. Repeat it to pool several screens.",
     ),
+    click.option("--pool-screens", is_flag=True, help="Each --response file holds several screens: pool them all."),
     click.option(
         "--reference",
         "reference_source",

@@ -103,7 +103,7 @@ def run(
     share = (_TEST_SHARE if open_test_set or protocol == "stadrip" else 0) if test_set is None else test_set
     collections = {name: pcs.read_gmt(file, encoding=inputs.encoding) for name, file in gene_sets.items()}
     settings: dict[str, Any] = {"store": out / options.STORE, "n_jobs": jobs, "responses": inputs.responses()}
-    drug_table = inputs.drugs()
+    settings |= {"reference": inputs.reference(), "drug_info": inputs.drugs()}
 
     def declare(test: float) -> "pcs.Study":
         return _study(data, protocol, collections, test, **design, **settings).select(drugs=drugs or None)
@@ -116,7 +116,7 @@ def run(
         study = study.screen()
     if open_test_set:
         study.test()
-    _write(study, out, top=top, alpha=alpha, drugs=drug_table, inputs=files)
+    _write(study, out, top=top, alpha=alpha, drugs=settings["drug_info"], inputs=files)
 
 
 def _study(

@@ -12,9 +12,10 @@ from sklearn import dummy, ensemble, linear_model, model_selection, pipeline, pr
 
 from pcs_drug.engine.pipeline import FittedPipeline, NamedColumns
 from pcs_drug.models.regressor import Regressor
+from pcs_drug.predictor.foreign import Estimator
 from pcs_drug.preprocessing import Step
 from pcs_drug.solvers.form_builders import Nodes, chain, columns, linear, plus, trees
-from pcs_drug.solvers.forms import Beside, Clip, Estimator, Form, Logistic, Standardise, Sum
+from pcs_drug.solvers.forms import Beside, Clip, Form, Logistic, Standardise, Sum
 
 _LINEAR_MODELS = (
     "LinearRegression", "Ridge", "RidgeCV", "Lasso", "LassoCV", "ElasticNet", "ElasticNetCV", "Lars", "LarsCV",

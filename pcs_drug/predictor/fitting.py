@@ -17,13 +17,14 @@ from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import UNPERTURBED
 from pcs_drug.grid.product import Axis
 from pcs_drug.grid.refitting import refit
+from pcs_drug.predictor.foreign import Estimator
 from pcs_drug.predictor.intake import Intake, Source
 from pcs_drug.predictor.intervals import Calibration, assay_limits, errors_of_the_mean
 from pcs_drug.predictor.predicting import Drug, Fit, Predictor
 from pcs_drug.predictor.resamples import Reduction, Resample
 from pcs_drug.predictor.scales import Profile
 from pcs_drug.preprocessing.columns import ranges
-from pcs_drug.solvers.forms import Beside, Columns, Estimator, Form, Kernel
+from pcs_drug.solvers.forms import Beside, Columns, Form, Kernel
 
 #: All bootstraps calibrate the intervals, but only so many are kept: more would add size and time, and little else.
 KEPT_BOOTSTRAPS = 10
@@ -143,7 +144,8 @@ def fit_predictor(
         by_drug[drug] = Drug(calibrations, float(y.mean()) if len(y) else np.nan, errors_of_the_mean(y), limits)
     classes = (response.measure.classes or ("0", "1")) if response.outcome.binary else None
     measure = Measure(response.measure.name, response.measure.higher_is_sensitive, classes)
-    return Predictor(training.intake, tuple(fits), by_drug, _training_features(training, fits), measure, level)
+    ids = grid.arrays.lines[training.lines]
+    return Predictor(training.intake, tuple(fits), by_drug, _training_features(training, fits), measure, level, ids)
 
 
 def _require_fits(chosen: Mapping[str, Iterable[str]], fits: Sequence[Fit], errors: Sequence[str]) -> None:

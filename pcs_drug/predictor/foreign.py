@@ -1,11 +1,16 @@
-"""The scikit-learn objects that have no plain form, which are saved with skops. It is slow to import."""
+"""The fitted objects that have no plain form. scikit-learn's are saved with skops, which is slow to import."""
 
 import copy
 import warnings
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from scipy.sparse import issparse
+
 from pcs_drug.errors import InputError
+from pcs_drug.solvers.forms import Form, Known
 
 #: Trusted besides what skops trusts by itself: scikit-learn's estimators, NumPy's arrays and ufuncs, and containers.
 #: Trees are not here, as scikit-learn would follow their indices unchecked.
@@ -42,6 +47,29 @@ _KEEP_ROWS = tuple(
         *("manifold", "impute._knn", "decomposition._kernel_pca"),
     )
 )
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator(Form):
+    """A fitted object that has no plainer form. Only scikit-learn's own can be saved."""
+
+    estimator: Any
+    method: str
+    names: tuple[str, ...] | None  #: of its columns, if it takes a DataFrame
+
+    def __post_init__(self) -> None:
+        if self.method not in ("transform", "predict", "predict_proba", "decision_function"):
+            raise ValueError(f"{self.method!r} is not a way to predict")
+
+    def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
+        from pcs_drug.engine.pipeline import NamedColumns, as_frame  # most predictors open without the fitting code
+
+        if self.names is not None and self.method == "transform":
+            return NamedColumns(self.estimator, np.array(self.names)).apply(X, known.ids)
+        given = X.copy() if self.names is None else as_frame(X, np.array(self.names), known.ids)
+        output = getattr(self.estimator, self.method)(given)
+        values = np.array(output.toarray() if issparse(output) else output, dtype=float).reshape(len(X), -1)
+        return values[:, -1:] if self.method == "predict_proba" else values
 
 
 def keeps_rows(estimator: Any) -> bool:

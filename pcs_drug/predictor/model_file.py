@@ -2,11 +2,14 @@
 
 ``predictor.json``
     ``format``, ``version``, a few facts for a human reader, and ``predictor``: a tree of objects, each of which has a
-    ``type`` and that class's fields. ``sha256`` is the checksum of all the rest of the file; the first files lack it.
+    ``type`` and that class's fields. ``sha256`` is the checksum of all the rest of the file.
 ``arrays/<dtype>.npy``
     All arrays of one type, end to end. An array in the tree gives its type, its start and its shape.
 ``estimators.skops``
     The scikit-learn objects that have no plain form, if there are any.
+
+Format 2 added the checksum, the form ``Standardise``, trees in double precision, and an intake's ``corrections``.
+Format 1 is the same without those, so one reader opens both.
 """
 
 import hashlib
@@ -25,10 +28,11 @@ import numpy as np
 import pcs_drug
 from pcs_drug.errors import InputError
 from pcs_drug.predictor import foreign
-from pcs_drug.solvers.forms import Estimator, Form
+from pcs_drug.predictor.foreign import Estimator
+from pcs_drug.solvers.forms import Form
 
 FORMAT = "pcs_drug predictor"
-VERSION = 1
+VERSION = 2
 #: The most that a file may hold once it is unpacked, and the most of that which may be JSON.
 MOST_BYTES = 2**31
 MOST_JSON_BYTES = 2**27
@@ -74,7 +78,8 @@ def load(path: Path, parts: tuple[type, ...]) -> Any:
     try:
         members = _unzipped(path, _allowance(path.stat().st_size))
         description = _description(members.pop(_DESCRIPTION), path)
-        if _CHECKSUM in description and description[_CHECKSUM] != _checksum(description, members):
+        has_checksum = description["version"] > 1 or _CHECKSUM in description
+        if has_checksum and description.get(_CHECKSUM) != _checksum(description, members):
             raise ValueError("it was changed after it was saved, and no longer has its checksum")
         reader = _Reader(_by_name(parts), members)
         predictor = reader.read(description["predictor"])
@@ -82,7 +87,7 @@ def load(path: Path, parts: tuple[type, ...]) -> Any:
             raise ValueError("it holds no predictor")
         if description.get("scikit-learn", version("scikit-learn")) != version("scikit-learn"):
             _require_the_same(predictor, reader.read(description["examples"]), path, description["scikit-learn"])
-        if _CHECKSUM not in description:
+        if not has_checksum:
             predictor.verify()  # type: ignore[attr-defined]
     except TooLarge as error:
         raise TooLarge(f"{path} is too large for a predictor: {error}, and {_limits()}.") from None
@@ -213,7 +218,10 @@ class _Writer:
             return [self.write(each) for each in value]
         if isinstance(value, Mapping):
             return {"type": "dict", "items": self.write(list(value.items()))}
-        content = {field.name: getattr(value, field.name) for field in fields(self._classes[type(value).__name__])}
+        saved = [
+            field.name for field in fields(self._classes[type(value).__name__]) if field.metadata.get("saved", True)
+        ]
+        content = {name: getattr(value, name) for name in saved}
         if isinstance(value, Estimator):
             content["estimator"] = len(self.estimators)
             self.estimators.append(value.estimator)

@@ -1,7 +1,7 @@
 """The predictor that a study hands over."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
@@ -20,10 +20,11 @@ from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import FitError, InputError
 from pcs_drug.io.outputs import write_files
 from pcs_drug.predictor import foreign, model_file
+from pcs_drug.predictor.foreign import Estimator
 from pcs_drug.predictor.intake import Align, Batch, Intake, Source
 from pcs_drug.predictor.intervals import Calibration, conformal_quantile
 from pcs_drug.predictor.scales import Profile
-from pcs_drug.solvers.forms import Estimator, Form
+from pcs_drug.solvers.forms import Form, Known
 
 #: The number of made-up values by which the cost of a missing feature is measured.
 _DRAWS = 8
@@ -86,6 +87,8 @@ class Predictor:
     training_features: Mapping[str, np.ndarray]
     measure: Measure
     level: float
+    #: For a user's own step, which may look lines up by id. No file holds these, or such a step.
+    training_ids: np.ndarray | None = field(default=None, metadata={"saved": False})
 
     @property
     def drugs(self) -> list[str]:
@@ -104,7 +107,7 @@ class Predictor:
 
     @property
     def holds_training_features(self) -> bool:
-        """Whether it holds the training lines' measurements, as a kernel model must. It never holds their ids."""
+        """Whether it holds the training lines' measurements, as a kernel model must. Its file never has their ids."""
         return bool(self.training_features) or any(foreign.keeps_rows(each.estimator) for each in self._estimators())
 
     def __repr__(self) -> str:
@@ -201,8 +204,9 @@ class Predictor:
         for view in {view for by_view in assigned.values() for view in by_view}:
             lines = np.flatnonzero(batch.served[view])
             X = np.hstack([batch.values[name][lines] for name in self.intake.views[view]])
-            whole, bootstrapped = (self._run(view, X, bootstrapped) for bootstrapped in (False, True))
-            gaps = self._cost_of_gaps(view, X, whole)
+            ids = batch.lines.to_numpy()[lines]
+            whole, bootstrapped = (self._run(view, X, ids, bootstrapped) for bootstrapped in (False, True))
+            gaps = self._cost_of_gaps(view, X, ids, whole)
             for drug, by_view in assigned.items():
                 if view in by_view:
                     mine = np.isin(lines, by_view[view])
@@ -211,8 +215,8 @@ class Predictor:
                     )
         return {drug: {view: found[drug, view] for view in by_view} for drug, by_view in assigned.items()}
 
-    def _run(self, view: str, X: np.ndarray, bootstrapped: bool) -> dict[str, np.ndarray]:
-        known = cache(partial(self._training_features, view))
+    def _run(self, view: str, X: np.ndarray, ids: np.ndarray | None, bootstrapped: bool) -> dict[str, np.ndarray]:
+        known = Known(cache(partial(self._training_features, view)), ids, self.training_ids)
         rows: dict[str, list[np.ndarray]] = {}
         for fit in self.fits:
             if (fit.view, fit.bootstrapped) == (view, bootstrapped):
@@ -229,12 +233,15 @@ class Predictor:
     def _made_up(self, view: str) -> np.ndarray:
         return np.hstack([self.intake.sources[name].profile.draws(_DRAWS) for name in self.intake.views[view]])
 
-    def _cost_of_gaps(self, view: str, X: np.ndarray, whole: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    def _cost_of_gaps(
+        self, view: str, X: np.ndarray, ids: np.ndarray, whole: Mapping[str, np.ndarray]
+    ) -> dict[str, np.ndarray]:
         """Put plausible values in each line's gaps, and see how far its predictions move."""
         gappy = np.isnan(X).any(axis=1)
         squares = {drug: np.zeros(len(X)) for drug in whole}
         for values in self._made_up(view) if gappy.any() else ():
-            for drug, moved in self._run(view, np.where(np.isnan(X[gappy]), values, X[gappy]), False).items():
+            filled = np.where(np.isnan(X[gappy]), values, X[gappy])
+            for drug, moved in self._run(view, filled, ids[gappy], False).items():
                 squares[drug][gappy] += (moved - whole[drug][:, gappy]).mean(axis=0) ** 2
         return {drug: _UNSHRUNK * np.sqrt(total / _DRAWS) for drug, total in squares.items()}
 
@@ -268,7 +275,8 @@ class Predictor:
     def examples(self) -> np.ndarray:
         """Predict made-up lines, by which to tell later whether another version of scikit-learn computes the same."""
         views = dict.fromkeys(fit.view for fit in self.fits)
-        return np.vstack([each for view in views for each in self._run(view, self._made_up(view), False).values()])
+        by_view = [self._run(view, self._made_up(view), None, False) for view in views]
+        return np.vstack([predicted for by_drug in by_view for predicted in by_drug.values()])
 
     def verify(self) -> None:
         """Raise an exception if the parts do not fit together, as they may not in a file that has no checksum."""

@@ -12,8 +12,9 @@ from pcs_drug.grid.planning import UNPERTURBED
 from pcs_drug.grid.refitting import Refit, Use
 from pcs_drug.predictor import model_file
 from pcs_drug.predictor.conversion import model_form, step_forms
+from pcs_drug.predictor.foreign import Estimator
 from pcs_drug.predictor.predicting import Fit
-from pcs_drug.solvers.forms import Beside, Chain, Columns, Estimator, Form
+from pcs_drug.solvers.forms import Beside, Chain, Columns, Form
 
 
 @dataclass(frozen=True, eq=False)

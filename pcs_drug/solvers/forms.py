@@ -7,22 +7,31 @@ freely. What stands here is therefore fixed: give a new calculation a new class,
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
-from typing import Any
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy.sparse import issparse
 from scipy.special import expit
 
 from pcs_drug.errors import InputError
 from pcs_drug.solvers import normal_scores
 from pcs_drug.solvers.kernels import gaussian_kernel
 
-#: Gives the training lines as they look at this point of the calculation. Only a kernel asks for them.
-Known = Callable[[], np.ndarray]
 #: So many values stay in a core's cache between the passes over them.
 _BLOCK = 2**15
+
+
+class Known(NamedTuple):
+    """What a calculation may ask about, besides the values that it is given."""
+
+    training: Callable[[], np.ndarray]  #: gives the training lines as they look at this point; only kernels ask
+    ids: np.ndarray | None = None  #: of the lines that are given, by which a user's step may look up their batch
+    training_ids: np.ndarray | None = None
+
+    def after(self, form: "Form") -> "Known":
+        """Return the same for the next point of the calculation."""
+        of_training = self._replace(ids=self.training_ids)
+        return self._replace(training=cache(lambda: form(self.training(), of_training)))
 
 
 class Form(ABC):
@@ -47,12 +56,8 @@ class Chain(Form):
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
         for form in self.forms:
             X = form(X, known)
-            known = cache(partial(_known_after, form, known))
+            known = known.after(form)
         return X
-
-
-def _known_after(form: Form, known: Known) -> np.ndarray:
-    return form(known(), known)
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +189,7 @@ class NormalScores(Form):
     rows: np.ndarray
 
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
-        return normal_scores.ScoreCurves.to_normal(known()[self.rows])(X)
+        return normal_scores.ScoreCurves.to_normal(known.training()[self.rows])(X)
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,7 +226,7 @@ class Kernel(Form):
     dual: np.ndarray
 
     def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
-        train = known()[self.rows]
+        train = known.training()[self.rows]
         factor = self.factor.astype(float)
         new = X - train[0]  # a large offset would cost the distances their digits
         train -= train[0].copy()
@@ -260,22 +265,3 @@ class Trees(Form):
             node[moving] = at = first_child[at] + right
             moving = moving[splits[at]]
         return self.value[node].reshape(len(X), n_trees).sum(axis=1, keepdims=True, dtype=float)
-
-
-@dataclass(frozen=True, eq=False)
-class Estimator(Form):
-    """A fitted object that has no plainer form. Only scikit-learn's own can be saved."""
-
-    estimator: Any
-    method: str
-    names: tuple[str, ...] | None  #: of its columns, if it takes a DataFrame
-
-    def __post_init__(self) -> None:
-        if self.method not in ("transform", "predict", "predict_proba", "decision_function"):
-            raise ValueError(f"{self.method!r} is not a way to predict")
-
-    def __call__(self, X: np.ndarray, known: Known) -> np.ndarray:
-        given = X.copy() if self.names is None else pd.DataFrame(X, columns=list(self.names), copy=True)
-        output = getattr(self.estimator, self.method)(given)
-        values = np.array(output.toarray() if issparse(output) else output, dtype=float).reshape(len(X), -1)
-        return values[:, -1:] if self.method == "predict_proba" else values

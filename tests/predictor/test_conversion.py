@@ -17,7 +17,8 @@ from pcs_drug.engine.pipeline import FittedPipeline
 from pcs_drug.grid.refitting import refit
 from pcs_drug.metrics.outcomes import Outcome
 from pcs_drug.predictor.conversion import model_form, step_forms
-from pcs_drug.solvers.forms import Estimator
+from pcs_drug.predictor.foreign import Estimator
+from pcs_drug.solvers.forms import Known
 
 DATA = pcs.datasets.simulate(n_lines=90, n_drugs=3, n_genes=30, n_proteins=12)
 RNA = DATA.omics["rna"].assign(score=DATA.omics["protein"].iloc[:, 0].reindex(DATA.omics["rna"].index))
@@ -54,9 +55,9 @@ def forms_of(model, *steps):
     assert fit.error is None
     X = grid.arrays.tables["rna"].rows(np.arange(len(data.lines)))
     steps = fit.pipeline.preprocessor
-    prepared = step_forms((*steps.by_table["rna"], *steps.joined))(X, None)
+    prepared = step_forms((*steps.by_table["rna"], *steps.joined))(X, Known(None))
     form = model_form(fit.pipeline, fit.drawn, fit.weight)
-    np.testing.assert_allclose(form(prepared, lambda: prepared), fit.pipeline.predict({"rna": X}), atol=2e-5)
+    np.testing.assert_allclose(form(prepared, Known(lambda: prepared)), fit.pipeline.predict({"rna": X}), atol=2e-5)
     return list(form.walk())
 
 
@@ -121,7 +122,7 @@ def test_a_form_takes_the_same_branch_at_a_threshold_and_for_a_gap(model, step):
     fitted = clone(make_pipeline(step, model)).fit(X[:150], y[:150])
     form = model_form(FittedPipeline(None, (), fitted, ("drug",), Outcome()), np.arange(150), np.ones(150, int))
     assert not any(isinstance(each, Estimator) for each in form.walk())
-    np.testing.assert_allclose(form(X, None)[:, 0], fitted.predict(X), atol=1e-5)
+    np.testing.assert_allclose(form(X, Known(None))[:, 0], fitted.predict(X), atol=1e-5)
 
 
 @pytest.mark.parametrize("options", [{"categorical_features": [0]}, {"loss": "poisson"}, {"loss": HalfPoissonLoss()}])
@@ -129,7 +130,7 @@ def test_boosting_that_no_form_describes_is_kept_as_it_is(options):
     X = np.random.default_rng(0).integers(5, size=(100, 2)).astype(float)
     model = ensemble.HistGradientBoostingRegressor(max_iter=3, **options).fit(X, 1 + X[:, 0] % 2)
     form = model_form(FittedPipeline(None, (), model, ("drug",), Outcome()), np.arange(100), np.ones(100, int))
-    np.testing.assert_array_equal(form(X, None)[:, 0], model.predict(X))
+    np.testing.assert_array_equal(form(X, Known(None))[:, 0], model.predict(X))
 
 
 def test_a_kernel_keeps_the_digits_of_features_far_from_zero():

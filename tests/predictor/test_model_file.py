@@ -33,12 +33,13 @@ def predictor_of(model, **options):
 
 
 def rewritten(path, change, checksum=False):
-    """Return a copy of a file, with a change to its description or its other members. The first had no checksum."""
+    """Return a copy of a file, with a change to its description or its other members. Format 1 has no checksum."""
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     description = json.loads(members["predictor.json"])
     if not checksum:
         description.pop("sha256")
+        description["version"] = 1
     change(description, members)
     with zipfile.ZipFile(copy := path.with_name("changed.pcsm"), "w") as archive:
         for name, content in (members | {"predictor.json": json.dumps(description)}).items():
@@ -96,7 +97,7 @@ def test_a_file_is_json_and_numbers_and_says_what_it_holds(linear):
     with zipfile.ZipFile(linear) as archive:
         text = archive.read("predictor.json").decode()
         arrays = [np.load(io.BytesIO(archive.read(name))) for name in archive.namelist()[1:]]
-    assert (json.loads(text)["version"], json.loads(text)["holds_training_features"]) == (1, False)
+    assert (json.loads(text)["version"], json.loads(text)["holds_training_features"]) == (2, False)
     assert all(array.dtype.kind in "fib" for array in arrays)
     assert not any(line in text for line in DATA.lines)
 
@@ -192,7 +193,7 @@ def objects_as_array(description, members):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda description, _: description.update(version=2), "format 2, from a newer pcs_drug"),
+        (lambda description, _: description.update(version=3), "format 3, from a newer pcs_drug"),
         (lambda description, _: description["predictor"].update(type="Path"), "may not.*Path"),
         (lambda _, members: members.update({"estimators.skops": skops.io.dumps([Own()])}), "may not.*Own"),
         (objects_as_array, "may not"),
@@ -228,6 +229,30 @@ def swap_features(description, _):
 def test_an_edited_file_is_refused_when_it_is_opened(linear, change, checksum):
     with pytest.raises(InputError, match="changed after it was saved" if checksum else "is damaged"):
         pcs.load_predictor(rewritten(linear, change, checksum))
+
+
+def test_a_checksum_cannot_just_be_left_out(linear):
+    with pytest.raises(InputError, match="changed after it was saved"):
+        pcs.load_predictor(rewritten(linear, lambda description, _: description.pop("sha256"), checksum=True))
+
+
+@pytest.mark.parametrize("model", [pcs.models.RidgeCV(), pcs.models.KernelRidge()], ids=str)
+def test_a_users_step_sees_the_ids_of_new_lines_and_may_reorder_them(model):
+    proteins = WHOLE.omics["protein"].fillna(0)
+    shift = pd.Series(np.arange(len(proteins)) % 2 * 0.5, proteins.index)
+    shifted = proteins.add(shift, axis=0)
+
+    def corrected(X):
+        return X.sub(shift[X.index], axis=0).sort_index(ascending=False)
+
+    data = pcs.Dataset({"protein": shifted[:100]}, WHOLE.response, WHOLE.samples)
+    study = pcs.Study(data, models={"model": model}, preprocessing={"step": corrected})
+    found = study.predictor(n_boot=10).predict({"protein": shifted[100:]}, check_scale=False)
+    plain = pcs.Dataset({"protein": proteins[:100]}, WHOLE.response, WHOLE.samples)
+    study = pcs.Study(plain, models={"model": model}, preprocessing={"step": None})
+    expected = study.predictor(n_boot=10).predict({"protein": proteins[100:]})
+    assert expected["prediction"].nunique() > 20
+    np.testing.assert_allclose(found["prediction"], expected["prediction"], atol=1e-4)
 
 
 def test_a_file_that_was_only_packed_anew_opens(linear):
