@@ -80,6 +80,12 @@ class DownloadError(PcsError):
     """A file could not be downloaded, or is not the file that was expected."""
 
 
+class _Progress(tqdm):
+    def reset(self, total: float | None = None) -> None:
+        """Keep the clock running: pooch resets a bar only to fill it exactly, which would show an absurd speed."""
+        self.n = 0
+
+
 def cache_folder(name: str, cache: FilePath | None = None) -> Path:
     """Return the folder in which a dataset's files are kept."""
     root = cache or os.environ.get("PCS_DRUG_CACHE") or user_cache_dir("pcs_drug")
@@ -140,7 +146,7 @@ def _retrieve(remote: Remote, path: Path) -> None:
 
     def download(url: str, target: str, _: object) -> None:
         seconds = 0.3 if sys.stderr.isatty() or "ipykernel" in sys.modules else 15  # a log needs few lines
-        with tqdm(total=1, desc=path.name, unit="B", unit_scale=True, mininterval=seconds) as bar:
+        with _Progress(total=1, desc=path.name, unit="B", unit_scale=True, delay=1, mininterval=seconds) as bar:
             # Without a timeout, pooch 1.8 would wait for ever.
             pooch.HTTPDownloader(progressbar=bar, chunk_size=2**18, timeout=_STALLED_SECONDS)(url, target, None)
 

@@ -54,7 +54,7 @@ FAULTS = {
     "some features standardised": ("expression", tenth(standardised)),
     "absent genes filled with zero": ("expression", tenth(lambda x: 0 * x)),
     "a code for missing": ("expression", lambda x: x.assign(G50=x["G50"].mask(x.index == x.index[0], -999))),
-    "TPM for counts": ("counts", lambda x: x / 30),
+    "TPM for counts": ("counts", lambda x: x / (30 * np.exp(1.2 * np.cos(np.arange(x.shape[1]))))),  # by gene length
     "percent for fractions": ("methylation", lambda x: 100 * x),
     "one protein in other units": ("proteins", lambda x: x.assign(G7=50 * x["G7"])),
     "ratios for log ratios": ("proteins", lambda x: 2**x),
