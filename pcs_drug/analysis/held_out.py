@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.engine.seal import LineRecord
-from pcs_drug.engine.task import Labels, Result, Task
+from pcs_drug.engine.task import ContextLabels, Result, Task
 from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.planning import plan
 from pcs_drug.metrics.outcomes import Outcome
@@ -20,7 +20,7 @@ LABELS = ["drug", "view", "split", "preprocessing"]
 class Block:
     """The predictions of one context: of all its models, for all its drugs."""
 
-    labels: Labels
+    labels: ContextLabels
     outcome: Outcome
     drugs: np.ndarray  #: positions among the dataset's, like ``train`` and ``lines``
     models: list[str]
@@ -35,7 +35,7 @@ class Block:
         """A block without fits, which gives an empty table its columns."""
         none, response = np.empty(0, dtype=int), grid.response()
         nothing = np.empty((0, 0, 0)), np.empty((0, 0), dtype=bool)
-        return cls(Labels("", "", "", "", ""), response.outcome, none, [], none, none, response.sealed, *nothing)
+        return cls(ContextLabels("", "", "", "", ""), response.outcome, none, [], none, none, response.sealed, *nothing)
 
     @property
     def observed(self) -> np.ndarray:

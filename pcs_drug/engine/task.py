@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # so that reading a store does not load scikit-learn and numb
 Purpose = Literal["validation", "stability", "shuffled table", "test", "refit"]
 
 
-class Labels(NamedTuple):
+class ContextLabels(NamedTuple):
     """The choices that make a context."""
 
     view: str
@@ -49,7 +49,7 @@ class Context:
     """The training data that tasks share: lines, tables, preprocessing, perturbation and response."""
 
     purpose: Purpose
-    labels: Labels
+    labels: ContextLabels
     tables: tuple[str, ...]
     train: np.ndarray
     split_train: np.ndarray  #: the split's training lines in any view, which set the scale of the response

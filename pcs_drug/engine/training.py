@@ -14,7 +14,7 @@ from pcs_drug.engine.feature_matrix import FeatureMatrix, Rows, join
 from pcs_drug.engine.fingerprint import Versioned
 from pcs_drug.engine.task import Context
 from pcs_drug.errors import InputError
-from pcs_drug.preprocessing import Scale
+from pcs_drug.preprocessing import Log, Ranks, Scale
 
 
 class TrainingSet:
@@ -55,6 +55,8 @@ class TrainingSet:
         alike = previous is not None and previous.context.features_digest == context.features_digest
         if previous is not None and alike and not self._supervised and self._values is None:
             self._features = previous._features
+        #: By view, split and preprocessing, the latest tables that were rescaled before resampling.
+        self._rescaled: dict[tuple[str, ...], dict[str, FeatureMatrix]] = {} if previous is None else previous._rescaled
 
     def rows(self, drugs: tuple[int, ...], joint: bool) -> Rows:
         """Return the responses of a task. Rows without any have no weight."""
@@ -96,17 +98,7 @@ class TrainingSet:
         return {name: self._table_rows(name, self.context.target) for name in self.context.tables}
 
     def _preprocess(self, rows: Rows) -> FeatureMatrix:
-        parts = {}
-        start = 0
-        if self._supervised:
-            np.random.seed(rows.seed)  # noqa: NPY002  (a user's step may draw from the global generator)
-        for name in self.context.tables:
-            names = self.arrays.tables[name].features
-            columns = slice(start, start + len(names))
-            start = columns.stop
-            X = self._table_rows(name, self.lines) if self._values is None else self._values[:, columns].copy()
-            raw = FeatureMatrix.raw(name, X, self.counts, names, self.arrays.lines[self.lines])
-            parts[name] = raw.after(self.context.steps[name], rows)
+        parts = self._resampled_after_steps() if self._only_rescales() else self._after_steps(rows)
         features = join(parts, [self.arrays.tables[name].origin for name in parts])
         if not features.X.shape[1]:
             raise InputError(f"Preprocessing {self.context.labels.preprocessing!r} left no feature.")
@@ -114,6 +106,48 @@ class TrainingSet:
         if share:
             features = replace(features, X=with_noise(features.X, share, generator(self._seed, "features")))
         return features
+
+    def _after_steps(self, rows: Rows) -> dict[str, FeatureMatrix]:
+        """Fit each table's steps to the perturbed rows."""
+        if self._supervised:
+            np.random.seed(rows.seed)  # noqa: NPY002  (a user's step may draw from the global generator)
+        parts = {}
+        start = 0
+        for name in self.context.tables:
+            names = self.arrays.tables[name].features
+            columns = slice(start, start + len(names))
+            start = columns.stop
+            X = self._table_rows(name, self.lines) if self._values is None else self._values[:, columns].copy()
+            raw = FeatureMatrix.raw(name, X, self.counts, names, self.arrays.lines[self.lines])
+            parts[name] = raw.after(self.context.steps[name], rows)
+        return parts
+
+    def _only_rescales(self) -> bool:
+        """Tell whether this is a resample for stability whose steps only put each feature on another scale."""
+        steps = (step.estimator for steps in self.context.steps.values() for step in steps)
+        is_resample = self.context.purpose == "stability" and self._values is None
+        return is_resample and all(type(step) in (Log, Ranks) for step in steps)
+
+    def _resampled_after_steps(self) -> dict[str, FeatureMatrix]:
+        """Rescale the split's training lines once, and draw each resample from them. It halves a resample's time."""
+        arrays = self.arrays
+        train = self.context.train
+        labels = self.context.labels
+        key = labels.view, labels.split, labels.preprocessing
+        if key not in self._rescaled:
+            self._rescaled.clear()
+            rows = Rows(np.ones_like(train), None, arrays.groups[train], arrays.tissue[train], self._seed)
+            parts = {}
+            for name in self.context.tables:
+                table = arrays.tables[name]
+                raw = FeatureMatrix.raw(name, table.rows(train), rows.weight, table.features)
+                parts[name] = raw.after(self.context.steps[name], rows)
+            self._rescaled[key] = parts
+        drawn = train.searchsorted(self.lines)
+        return {
+            name: replace(part, X=part.X[drawn], counts=self.counts, lines=arrays.lines[self.lines])
+            for name, part in self._rescaled[key].items()
+        }
 
     def _table_rows(self, table: str, lines: np.ndarray) -> np.ndarray:
         """Return the lines' own measurements or, if the table is shuffled, those of other lines."""

@@ -39,8 +39,9 @@ def feature_weights(
     if given is not None and not fits:
         raise InputError(f"The importance function gave {np.size(given)} values for {shape[1]} features.")
     if found is None or not fits or features.source.max() < 0:
-        return [Weights(None if learnt else "uninformed") for learnt in informed]
-    (kind, values), kept = found, []
+        return [Weights(None if is_informed else "uninformed") for is_informed in informed]
+    kind, values = found
+    kept = []
     sparse = not isinstance(values, np.ndarray)
     if not np.isfinite(values.data if sparse else values).all():
         raise InputError("The model's feature weights hold missing or infinite values.")
@@ -54,16 +55,21 @@ def feature_weights(
         dense = dense and (_uses_all(features, rows, drug, columns) or never_selects(estimator))
         source = features.source[columns]
         used = (weights != 0) & (source >= 0)
-        own = Weights(kind, source[used].astype(np.int32), weights[used].astype(np.float32), dense)
-        kept.append(own if informed[drug] else Weights("uninformed"))
+        of_drug = Weights(kind, source[used].astype(np.int32), weights[used].astype(np.float32), dense)
+        kept.append(of_drug if informed[drug] else Weights("uninformed"))
     return kept
 
 
 def _non_zero(values: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the columns and the values of each row's weights that are not zero."""
     if isinstance(values, np.ndarray):
-        return ((columns := row.nonzero()[0], row[columns]) for row in values)
-    values = csr_array(values)
-    return ((values.indices[start:end], values.data[start:end]) for start, end in pairwise(values.indptr))
+        for row in values:
+            columns = row.nonzero()[0]
+            yield columns, row[columns]
+    else:
+        values = csr_array(values)
+        for start, end in pairwise(values.indptr):
+            yield values.indices[start:end], values.data[start:end]
 
 
 def _uses_all(features: FeatureMatrix, rows: Rows, drug: int, used: np.ndarray) -> bool:
@@ -73,6 +79,7 @@ def _uses_all(features: FeatureMatrix, rows: Rows, drug: int, used: np.ndarray) 
     unused = features.spread > 0
     unused[used] = False
     present = (rows.weight > 0) & ~np.isnan(np.asarray(rows.y).reshape(len(rows.weight), -1)[:, drug])
-    columns, lines = unused.nonzero()[0], present.nonzero()[0][:, None]
+    columns = unused.nonzero()[0]
+    lines = present.nonzero()[0][:, None]
     parts = (features.X[lines, part] for part in (columns[:_GLANCE], columns))
     return all((part == part[:1]).all() for part in parts)

@@ -10,7 +10,7 @@ from pcs_drug.data.perturbations import Perturbation
 from pcs_drug.engine.estimators import Model
 from pcs_drug.engine.fingerprint import Identity, digest, identify
 from pcs_drug.engine.libraries import library_versions
-from pcs_drug.engine.task import Context, Labels, Purpose, Shuffle, Task
+from pcs_drug.engine.task import Context, ContextLabels, Purpose, Shuffle, Task
 from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.product import Axis, recipes
 
@@ -39,16 +39,12 @@ def plan(grid: Grid, purpose: Purpose, shuffle: Shuffle | None = None) -> list[T
     axes = grid.axes
     perturbations = axes.perturbation if _PURPOSES[purpose].perturbed else Axis.of("perturbation", UNPERTURBED)
     planner = _Planner(grid, purpose, perturbations, shuffle)
-    models: dict[Labels, list[str]] = {}
-    for *labels, model in recipes(
-        [axes.view, axes.split, axes.preprocessing, perturbations, axes.response, axes.model]
-    ):
-        models.setdefault(Labels(*labels), []).append(model)
-    # The product varies the response slowly, but contexts that differ only in it share their preprocessing.
-    by_features: dict[Labels, list[Task]] = {}
-    for labels, each in models.items():
-        by_features.setdefault(labels._replace(response=""), []).extend(planner.tasks(labels, tuple(each)))
-    return [task for tasks in by_features.values() for task in tasks]
+    shared = [axes.view, axes.split, axes.preprocessing, perturbations, axes.response]
+    models: dict[ContextLabels, list[str]] = {}
+    # The product varies its first axis fastest, and neighbours should differ in the response before all else.
+    for model, *labels in recipes([axes.model, *reversed(shared)]):
+        models.setdefault(ContextLabels(*reversed(labels)), []).append(model)
+    return [task for labels, each in models.items() for task in planner.tasks(labels, tuple(each))]
 
 
 class _Setting(NamedTuple):
@@ -82,7 +78,7 @@ class _Planner:
         self._fits = cache(self._list_fits)
         self._drug_digests = cache(self._hash_drugs)
 
-    def tasks(self, labels: Labels, models: tuple[str, ...]) -> list[Task]:
+    def tasks(self, labels: ContextLabels, models: tuple[str, ...]) -> list[Task]:
         fits = self._fits(labels.view, labels.split, labels.response, models)
         if not fits:
             return []

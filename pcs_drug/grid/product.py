@@ -223,13 +223,13 @@ class _Choice(Subkey, Vfunc):
 
 
 def recipes(axes: Sequence[Axis]) -> Iterator[tuple[str, ...]]:
-    """Yield a label from each axis for every point of their product."""
+    """Yield a label from each axis for every point of their product. The first axis varies fastest."""
     yield from _recipes({axis.name: list(axis.choices) for axis in axes})
 
 
 def _recipes(labels: dict[str, list[str]]) -> Iterator[tuple[str, ...]]:
     if prod(map(len, labels.values())) > _POINTS_PER_PART:
-        name, choices = next((name, choices) for name, choices in labels.items() if len(choices) > 1)
+        name, choices = next((name, choices) for name, choices in reversed(labels.items()) if len(choices) > 1)
         for half in (choices[: len(choices) // 2], choices[len(choices) // 2 :]):
             yield from _recipes(labels | {name: half})
         return

@@ -14,7 +14,7 @@ from pcs_drug.engine.execution import code_in
 from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.engine.fit import fit_pipeline
 from pcs_drug.engine.pipeline import FittedPipeline
-from pcs_drug.engine.task import Labels, Task
+from pcs_drug.engine.task import ContextLabels, Task
 from pcs_drug.engine.training import TrainingSet
 from pcs_drug.engine.work import Done, Work
 from pcs_drug.engine.writer import Writer
@@ -29,7 +29,7 @@ _TABLE = "arrays"
 class Refit(NamedTuple):
     """One task's pipeline, or the reason why there is none."""
 
-    labels: Labels
+    labels: ContextLabels
     model: str
     drugs: tuple[str, ...]
     drawn: np.ndarray  #: the line of each row that it was fitted to

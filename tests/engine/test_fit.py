@@ -208,3 +208,17 @@ def test_a_refitted_pipeline_is_the_one_that_was_scored_and_fills_gaps_that_trai
     assert error is None
     assert pipeline.predict(tables)[:, 0].tolist() == made.predictions()["prediction"].tolist()
     assert np.isfinite(pipeline.predict(tables | {"z": tables["z"] * np.nan})).all()
+
+
+def test_resamples_are_drawn_from_ranks_that_the_training_lines_alone_have_set(small):
+    options = {"models": {"lasso": pcs.models.LassoCV()}, "perturbations": pcs.bootstrap(3), "splits": pcs.splits(2)}
+    ranked = pcs.Study(small, views="protein", preprocessing={"steps": pcs.Ranks()}, **options)
+    found = ranked.stability()
+    for split, roles in ranked.roles().items():
+        table = small.omics["protein"]
+        ranks = pcs.Ranks().fit(table.loc[roles.index[roles == "train"]]).transform(table)
+        data = pcs.Dataset(
+            {"protein": pd.DataFrame(np.asarray(ranks), table.index, table.columns)}, small.response, small.samples
+        )
+        expected = pcs.Study(data, preprocessing={"steps": None}, **options).select(splits=split).stability()
+        assert found.query("split == @split")["score"].tolist() == expected["score"].tolist()

@@ -230,3 +230,18 @@ def test_a_users_step_can_look_up_its_cell_lines_and_may_sort_them(place):
 
     for ask in (pcs.Study.predictions, pcs.Study.stability):
         assert_frame_equal(ask(study(shifted, corrected)), ask(study(data, lambda X: X)), atol=1e-5)
+
+
+def test_findings_follow_what_a_users_step_reads():
+    data = pcs.datasets.simulate(n_lines=120, n_drugs=1, n_proteins=20)
+    dropped = []
+
+    def findings(store):
+        steps = {"levels": lambda X: X.drop(columns=dropped)}
+        return pcs.discover(
+            data, views="protein", preprocessing=steps, perturbations=pcs.bootstrap(2), store=store
+        ).findings()
+
+    dropped.append(findings("study.pcs")["feature"].iloc[0])
+    assert dropped[0] not in findings("study.pcs")["feature"].tolist()
+    assert_frame_equal(findings("study.pcs"), findings(None))
