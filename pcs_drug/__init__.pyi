@@ -23,8 +23,8 @@ from .grid.axes import splits as splits
 from .grid.axes import subsample as subsample
 from .grid.axes import views as views
 from .grid.axes import vset as vset
-from .grid.grid import PcIndex as PcIndex
 from .grid.omissions import omissions as omissions
+from .grid.pc_index import PcIndex as PcIndex
 from .grid.product import perturb as perturb
 from .grid.product import with_signature as with_signature
 from .io import read_drugs as read_drugs

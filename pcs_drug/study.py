@@ -18,8 +18,9 @@ from pcs_drug.engine.store import Store
 from pcs_drug.errors import InputError
 from pcs_drug.grid.defaults import read_axes, read_collections
 from pcs_drug.grid.exchange import as_vflow
-from pcs_drug.grid.grid import Grid, PcIndex
+from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.omissions import read_omission
+from pcs_drug.grid.pc_index import PcIndex
 from pcs_drug.grid.product import Axis
 from pcs_drug.markers import pathways, targets
 from pcs_drug.markers.discovery import Discovery

@@ -14,7 +14,8 @@ from pcs_drug.analysis.held_out import Block, tidy
 from pcs_drug.data.perturbations import Perturbation
 from pcs_drug.data.seeds import seed_from
 from pcs_drug.errors import InputError
-from pcs_drug.grid.grid import Grid, PcIndex
+from pcs_drug.grid.grid import Grid
+from pcs_drug.grid.pc_index import PcIndex
 from pcs_drug.metrics.classes import resampled_auroc
 from pcs_drug.metrics.shapes import ratio
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,45 +24,17 @@ from pcs_drug.engine.store import Store
 from pcs_drug.engine.task import Result, Task
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import View
+from pcs_drug.grid.pc_index import PcIndex
 from pcs_drug.grid.product import Axes, Axis
 from pcs_drug.grid.responses import Response, read_response
 from pcs_drug.grid.roles import divide_lines
 from pcs_drug.grid.series import kinds_of
 from pcs_drug.grid.view_choices import gaps, read_view, steps_by_table, with_parts
-from pcs_drug.metrics import dream_pair_score, stadrip_pair_score
 
 #: A drug is skipped where a split and a view leave it fewer training lines.
 MIN_TRAINING_LINES = 8
 #: The label of the split that trains on all training and validation lines.
 DEVELOPMENT = "development"
-AS_THE_AUTHORS_DID = "As the authors did."
-
-
-class PcIndex(NamedTuple):
-    """How the PC-index and its weights are defined; see `pcs_drug.metrics.wpc_index`.
-
-    Attributes
-    ----------
-    pair_score
-        The score of a pair of cell lines. By default DREAM's, which is a probability.
-    weigh_by_model
-        Whether each drug is weighted by the model being scored, and not by the true ranking.
-    """
-
-    pair_score: Callable[..., np.ndarray] = dream_pair_score
-    weigh_by_model: bool = False
-
-    @property
-    def decisions(self) -> Iterator[Decision]:
-        """Its departures from DREAM's definition."""
-        if self.pair_score is stadrip_pair_score:
-            choice = "The pair score runs from -0.21 to 1.21."
-            usual = "DREAM's pair score, which is a probability."
-            yield Decision("modelling", "PC-index", choice, (usual,), AS_THE_AUTHORS_DID, "paper")
-        if self.weigh_by_model:
-            choice = "Each drug is weighted by the model being scored."
-            usual = "Weights from the true ranking."
-            yield Decision("modelling", "WPC weights", choice, (usual,), AS_THE_AUTHORS_DID, "paper")
 
 
 class ScreenRule(NamedTuple):
@@ -176,12 +147,6 @@ class Grid:
         defined = (each for label in self.axes.response.choices for each in self.response(label).decisions)
         declared = (each for axis in vars(self.axes).values() for each in axis.decisions)
         return *self.sealing, *defined, *gaps(self.arrays, tables), *declared, *self.pc_index.decisions
-
-    @property
-    def conventions(self) -> Any:
-        """The declarations that the report and the search still read under their former names."""
-        declared = {"signature": self.axes.has_signature, "signature_models": self.axes.signature_models}
-        return SimpleNamespace(gene_sets=self.pathways, decisions=(), **declared, **self.pc_index._asdict())
 
     def view(self, label: str) -> View:
         return read_view(label, self.axes.view.choices[label])

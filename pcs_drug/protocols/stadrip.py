@@ -10,7 +10,7 @@ from pcs_drug.decisions import Decision
 from pcs_drug.engine.estimators import when_perturbed
 from pcs_drug.grid.axes import bootstrap, splits, views, vset
 from pcs_drug.grid.defaults import credited
-from pcs_drug.grid.grid import AS_THE_AUTHORS_DID, PcIndex
+from pcs_drug.grid.pc_index import AS_THE_AUTHORS_DID, PcIndex
 from pcs_drug.grid.product import Axis, with_signature
 from pcs_drug.metrics import stadrip_pair_score
 from pcs_drug.models import ElasticNetCV, KernelRidge, LassoCV, LassoESCV, RandomForest
