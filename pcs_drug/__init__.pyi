@@ -32,6 +32,7 @@ from .io import read_gmt as read_gmt
 from .io import read_omics as read_omics
 from .io import read_response as read_response
 from .io import read_samples as read_samples
+from .io import read_screens as read_screens
 from .predictor.predicting import Predictor as Predictor
 from .predictor.predicting import load_predictor as load_predictor
 from .preprocessing import DropIncomplete as DropIncomplete

@@ -44,7 +44,8 @@ def check(
             return None
 
     def read(reader: Any, name: str, file: Path) -> Any:
-        if (frame := attempt(inputs.table, reader, name, file)) is not None:
+        frame = attempt(inputs.table, reader, name, file)
+        if frame is not None:
             _show_file(name, file, frame)
         return frame
 
@@ -124,7 +125,8 @@ def _show_drugs(data: "pcs.Dataset", wanted: Sequence[str], table: "pd.DataFrame
     if table is not None:
         unknown = describe_drugs(data.drugs, table).isna().all(axis=1)
         _say(f"--drug-info describes {(~unknown).sum():,} of them. Not found: {some(unknown.index[unknown])}.")
-    if absent := [drug for drug in wanted if drug not in match_names(wanted, data.drugs)]:
+    absent = [drug for drug in wanted if drug not in match_names(wanted, data.drugs)]
+    if absent:
         raise InputError(f"--drug names {some(absent)}, but the drugs that can be modelled are {some(data.drugs, 25)}.")
 
 

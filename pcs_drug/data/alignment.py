@@ -2,11 +2,11 @@
 
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import pandas as pd
 
-from pcs_drug.data.ids import Directory, clashing_keys, match_lines
+from pcs_drug.data.ids import Directory, clashing_keys, match_lines, near_misses
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.errors import InputError
 
@@ -63,15 +63,42 @@ def align(response: Recorded, omics: Mapping[str, Recorded], samples: Directory)
             stage="collection",
         )
         for way, how in _WAYS.items():
-            if pairs := [f"{matches[line]} = {line}" for line in sorted(ways[way])]:
+            pairs = [f"{matches[line]} = {line}" for line in sorted(ways[way])]
+            if pairs:
                 record.note(f"Matched {count(len(pairs), 'cell line')} {how}.", pairs, stage="collection")
-        if unmatched := sorted(set(ids) - set(matches.values())):
+        unmatched = sorted(set(ids) - set(matches.values()))
+        if unmatched:
             why = "A line without a response can neither train nor test a model."
             record.note(
                 f"Left out {count(len(unmatched), 'cell line')} with no match in the response.", unmatched, why=why
             )
         matched[name] = matches
+    hints = _likely_meant(set(lines).difference(*matched.values()), omics, matched, samples)
+    if hints:
+        why = "A name is never corrected by guess. If one is the same line, write it as the other table does."
+        choice = f"Found near misses for {count(len(hints), 'unmatched cell line')}, and did not use them."
+        response[1].note(choice, hints, why=why)
     return matched
+
+
+def _likely_meant(
+    unmatched: Collection[str],
+    omics: Mapping[str, Recorded],
+    matched: Mapping[str, Mapping[str, str]],
+    samples: Directory,
+) -> list[str]:
+    """Return a question for each unmatched line whose name is close to one of an omics table's spare lines."""
+    unknown = set(unmatched).difference(samples.find(unmatched))  # a listed line is spelled right, and only lacks omics
+    if not unknown:
+        return []
+    spare = set().union(*(set(frame.index) - set(matched[name].values()) for name, (frame, _) in omics.items()))
+    line_of = {alias: line for line, entry in samples.find(spare).items() for alias in samples.aliases[entry]}
+    line_of |= {line: line for line in spare}
+    hints = []
+    for name, close in near_misses(sorted(unknown), line_of).items():
+        one_a_line = {line_of[candidate]: candidate for candidate in reversed(close)}
+        hints.append(f"{name}: {' or '.join(reversed(one_a_line.values()))}?")
+    return hints
 
 
 def _one_profile_a_line(ids: list[str], lines: Sequence[str], samples: Directory, record: Provenance) -> list[str]:
@@ -100,7 +127,7 @@ def tissues_in_tables(
     """
     lines = set().union(*matches.values())
     given = [{line: tissue for line, tissue in response[1].tissues.items() if line in lines}] + [
-        {line: record.tissues[own] for line, own in matches[name].items() if own in record.tissues}
+        {line: record.tissues[row] for line, row in matches[name].items() if row in record.tissues}
         for name, (_, record) in omics.items()
     ]
     best = max(given, key=len)

@@ -61,7 +61,8 @@ def note_scale(response: pd.DataFrame, measure: Measure, record: Provenance) -> 
         )
     positive = response.loc[:, response.min() > 0]
     skewed = is_dose | (positive.mean() > 2 * positive.median())
-    if len(wide := positive.columns[(positive.max() >= _WIDE_RANGE * positive.min()) & skewed]):
+    wide = positive.columns[(positive.max() >= _WIDE_RANGE * positive.min()) & skewed]
+    if len(wide):
         record.note(
             f"The response spans three or more orders of magnitude for {count(len(wide), 'drug')} ({some(wide, 3)}). "
             "It was left as it is; consider a log of the response.",

@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import date
+from difflib import SequenceMatcher
+from functools import lru_cache, partial
 from typing import TypeVar
 from unicodedata import normalize
 
@@ -19,6 +21,30 @@ _ASSAY = re.compile(r"^pr\d00_(?=ach)|(?<=ach-\d{6})::.*|_tenpx\d+$", re.IGNOREC
 _ID_IN_BRACKETS = re.compile(r" \((\d+|BRD[-:][^()]+)\)$")
 _NUMBER = re.compile(r"(\d+)\.0+|(\d+\.\d+)")
 _PUNCTUATION = re.compile(r"[^\w+#]|_")  # "+" tells (+)-JQ1 from (-)-JQ1, and "#" numbers a repeated name
+
+CCLE_TISSUES = frozenset({
+    "ADRENAL_CORTEX", "AUTONOMIC_GANGLIA", "BILIARY_TRACT", "BONE", "BRAIN", "BREAST", "CENTRAL_NERVOUS_SYSTEM",
+    "CERVIX", "COLON", "EMBRYONAL", "ENDOMETRIUM", "ENGINEERED", "EYE", "FIBROBLAST", "GASTRIC",
+    "HAEMATOPOIETIC_AND_LYMPHOID_TISSUE", "KIDNEY", "LARGE_INTESTINE", "LIVER", "LUNG", "MATCHED_NORMAL_TISSUE",
+    "OESOPHAGUS", "OVARY", "PANCREAS", "PLACENTA", "PLEURA", "PROSTATE", "SALIVARY_GLAND", "SKIN", "SMALL_INTESTINE",
+    "SOFT_TISSUE", "STOMACH", "TESTIS", "THYROID", "UPPER_AERODIGESTIVE_TRACT", "URINARY_TRACT", "UVEA", "VULVA",
+})  # fmt: skip
+_TISSUE_SPELLINGS = {
+    "ESOPHAGUS": "OESOPHAGUS", "HEMATOPOIETIC_AND_LYMPHOID_TISSUE": "HAEMATOPOIETIC_AND_LYMPHOID_TISSUE",
+    "CNS": "CENTRAL_NERVOUS_SYSTEM", "BRAIN": "CENTRAL_NERVOUS_SYSTEM", "COLON": "LARGE_INTESTINE",
+    "GASTRIC": "STOMACH", "UVEA": "EYE",
+}  # fmt: skip
+#: What CellMiner writes before the names of the NCI-60, as in BR:MCF7.
+NCI_PANELS = {
+    "BR": "BREAST", "CNS": "CENTRAL_NERVOUS_SYSTEM", "CO": "LARGE_INTESTINE", "LC": "LUNG", "ME": "SKIN", "OV": "OVARY",
+    "LE": "HAEMATOPOIETIC_AND_LYMPHOID_TISSUE", "PR": "PROSTATE", "RE": "KIDNEY",
+}  # fmt: skip
+# What says where a line came from, and not which it is.
+_SOURCE = re.compile(
+    rf"^(({'|'.join(NCI_PANELS)}|RRID)[:.] ?)?(NIH[-:. ]?|NCI[-_. ]?(?=H[-_ ]?\d))?|[/. (]+ATCC\)?$| cells?$",
+    re.IGNORECASE,
+)
+_EVERYDAY_NAMES = {"7860": "786o", "hl60tb": "hl60", "u251": "u251mg", "u87": "u87mg", "lncap": "lncapclonefgc"}
 
 
 def as_text(label: object) -> str:
@@ -52,6 +78,7 @@ def without_id(name: str) -> str:
     return _ID_IN_BRACKETS.sub("", name)
 
 
+@lru_cache(2**16)
 def simplify(name: str) -> str:
     """Return what is left of a name without its case, its punctuation and the prefix that R adds.
 
@@ -59,9 +86,46 @@ def simplify(name: str) -> str:
     ('5637urinarytract', 'nutlin3', '150')
     """
     bare = _R_PREFIX.sub("", without_assay(normalize("NFKC", name).strip().casefold()))
-    if number := _NUMBER.fullmatch(bare):
+    number = _NUMBER.fullmatch(bare)
+    if number:
         return number[1] or number[2]
     return _PUNCTUATION.sub("", bare) or name
+
+
+def split_ccle_name(name: str) -> tuple[str, str]:
+    """Return the line and the tissue of a CCLE name, the tissue in its usual spelling. Other names have none.
+
+    >>> split_ccle_name("TE1_ESOPHAGUS"), split_ccle_name("line_001")
+    (('TE1', 'OESOPHAGUS'), ('line_001', ''))
+    """
+    line, _, suffix = name.partition("_")
+    tissue = _TISSUE_SPELLINGS.get(suffix.upper(), suffix.upper())
+    return (line, tissue) if tissue in CCLE_TISSUES else (name, "")
+
+
+@lru_cache(2**16)
+def line_key(name: str) -> tuple[str, str]:
+    """Return what the usual names of one cell line share, and the tissue if the name is CCLE's.
+
+    >>> [line_key(name) for name in ("LC:A549/ATCC", "NCI-H1975", "TE1_ESOPHAGUS")]
+    [('a549', ''), ('h1975', ''), ('te1', 'OESOPHAGUS')]
+    """
+    line, tissue = split_ccle_name(name)
+    key = simplify(_SOURCE.sub("", line))
+    return _EVERYDAY_NAMES.get(key, key), tissue
+
+
+def _line_keys(name: str) -> list[tuple[str, str]]:
+    """Return the keys that a name answers to. A CCLE name answers to the bare name too, unless others may have it.
+
+    Unrelated lines share short names, such as TT, PC-3, MS-1 and ML-1, and the name KMH2.
+    """
+    key, tissue = line_key(name)
+    return (
+        [(key, tissue), (key, "")]
+        if len(key) > 3 and key != "kmh2" and tissue != "MATCHED_NORMAL_TISSUE"
+        else [(key, tissue)]
+    )
 
 
 def unambiguous(pairs: Iterable[tuple[Hashable, T]]) -> dict[Hashable, T]:
@@ -92,7 +156,8 @@ def extend_matches(matches: dict[str, str], ours: Mapping[str, Hashable], theirs
 
 def keyed(names: Iterable[str], key_of: Callable[[str], Hashable]) -> dict[str, Hashable]:
     """Return each name's key, for the names that have one."""
-    return {name: key for name in names if (key := key_of(name))}
+    keys = {name: key_of(name) for name in names}
+    return {name: key for name, key in keys.items() if key}
 
 
 def match_names(ours: Iterable[str], theirs: Iterable[str]) -> dict[str, str]:
@@ -129,22 +194,23 @@ class Directory:
         keys = [(simplify(name), entry) for name, entry in pairs]
         self._simplified = unambiguous(keys)
         self.clashes = {key for key, _ in keys if key not in self._simplified}
+        self._usual = unambiguous((key, entry) for name, entry in pairs for key in _line_keys(name))
 
     def find(
         self, ids: Collection[str], aliases: Aliases | None = None, clashes: Collection[str] = ()
     ) -> dict[str, str]:
         """Return the entry of each id that has one.
 
-        An id that is not listed is tried by its simplified key, unless that is among ``clashes``, and then by its own
-        ``aliases``, which must agree on an entry that no other id has.
+        An id that is not listed is tried by its simplified key, unless that is among ``clashes``. Then it is tried by
+        its ``aliases``, and last by its `line_key`; these must lead to an entry that no other id has.
         """
         clashes = clashing_keys(ids).union(clashes)
         found = {}
         for name in ids:
             if name in self._exact:
                 found[name] = self._exact[name]
-            elif (key := simplify(name)) in self._simplified and key not in clashes:
-                found[name] = self._simplified[key]
+            elif simplify(name) in self._simplified and simplify(name) not in clashes:
+                found[name] = self._simplified[simplify(name)]
         taken = set(found.values())
         indirect = unambiguous(
             (name, self._exact[alias])
@@ -152,7 +218,11 @@ class Directory:
             for alias in (aliases or {}).get(name, ())
             if name not in found and alias in self._exact
         )
-        return found | {str(name): entry for name, entry in indirect.items() if entry not in taken}
+        found |= {str(name): entry for name, entry in indirect.items() if entry not in taken}
+        taken.update(found.values())
+        left = [name for name in ids if name not in found and clashes.isdisjoint([simplify(name), line_key(name)[0]])]
+        usual = unambiguous((self._usual.get(line_key(name)), name) for name in left)
+        return found | {name: str(entry) for entry, name in usual.items() if entry is not None and entry not in taken}
 
 
 def match_lines(
@@ -163,7 +233,7 @@ def match_lines(
     aliases: Aliases | None = None,
     clashes: Collection[str] = (),
 ) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """Match cell lines exactly, then through directories, then by a simplified key.
+    """Match cell lines exactly, then through directories, then by a simplified key, then by `line_key`.
 
     ``aliases`` are other names of our lines, and ``clashes`` are keys that some other table shows to stand for several
     lines. Returns the matches, and our ids by the way in which they were matched.
@@ -171,7 +241,7 @@ def match_lines(
     clashes = set(clashes).union(clashing_keys(ours), clashing_keys(theirs), *(each.clashes for each in directories))
 
     def safe_key(name: str) -> str:
-        return "" if (key := simplify(name)) in clashes else key
+        return "" if simplify(name) in clashes else simplify(name)
 
     matches: dict[str, str] = {}
     ways = {"exact": extend_matches(matches, keyed(ours, str), keyed(theirs, str)), "alias": [], "simplified": []}
@@ -180,4 +250,37 @@ def match_lines(
         for name in extend_matches(matches, *entries):
             ways["simplified" if simplify(name) == simplify(matches[name]) else "alias"].append(name)
     ways["simplified"] += extend_matches(matches, keyed(ours, safe_key), keyed(theirs, safe_key))
+    for names in (theirs, ours) if len(matches) < min(len(ours), len(theirs)) else ():
+        directory = Directory(dict.fromkeys(names, ()))
+        entries = directory.find(ours, None, clashes), directory.find(theirs, None, clashes)
+        ways["alias"] += extend_matches(matches, *entries)
     return {name: matches[name] for name in ours if name in matches}, ways
+
+
+def near_misses(names: Iterable[str], candidates: Iterable[str]) -> dict[str, list[str]]:
+    """Return up to three candidates for each name that has any: those a slip of typing or a tissue away.
+
+    >>> near_misses(["A459", "TT", "HeLa"], ["A549", "TT_THYROID", "MCF7"])
+    {'A459': ['A549'], 'TT': ['TT_THYROID']}
+    """
+
+    def variants(name: str) -> set[str]:
+        """Two keys that differ by one letter added, changed or moved have one of these in common."""
+        key = line_key(name)[0]
+        shortened = (key[:at] + key[at + 1 :] for at in range(len(key)) if len(key) > 3)
+        return {key, simplify(re.split(r"_| [(\[]", name)[0]), *shortened}
+
+    def distance(name: str, candidate: str) -> tuple[float, str]:
+        return -SequenceMatcher(None, line_key(name)[0], line_key(candidate)[0]).ratio(), candidate
+
+    having = defaultdict(set)
+    for candidate in candidates:
+        for variant in variants(candidate):
+            having[variant].add(candidate)
+    found = {}
+    for name in names:
+        # A variant that many have, as numbered ids do, points at none of them.
+        close = set().union(*(having[variant] for variant in variants(name) if len(having[variant]) <= 3))
+        if close:
+            found[name] = sorted(close, key=partial(distance, name))[:3]
+    return found

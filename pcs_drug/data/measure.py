@@ -1,26 +1,100 @@
 """What a drug response measures, and which end of it means sensitive."""
 
+import math
 import re
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal, NamedTuple
+from unicodedata import normalize
 
 from pcs_drug.data.ids import simplify
 
-_HIGH_IS_SENSITIVE = (
-    "actarea|activityarea|aac|(gr)?aoc|areaoverthe(viability)?curve|p(ic|ec|gi)50|neg(ative)?(ln|log|log10)(ic|ec|gi)50|dss"
-    "|(growth)?inhibition|timetodouble|responder|responds|sensitive"
+#: A ``concentration`` such as an IC50, and an ``area``, sum up a curve. The next three are read at one dose.
+Quantity = Literal["concentration", "area", "viability", "inhibition", "net growth", "other"]
+
+# The names of each quantity, simplified, and whether a high value is sensitive. None: sources disagree.
+_NAMES: tuple[tuple[str, Quantity, bool | None], ...] = (
+    ("(ic|ec|gi|lc|gr)50", "concentration", False),
+    ("auc(published|recomputed)", "area", None),  # the area over the curve in PharmacoGx, and under it in GDSC
+    ("auc|areaunder(the)?curve|amax|grmax|grinf", "area", False),
+    ("actarea|activityarea|aac|(gr)?aoc|area(over|above)(the)?(viability)?curve|dss", "area", True),
+    ("(cell)?viability|percent(of)?control|ptc", "viability", False),
+    ("(max|maximum|maximal)?inhibition", "inhibition", True),
+    ("gr|giprcnt|netgrowth|percentgrowth|growthpercent", "net growth", False),
+    ("growthinhibition", "net growth", True),
+    ("chronos|ceres|demeter2?|(crispr|chronos|ceres)?geneeffect|best(avg|average)?response", "other", False),
+    ("resistant|resistance|nonresponder", "other", False),
+    ("timetodouble|responder|responds|sensitive|(crispr)?genedependency", "other", True),
+    ("((ic|gi)50|auc)?zscore|emax|einf|tgi", "other", None),
 )
-_LOW_IS_SENSITIVE = (
-    "(ln|log|log2|log10)?((ic|ec|gi|lc|gr)50|auc)|areaunder(the)?curve|amax|grmax|(cell)?viability|zscore|lfc"
-    "|log2?(fc|foldchange)|chronos|ceres|demeter2?|(crispr|chronos|ceres)?geneeffect|best(avg|average)?response"
-    "|resistant|resistance|nonresponder"
-)
+_LOG_BASES = {"ln": math.e, "log2": 2.0, "log10": 10.0, "log": 10.0}
 # Words around a measure's name that say how it was obtained, or in what unit.
-_BEFORE = "(fit|fitted|mean|median|avg|relative|rel|percent|pct|published|apparent|is)?"
-_AFTER = "(published|recomputed|fitted|mean|median|avg|values?|scores?)?([munpμ](m|mol|moll)|[munμ]gml|percent|pct)?"
-_DIRECTIONS = {
-    True: re.compile(f"{_BEFORE}({_HIGH_IS_SENSITIVE}){_AFTER}"),
-    False: re.compile(f"{_BEFORE}({_LOW_IS_SENSITIVE}){_AFTER}"),
-}
+_BEFORE = "(?:fit|fitted|mean|median|avg|average|relative|rel|absolute|abs|percent|pct|published|apparent|is){0,2}"
+_AFTER = "(?:published|recomputed|fitted|mean|median|avg|average|values?|scores?|cb)?"
+_UNIT = "(?:(?:[munpμ]|(?<=[0g]))(?:m|mol|moll)|[munμ]gml|percent(?:ofcontrol)?|pct)?"
+_MINUS = "(?P<minus>neg|negative|minus|oneminus|1minus|inverse|n(?=log|ln)|p(?=..50))?"
+_FORMS = [
+    (
+        re.compile(
+            f"{_BEFORE}{_MINUS}(?P<log>ln|log2|log10|log)?(?:{names}){_AFTER}(?P<unit_log>ln|log2|log10|log)?{_UNIT}"
+        ),
+        quantity,
+        high,
+    )
+    for names, quantity, high in _NAMES
+]
+_FOLD_CHANGE = re.compile(r"l2?fc|log2?(fc|foldchange)")
+_DASH = re.compile("[\u2010-\u2014\u2212]")
+# The signs of -log(x), 1 - x, 100 - x and 1/x, each of which reverses the order of the lines.
+_REVERSAL = re.compile(r"(?<![a-z\d])(?:-\s*(?=l[no2f])|1(?:00|\.0)?\s*%?\s*[-/])")
+#: A dash before a log that may join two words, or be a minus. R turns either into dots.
+UNCLEAR_SIGN = re.compile(r"(?i)(?:(?<=[^\W_])(?:[-–—−]|\s+[-–—−]\s+|\.\.)|^x\.)(?=log|ln)")
+
+
+class Meaning(NamedTuple):
+    """What the name of a measure says.
+
+    Attributes
+    ----------
+    quantity
+        What was measured.
+    higher_is_sensitive
+        None if sources use the name both ways.
+    log_base
+        None if the values are not logs.
+    negated
+        Whether the order of the quantity was reversed, as in ``-log10(IC50)`` or ``1-AUC``.
+    """
+
+    quantity: Quantity
+    higher_is_sensitive: bool | None
+    log_base: float | None
+    negated: bool
+
+
+@lru_cache(2**12)
+def meaning_of(name: str) -> Meaning | None:
+    """Return what the name of a well-known measure says, or None for any other name.
+
+    >>> meaning_of("pIC50")
+    Meaning(quantity='concentration', higher_is_sensitive=True, log_base=10.0, negated=True)
+    >>> [meaning_of(name).higher_is_sensitive for name in ("AUC", "1-AUC", "z score")]
+    [False, True, None]
+    """
+    text = _DASH.sub("-", normalize("NFKC", name).casefold().strip())
+    if UNCLEAR_SIGN.search(text):
+        return None
+    text, n_reversals = _REVERSAL.subn(" ", text)
+    if text.lstrip("([ ").startswith("-"):
+        return None
+    key = _FOLD_CHANGE.sub("log2viability", simplify(text.replace("%", " percent ")))
+    for form, quantity, high in _FORMS:
+        parts = form.fullmatch(key)
+        if parts:
+            negated = (n_reversals + bool(parts["minus"])) % 2 == 1
+            log = "log10" if parts["minus"] == "p" else parts["log"] or parts["unit_log"]
+            return Meaning(quantity, None if high is None else high != negated, _LOG_BASES.get(log), negated)
+    return None
 
 
 @dataclass(frozen=True)
@@ -53,10 +127,8 @@ class Measure:
     @classmethod
     def named(cls, name: str) -> "Measure":
         """Return the measure of this name, with its direction if that is common knowledge."""
-        if name.strip().startswith(("-", "−")):
-            return cls(name)
-        key = simplify(name)
-        return cls(name, next((high for high, names in _DIRECTIONS.items() if names.fullmatch(key)), None))
+        meaning = meaning_of(name)
+        return cls(name, meaning.higher_is_sensitive if meaning else None)
 
     def __str__(self) -> str:
         if self.classes:

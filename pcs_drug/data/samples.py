@@ -10,7 +10,7 @@ import pandas as pd
 from pcs_drug.data.column_names import ID_COLUMNS, ROLES, VAGUE_ID_COLUMNS, find_columns
 from pcs_drug.data.covariates import distinct_names, typed_column
 from pcs_drug.data.drugs import MIN_LINES
-from pcs_drug.data.ids import Aliases, Directory, as_text, simplify
+from pcs_drug.data.ids import CCLE_TISSUES, NCI_PANELS, Aliases, Directory, as_text, simplify, split_ccle_name
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.tables import MISSING_WORDS
 from pcs_drug.errors import InputError
@@ -28,24 +28,17 @@ UNUSED = "unused"
 _PART_OF = {part: part for part in PARTS} | {
     "training": "train", "valid": "validation", "val": "validation", "testing": "test",
 }  # fmt: skip
-_CCLE_TISSUES = frozenset({
-    "ADRENAL_CORTEX", "AUTONOMIC_GANGLIA", "BILIARY_TRACT", "BONE", "BRAIN", "BREAST", "CENTRAL_NERVOUS_SYSTEM",
-    "CERVIX", "COLON", "EMBRYONAL", "ENDOMETRIUM", "ENGINEERED", "EYE", "FIBROBLAST", "GASTRIC",
-    "HAEMATOPOIETIC_AND_LYMPHOID_TISSUE", "KIDNEY", "LARGE_INTESTINE", "LIVER", "LUNG", "MATCHED_NORMAL_TISSUE",
-    "OESOPHAGUS", "OVARY", "PANCREAS", "PLACENTA", "PLEURA", "PROSTATE", "SALIVARY_GLAND", "SKIN", "SMALL_INTESTINE",
-    "SOFT_TISSUE", "STOMACH", "TESTIS", "THYROID", "UPPER_AERODIGESTIVE_TRACT", "URINARY_TRACT", "UVEA", "VULVA",
-})  # fmt: skip
-_CCLE_SUFFIX = re.compile(rf"(?<=.)_({'|'.join(sorted(_CCLE_TISSUES))})$".replace("_", "[-_. ]"), re.IGNORECASE)
+_CCLE_SUFFIX = re.compile(rf"(?<=.)_({'|'.join(sorted(CCLE_TISSUES))})$".replace("_", "[-_. ]"), re.IGNORECASE)
 
 
 def tissue_in_name(name: str) -> str | None:
-    """Return the tissue of a CCLE name.
+    """Return the tissue of a CCLE name, or of one from CellMiner.
 
-    >>> tissue_in_name("X5637_URINARY_TRACT"), tissue_in_name("line_001")
-    ('URINARY_TRACT', None)
+    >>> tissue_in_name("X5637_URINARY_TRACT"), tissue_in_name("BR:MCF7"), tissue_in_name("line_001")
+    ('URINARY_TRACT', 'BREAST', None)
     """
-    suffix = name.partition("_")[2].upper()
-    return suffix if suffix in _CCLE_TISSUES else None
+    panel, colon, _ = name.partition(":")
+    return split_ccle_name(name)[1] or (NCI_PANELS.get(panel) if colon else None)
 
 
 def without_tissue(name: str) -> str:
@@ -76,13 +69,15 @@ def clean_samples(frame: pd.DataFrame, record: Provenance) -> pd.DataFrame:
     named = find_columns(header, ID_COLUMNS + VAGUE_ID_COLUMNS)
     ids = frame.iloc[:, named[0]] if named and isinstance(frame.index, pd.RangeIndex) else frame.index
     table = pd.DataFrame(frame.to_numpy(dtype=object, copy=True), [as_text(name) for name in ids], header)
-    if nameless := (table.index == "").sum():
+    nameless = (table.index == "").sum()
+    if nameless:
         record.note(f"Dropped {count(nameless, 'row')} without an id.")
         table = table[table.index != ""]
     if not len(table):
         raise InputError(f"{record.topic} lists no cell line. Give each row an id, or leave the sample table out.")
     for role, names in ROLES.items():
-        if found := find_columns(header, names):
+        found = find_columns(header, names)
+        if found:
             if header.count(header[found[0]]) > 1:
                 raise InputError(f"{record.topic} has several columns named {header[found[0]]!r}. Keep one.")
             table[role] = _one_spelling([label_of(cell) for cell in table.iloc[:, found[0]]], role, record)
@@ -94,14 +89,16 @@ def clean_samples(frame: pd.DataFrame, record: Provenance) -> pd.DataFrame:
 def _one_spelling(labels: Sequence[str | None], role: str, record: Provenance) -> list[str | None]:
     given = sorted({label for label in labels if label})
     if role == "split":
-        if unknown := [label for label in given if label.lower() not in (*_PART_OF, UNUSED)]:
+        unknown = [label for label in given if label.lower() not in (*_PART_OF, UNUSED)]
+        if unknown:
             raise InputError(f"{record.topic}: the split column holds {some(unknown)}. Use {some(PARTS)}.")
         return [label and _PART_OF.get(label.lower()) for label in labels]
     if role == "group":
         return list(labels)
     plainest_last = sorted(given, key=lambda label: (label.isascii(), not label.endswith(".")))
     spelling = {simplify(label): label for label in plainest_last}
-    if variants := [label for label in given if spelling[simplify(label)] != label]:
+    variants = [label for label in given if spelling[simplify(label)] != label]
+    if variants:
         record.note(f"Merged {count(len(variants), 'tissue name')} with another spelling of the same.", variants)
     return [label and spelling[simplify(label)] for label in labels]
 
@@ -112,7 +109,8 @@ def _drop_repeats(table: pd.DataFrame, record: Provenance) -> pd.DataFrame:
         return table
     for role in table.columns.intersection(list(ROLES)):
         values = table[role].groupby(level=0).nunique(dropna=False)
-        if conflicts := values.index[values > 1].tolist():
+        conflicts = values.index[values > 1].tolist()
+        if conflicts:
             raise InputError(f"{record.topic}: repeated rows for {some(conflicts)} differ in {role}. Keep one of each.")
     record.note(f"Dropped {count(repeated.sum(), 'row')} that repeated a cell line.", table.index[repeated])
     return table[~repeated]
@@ -178,7 +176,8 @@ class SampleTable:
                 f"The sample table lists none of the cell lines. Its ids are {some(self.table.index)}; the "
                 f"response's are {some(lines)}. Make their ids its index, or name them in read_samples(id_column=)."
             )
-        if len(self.table) and (absent := [line for line in lines if line not in entries]):
+        absent = [line for line in lines if line not in entries]
+        if len(self.table) and absent:
             record.note(f"The sample table does not list {count(len(absent), 'cell line')}.", absent)
         given = self.table.reindex([entries.get(line) for line in lines]).set_axis(lines)
         replicated = "group" in self.table and (
@@ -188,10 +187,12 @@ class SampleTable:
             {"group": _groups(lines, self.patients(lines, aliases), replicated, record)}, index=lines
         )
         stated = given["tissue"].dropna().to_dict() if "tissue" in given else {}
-        if not stated and (tissues := {line: tissues[line] for line in lines if line in tissues}):
+        tissues = {line: tissues[line] for line in lines if line in tissues}
+        if tissues and not stated:
             record.note("Took the tissues from the response or omics file.", stage="collection")
             stated = dict(zip(tissues, _one_spelling(list(tissues.values()), "tissue", record), strict=True))
-        if known := _tissues(stated, self.names(lines, aliases), record):
+        known = _tissues(stated, self.names(lines, aliases), record)
+        if known:
             samples.insert(0, "tissue", known)
         elif len(self.table):
             choice = "Found no column of tissues, so tissue cannot be held fixed. Name one with tissue_column=."
@@ -217,7 +218,8 @@ def _groups(
         # A label such as "7" may also be the id of an unrelated line, which is a group of its own.
         usable = kind == "group" and (replicated or len(together) > 1) and label not in ids
         group |= dict.fromkeys(together, label if usable else together[0])
-    if shared := [together for together in members.values() if len(together) > 1]:
+    shared = [together for together in members.values() if len(together) > 1]
+    if shared:
         related = [line for together in shared for line in together]
         record.note(
             f"Kept {len(related):,} cell lines together in {count(len(shared), 'group')}, in every split and fold.",
@@ -230,7 +232,7 @@ def _groups(
 def _tissues(stated: dict[str, str], names: Aliases, record: Provenance) -> list[str]:
     stated = {line: tissue for line, tissue in stated.items() if simplify(tissue) not in _NO_TISSUE}
     unstated = (line for line in names if line not in stated)
-    read = {line: tissue for line in unstated for name in reversed(names[line]) if (tissue := tissue_in_name(name))}
+    read = {line: tissue for line in unstated for tissue in map(tissue_in_name, reversed(names[line])) if tissue}
     if stated:  # a name fills a gap only with a tissue that the table uses, so that vocabularies do not mix
         spelling = {simplify(tissue): tissue for tissue in stated.values()}
         read = {line: spelling[simplify(tissue)] for line, tissue in read.items() if simplify(tissue) in spelling}
@@ -240,7 +242,8 @@ def _tissues(stated: dict[str, str], names: Aliases, record: Provenance) -> list
         choice = f"Read the tissue of {count(len(read), 'cell line')} from the CCLE name."
         record.note(choice, read if stated else (), stage="collection")
     known = stated | read
-    if unknown := [line for line in names if line not in known]:
+    unknown = [line for line in names if line not in known]
+    if unknown:
         why = "Such lines may come from many tissues, so they are never compared as if they were one."
         record.note(f"Gave the tissue {UNKNOWN!r} to {count(len(unknown), 'cell line')}.", unknown, why=why)
     return [known.get(line, UNKNOWN) for line in names]
@@ -248,11 +251,13 @@ def _tissues(stated: dict[str, str], names: Aliases, record: Provenance) -> list
 
 def with_split(samples: pd.DataFrame, split: pd.Series, record: Provenance) -> pd.DataFrame:
     """Return the samples that ``split`` places, with their parts. A group goes whole to its earliest part."""
-    if omitted := split.index[split.isna()].tolist():
+    omitted = split.index[split.isna()].tolist()
+    if omitted:
         record.note(f"Left out {count(len(omitted), 'cell line')} that the given split does not place.", omitted)
     samples, rank = samples.drop(index=omitted), split.dropna().map(PARTS.index)
     earliest = rank.groupby(samples["group"]).transform("min")
-    if moved := rank.index[rank != earliest].tolist():
+    moved = rank.index[rank != earliest].tolist()
+    if moved:
         record.note(
             f"Moved {count(len(moved), 'cell line')} of the given split to the earliest part that holds its group.",
             moved,

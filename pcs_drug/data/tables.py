@@ -4,12 +4,13 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.feature_names import looks_like_date
+from pcs_drug.data.column_names import ID_COLUMNS, ROLES, SYMBOL_COLUMNS, find_columns
+from pcs_drug.data.feature_names import looks_like_date, symbols_of
 from pcs_drug.data.ids import as_text
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.errors import InputError
@@ -20,7 +21,7 @@ SPREADSHEET_ERRORS = ("#N/A", "#VALUE!", "#DIV/0!", "#NUM!", "#REF!", "#NAME?", 
 MISSING_WORDS = frozenset({"", "NA", "N/A", "NAN", "-NAN", "<NA>", "NULL", "NONE", *SPREADSHEET_ERRORS})
 # What people type where they have no number. In a column of names, these may be names.
 _NO_NUMBER = re.compile(
-    r"[-–—.?/]+|n[./]? ?[adt]\.?|missing|\[unknown]"
+    r"[-–—.?/]+|n[./]? ?[adt]\.?|missing|filtered|\[unknown]"
     r"|\[?not (determined|tested|done|available|applicable|measured|evaluable|evaluated)]?|no data",
     re.IGNORECASE,
 )
@@ -70,7 +71,7 @@ def clean_table(name: str, frame: pd.DataFrame) -> pd.DataFrame:
 def clean(frame: pd.DataFrame, record: Provenance, noun: str = "feature") -> pd.DataFrame:
     """Do the work of `clean_table`, adding to ``record``."""
     if is_anndata(frame):
-        frame = frame.to_df()
+        frame = annotated_frame(frame, None, record)
     if not isinstance(frame, pd.DataFrame):
         raise InputError(
             f"{record.topic} is a {type(frame).__name__}, not a DataFrame with cell lines as rows. "
@@ -79,12 +80,45 @@ def clean(frame: pd.DataFrame, record: Provenance, noun: str = "feature") -> pd.
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError(f"{record.topic} has several levels of labels. Keep one id for each row and column.")
     lines, keys = ([as_text(label) for label in axis.tolist()] for axis in frame.axes)
-    return tidy(values_of(frame, record.topic), lines, keys, record, noun=noun)
+    frame = tidy(values_of(frame, record.topic), lines, keys, record, noun=noun)
+    refuse_infinities(frame, record.topic)
+    return frame
 
 
 def is_anndata(table: object) -> bool:
     """Tell an AnnData without importing its package, which is optional."""
     return all(hasattr(type(table), name) for name in ("obs", "var", "to_df"))
+
+
+def annotated_frame(data: Any, layer: str | None, record: Provenance) -> pd.DataFrame:
+    """Return an AnnData's ``X`` or a layer. The lines' other ids and tissues, and genes' symbols, go to the record."""
+    if (layer is None and data.X is None) or (layer is not None and layer not in data.layers):
+        raise InputError(
+            f"{record.topic} has no {'X' if layer is None else f'layer {layer!r}'}. Read one of its layers with "
+            f"sheet=: {some(data.layers, 25)}."
+        )
+    other_layers = [name for name in data.layers if name != layer]
+    if other_layers:
+        read = "X" if layer is None else f"the layer {layer!r}"
+        record.note(f"Read {read}, and no other.", other_layers, stage="collection")
+    for column in _annotations(data.var, (*SYMBOL_COLUMNS, "feature_name"))[:1]:
+        record.symbols.update({key: symbols_of(symbol) for key, symbol in column.items()})
+    for column in _annotations(data.obs, ROLES["tissue"])[:1]:
+        record.tissues = column
+    for column in _annotations(data.obs, ID_COLUMNS):
+        for line, alias in column.items():
+            record.aliases[line] = [*record.aliases.get(line, ()), alias]
+    values = (data.X if layer is None else data.layers[layer])[:, :]  # which loads a backed one
+    return pd.DataFrame(values.toarray() if hasattr(values, "toarray") else values, data.obs.index, data.var.index)
+
+
+def _annotations(frame: pd.DataFrame, names: Sequence[str]) -> list[dict[str, str]]:
+    """Return the filled cells of each of the named columns, by row."""
+    columns = (frame.iloc[:, at] for at in find_columns([as_text(name) for name in frame.columns], names))
+    return [
+        {as_text(row): as_text(cell) for row, cell in column.items() if as_text(cell).upper() not in MISSING_WORDS}
+        for column in columns
+    ]
 
 
 def values_of(frame: pd.DataFrame, topic: str) -> np.ndarray:
@@ -121,7 +155,6 @@ def tidy(
         raise InputError(f"{record.topic} holds no measurements: {count(len(lines), 'row')}, {count(len(keys), noun)}.")
     if "" in lines:
         raise InputError(f"{record.topic}: cell line number {lines.index('') + 1} has no id. Name it or remove it.")
-    refuse_infinities(values, lines, keys, record.topic)
     frame = pd.DataFrame(values, index=list(lines), columns=list(keys), copy=False)
     hint = " If these are not cell lines, read it with lines='columns'." if record.orientation_assumed else ""
     frame = _number_repeated_keys(settle_repeats(frame, record, repeats, hint), record, noun)
@@ -130,14 +163,14 @@ def tidy(
     return frame
 
 
-def refuse_infinities(values: np.ndarray, lines: Sequence[str], keys: Sequence[str], topic: str) -> None:
+def refuse_infinities(frame: pd.DataFrame, topic: str, advice: str = "") -> None:
     """Raise an error that places the first infinite value, if there is one."""
-    infinite = np.isinf(values)
+    infinite = np.isinf(frame.to_numpy())
     if infinite.any():
         row, column = np.unravel_index(infinite.argmax(), infinite.shape)
         raise InputError(
-            f"{topic}: the value for {lines[row]!r} and {keys[column]!r} is infinite ({values[row, column]}). "
-            "Leave each such cell empty, or give it a finite value."
+            f"{topic}: the value for {frame.index[row]!r} and {frame.columns[column]!r} is infinite.{advice} "
+            "If it lies beyond the range, give it a finite value there. If it was not measured, leave the cell empty."
         )
 
 
@@ -169,14 +202,16 @@ def settle_repeats(
 
     ``replicates`` are separate measurements, which count even where they agree, and may fill each other's gaps.
     """
-    if not replicates and (copies := _exact_copies(frame.index, frame.to_numpy())).any():
+    copies = np.zeros(len(frame), dtype=bool) if replicates else _exact_copies(frame.index, frame.to_numpy())
+    if copies.any():
         record.note(f"Dropped {count(copies.sum(), 'row')} that repeated another exactly.", _names(frame.index[copies]))
         frame = frame[~copies]
     if frame.index.is_unique:
         return frame
     groups = frame.groupby(level=list(range(frame.index.nlevels)), sort=False)
     differ = (groups.max() > groups.min()).any(axis=1) if replicates else groups.size() > 1
-    if not (conflicts := _names(differ.index[differ])):
+    conflicts = _names(differ.index[differ])
+    if not conflicts:
         return groups.first()
     if record.measure.classes and repeats != "first":
         raise InputError(

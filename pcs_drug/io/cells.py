@@ -21,6 +21,7 @@ _TRUTH = dict.fromkeys(("true", "yes", "mut", "mutant", "mutated"), "1")
 _TRUTH |= dict.fromkeys(("false", "no", "wt", "wildtype", "wild type", "wild-type"), "0")
 PROTEIN_CHANGE = re.compile(r"p\.\S+|[A-Z]\d+([A-Z*]|[A-Z]?fs\S*|(_[A-Z]\d+)?(del|ins|dup)\w*)")
 EFFECT = re.compile(r"missense|nonsense|frame_?shift|in_?frame|silent|synonymous|splice|stop_?gain", re.IGNORECASE)
+NOT_REACHED = re.compile(r"inactive|no (effect|activity|inhibition)|not (reached|active)|n\.?r\.?|> ?(max|top).*", re.I)
 _FOOTNOTE = re.compile(r"(?<=\S) *[*†‡§¶ᵃᵇᶜᵈᵉ]+$|(?:(?<=\.\d)|(?<=\.\d\d))[a-d]$")
 _DIGITS = r"(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 PLAIN_NUMBER = rf"[-+]?{_DIGITS}"
@@ -98,14 +99,12 @@ def split_unit(name: str) -> tuple[str, str]:
     >>> split_unit("IC50 (nM)"), split_unit("dose_uM"), split_unit("Erlotinib (10 uM)")
     (('IC50', 'nM'), ('dose', 'µM'), ('Erlotinib (10 uM)', ''))
     """
-    if unit := unit_of(name):
-        return "", unit
+    if unit_of(name):
+        return "", unit_of(name)
     parts = _NAMED_UNIT.fullmatch(name)
     unit = unit_of(parts["inside"] or parts["after"]) if parts else ""
-    if (
-        not parts
-        or not unit
-        or (parts["after"] and (unit == "M" or unit not in SCALES or re.search(r"[ _][\d.]+$", parts["name"])))
-    ):
+    if not parts or not unit:
+        return name, ""
+    if parts["after"] and (unit == "M" or unit not in SCALES or re.search(r"[ _][\d.]+$", parts["name"])):
         return name, ""  # "Compound M" and "U-87 MG" have no unit, and "Erlotinib 10 uM" has a dose
     return parts["name"], unit

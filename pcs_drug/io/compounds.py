@@ -10,7 +10,7 @@ from pcs_drug.data.samples import label_of
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
 from pcs_drug.io.formats import TableLike, open_table
-from pcs_drug.io.layouts import DRUG_COLUMNS, DRUG_ID_COLUMNS
+from pcs_drug.io.headings import DRUG_COLUMNS, DRUG_ID_COLUMNS
 
 _NAME_COLUMNS = (*DRUG_COLUMNS, "name", "product_name", *DRUG_ID_COLUMNS)
 _COLUMNS = {

@@ -1,4 +1,8 @@
-"""Tables of text: CSV, TSV and the like."""
+"""Tables of text: CSV, TSV and the like.
+
+Any line can be split by `csv`. Two shortcuts give the same cells several times faster (docs/performance.md): Arrow
+splits a regular block of a narrow table, and the numbers of a wide table's row are passed on unsplit.
+"""
 
 import csv
 import re
@@ -7,6 +11,7 @@ from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute as arrow
 from pyarrow import csv as arrow_csv
 
 from pcs_drug.data.provenance import Provenance
@@ -26,7 +31,8 @@ class TextTable(RowTable):
     """A table of text, plain or compressed."""
 
     def __init__(self, source: InputFile, style: Style) -> None:
-        self._source, self.n_rows = source, source.n_lines
+        self._source = source
+        self.n_rows = source.n_lines
         first = list(_first((line for _, line in source.lines() if line.strip()), style.header or 0))
         self.separator = find_separator(first[min(style.header or 1, len(first) // 2 + 1) - 1 :])
         self._blank = re.compile(rf'[\s"{self.separator}]*')
@@ -52,19 +58,14 @@ class TextTable(RowTable):
             ) from error
 
     def _blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[RowBlock]:
-        # The ends of a file are where titles and notes are, so they are read row by row.
-        margin = BLOCK_CHARACTERS // 256
-        for first, n_lines, block, last in _with_short_end(self._source.blocks(BLOCK_CHARACTERS, margin), margin):
-            inner = not last and first > self._last_header_line
-            if inner and (parsed := self._all_at_once(range(first, first + n_lines), block, text, numeric)):
-                yield parsed
-            else:
-                yield from gathered(self._rows(enumerate(block.split("\n"), first), text, numeric))
+        for first, n_lines, block in self._source.blocks(BLOCK_CHARACTERS, first=BLOCK_CHARACTERS // 256):
+            parsed = self._all_at_once(range(first, first + n_lines), block, text, numeric)
+            yield from [parsed] if parsed else gathered(self._rows(enumerate(block.split("\n"), first), text, numeric))
 
     def _all_at_once(self, lines: range, block: str, text: Sequence[int], numeric: Sequence[int]) -> RowBlock | None:
         """Let Arrow split a block in which every line is a row of the header's length. Otherwise return None."""
         odd_quotes = '"' in block and (block.count('"') % 2 or f'{self.separator} "' in block)
-        if len(self.header) > _NARROW or self.separator == " " or odd_quotes:
+        if lines[0] <= self._last_header_line or len(self.header) > _NARROW or self.separator == " " or odd_quotes:
             return None
         names = [str(at) for at in range(max(len(self.header), len(self.head[0])))]
         content = block.encode()
@@ -74,7 +75,7 @@ class TextTable(RowTable):
                 arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
                 arrow_csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
                 arrow_csv.ConvertOptions(
-                    include_columns=[names[at] for at in {*text, *numeric, *range(len(self.header), len(names))}],
+                    include_columns=[names[at] for at in {0, *text, *numeric, *range(len(self.header), len(names))}],
                     column_types=dict.fromkeys(names, pa.string()),
                     check_utf8=False,
                 ),
@@ -85,13 +86,18 @@ class TextTable(RowTable):
         beyond = (set(columns[at].unique().to_pylist()) for at in range(len(self.header), len(names)))
         if table.num_rows != len(lines) or any(cells != {""} for cells in beyond):
             return None
+        # The header again, or a remark that a spreadsheet padded, has the right length too.
+        padded = self.separator * (len(self.header) - 1)
+        if arrow.any(arrow.equal(columns[0], self._names[0])).as_py() or (padded and padded in block):
+            return None
         cells = pa.concat_arrays([columns[at] for at in numeric]) if numeric else pa.array([], pa.string())
         if len(numeric) > 1:
             cells = cells.take(np.arange(len(cells)).reshape(len(numeric), -1).T.ravel())
         return RowBlock(lines, [columns[at].dictionary_encode() for at in text], cells)
 
     def _rows(self, lines: Lines, text: Sequence[int], numeric: Sequence[int]) -> Iterator[tuple[int, Row, str] | None]:
-        separator, n_labels = self.separator, len(self.header) - len(numeric)
+        separator = self.separator
+        n_labels = len(self.header) - len(numeric)
         # Where the numbers follow the labels, as in any large matrix, they need not be split one by one.
         trailing = len(numeric) > 50 and list(numeric) == list(range(n_labels, len(self.header))) and separator != " "
         labels = re.compile(rf'(?:(?:"[^"]*+"|[^"{separator}]*+)[{separator}]){{{n_labels}}}')
@@ -100,7 +106,8 @@ class TextTable(RowTable):
             if number <= self._last_header_line:
                 self._cells(number, line, lines)
                 continue
-            if trailing and (start := labels.match(line)) and not line.endswith(empty):
+            start = labels.match(line) if trailing else None
+            if start and not line.endswith(empty):
                 cells = line[start.end() :]
                 if '"' not in cells and cells.count(separator) == len(numeric) - 1:
                     row = self._cells(number, start[0])
@@ -110,20 +117,6 @@ class TextTable(RowTable):
             yield self._select(number, self._cells(number, line, lines), text, numeric)
 
 
-def _with_short_end(blocks: Iterator[tuple[int, int, str]], size: int) -> Iterator[tuple[int, int, str, bool]]:
-    """Yield each block, and whether it is the last. The last is cut down to about ``size`` characters."""
-    first, n_lines, block = next(blocks)
-    for following in blocks:
-        yield first, n_lines, block, False
-        first, n_lines, block = following
-    cut = block.rfind("\n", 0, max(0, len(block) - size))
-    if cut > 0 and block.count('"', cut) % 2 == 0:
-        n_before = n_lines - block.count("\n", cut)
-        yield first, n_before, block[:cut], False
-        first, n_lines, block = first + n_before, n_lines - n_before, block[cut + 1 :]
-    yield first, n_lines, block, True
-
-
 def _first(lines: Iterable[str], above: int) -> Iterator[str]:
     """Yield enough lines to recognise a table below its comments, but few of them if they are long."""
     characters, taken = 0, -above
@@ -131,5 +124,6 @@ def _first(lines: Iterable[str], above: int) -> Iterator[str]:
         if taken >= HEAD_ROWS or (characters > _HEAD_CHARACTERS and taken >= _FEWEST_HEAD_ROWS):
             return
         if taken > 0 or not is_marked(line):
-            characters, taken = characters + len(line), taken + 1
+            characters += len(line)
+            taken += 1
         yield line

@@ -1,39 +1,18 @@
 """Rows by dose, as the area over each viability curve. No curve is fitted."""
 
-import re
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.ids import simplify
-from pcs_drug.data.measure import Measure
+from pcs_drug.data.measure import Measure, meaning_of
 from pcs_drug.data.provenance import Provenance, count
 from pcs_drug.errors import InputError
-from pcs_drug.io import layouts, sifting
-from pcs_drug.io.cells import SCALES, Cell, read_cell
+from pcs_drug.io import headings
+from pcs_drug.io.cells import Cell
 from pcs_drug.io.long import LongTable
+from pcs_drug.io.rows import refuse_conditions
 
 AREA = Measure("area over the viability curve", True)
-_SUMMARY = re.compile(r"50|auc|aac|aoc|area|amax|dss")
-_FOLD_CHANGE = re.compile(r"lfc|log2?(fc|foldchange)")
 _FEW = 0.1
-
-
-def dose_column(header: Sequence[str]) -> list[int]:
-    """Return the column of doses, if there is one."""
-    return [at for at, name in enumerate(header) if layouts.is_dose(name)][:1]
-
-
-def doses_in_header(header: Sequence[str], columns: Sequence[int]) -> dict[int, float]:
-    """Return the columns that are named by a dose, with the dose."""
-    cells = {at: read_cell(header[at]) for at in columns}
-    doses = {
-        at: float(cell.number.replace(",", ".")) * 10.0 ** SCALES.get(cell.unit, ("", 0))[1]
-        for at, cell in cells.items()
-        if cell.number and not cell.truth and (cell.unit in SCALES or not cell.unit)
-    }
-    return doses if len(doses) > 1 else {}
 
 
 def as_control(word: str) -> Cell | None:
@@ -41,31 +20,28 @@ def as_control(word: str) -> Cell | None:
     return Cell(word, "") if word.lower() in ("dmso", "vehicle", "control", "ctrl", "untreated") else None
 
 
-def is_summary(measure: str) -> bool:
-    """Tell whether a measure is one of a whole curve, so that it does not vary with the dose."""
-    return bool(_SUMMARY.search(simplify(measure)))
-
-
-def has_curves(long: LongTable, doses: np.ndarray) -> bool:
-    """Tell whether any cell line was given a drug at several doses."""
-    return bool((pd.Series(doses[:, 0]).groupby(long.pairs()).nunique() > 1).any())
-
-
-def read_areas(long: LongTable, doses: np.ndarray, logged: bool, values: np.ndarray, measure: Measure) -> pd.DataFrame:
+def read_areas(long: LongTable, doses: np.ndarray, logged: bool, values: np.ndarray) -> pd.DataFrame:
     """Return lines by drugs: the mean share of cells lost, over the log doses that a drug's lines share.
 
-    ``doses`` broadcast over the ``values``, which hold ``measure``.
+    Parameters
+    ----------
+    doses
+        Shape (rows,). ``logged`` says that they are logs; so does a negative one.
+    values
+        Shape (rows, replicates), in the measure that the table's record names.
     """
-    record, pairs, n_drugs = long.record, long.pairs(), len(long.item.categories)
-    in_header, doses = doses.shape[1] > 1, np.broadcast_to(doses, values.shape)
+    record = long.record
+    pairs = long.pairs()
+    n_drugs = len(long.item.categories)
     logged = logged or bool((doses < 0).any())
-    usable = ~np.isnan(values) & ~np.isnan(doses) & (logged | (doses > 0))  # a control has no place on a log scale
+    dosed = np.isfinite(doses) & (logged | (doses > 0))  # a control has no place on a log scale
+    usable = ~np.isnan(values) & dosed[:, None]
     if not usable.any():
         return long.frame(np.array([np.nan]))  # which says that there is no value
-    among = long.newest(np.flatnonzero(usable.any(axis=1)))
-    _refuse_several_curves(long, among, None if in_header else doses[among, 0])
+    among = long.in_newest_pool(np.flatnonzero(usable.any(axis=1)))
+    _refuse_several_curves(long, among, doses[among])
     row, column = np.nonzero(usable[among])
-    dose = doses[among[row], column]
+    dose = doses[among[row]]
     points = (
         pd.Series(values[among[row], column])
         .groupby([pairs[among[row]], (dose if logged else np.log10(dose)).round(9)])
@@ -74,7 +50,8 @@ def read_areas(long: LongTable, doses: np.ndarray, logged: bool, values: np.ndar
     if len(points) < len(row):
         record.note(f"Averaged the replicates at each dose: {len(row):,} values gave {count(len(points), 'point')}.")
     pair, x = (points.index.get_level_values(level).to_numpy() for level in (0, 1))
-    lost = _share_lost(points, measure, record)
+    lost = _share_lost(points, record)
+    record.measure = AREA
     curves = pd.Series(x).groupby(pair).agg(["min", "max"])
     ranges = curves.groupby(curves.index % n_drugs, group_keys=False).apply(_shared_range).reindex(curves.index)
     low, high = (ranges[end].reindex(pair).to_numpy() for end in ("min", "max"))
@@ -94,42 +71,65 @@ def read_areas(long: LongTable, doses: np.ndarray, logged: bool, values: np.ndar
     return frame.drop(columns=[drug for drug in frame if as_control(drug) and frame[drug].isna().all()])
 
 
-def _refuse_several_curves(long: LongTable, among: np.ndarray, doses: np.ndarray | None) -> None:
+def _refuse_several_curves(long: LongTable, among: np.ndarray, doses: np.ndarray) -> None:
     """A column that numbers the doses varies along a curve too, but one of studies or times holds whole curves."""
     pairs, columns = long.pairs()[among], long.other_columns(among)
-    for at in sorted(columns, key=lambda at: not layouts.is_condition(long.table.header[at])):
+    for at in sorted(columns, key=lambda at: not headings.is_condition(long.table.header[at])):
         cells = columns[at]
         varies = (pd.Series(cells.codes).groupby(pairs).transform("nunique") > 1).to_numpy()
-        if not varies.any() or not (layouts.is_condition(long.table.header[at]) or varies.mean() > 0.5):
+        if not varies.any() or not (headings.is_condition(long.table.header[at]) or varies.mean() > 0.5):
             continue
-        if (
-            doses is None
-            or pd.Series(doses[varies]).groupby([pairs[varies], cells.codes[varies]]).nunique().median() > 1
-        ):
-            sifting.refuse_conditions(long.table, pairs[varies], {at: cells[varies]}, long.reading)
+        if pd.Series(doses[varies]).groupby([pairs[varies], cells.codes[varies]]).nunique().median() > 1:
+            refuse_conditions(long.table, pairs[varies], {at: cells[varies]}, long.reading)
 
 
-def _share_lost(points: pd.Series, measure: Measure, record: Provenance) -> np.ndarray:
-    """Return 0 where a dose does nothing and 1 where it kills all cells, whatever the scale of the values."""
-    values, curves = points.to_numpy(), points.groupby(level=0)
-    if _FOLD_CHANGE.search(simplify(measure.name)):
-        return np.clip(1 - 2.0**values, 0, 1)
-    start, change = curves.first().median(), (curves.last() - curves.first()).mean()
-    rises = measure.higher_is_sensitive if measure.higher_is_sensitive is not None else change > 0
-    size = np.quantile(np.abs(values), 0.9)
-    if size > 300:
-        raise InputError(
-            f"{record.topic}: the values of {measure.name!r} reach {size:g}, so they are not a share or a percentage. "
-            "Divide each by its untreated control."
-        )
+def _share_lost(points: pd.Series, record: Provenance) -> np.ndarray:
+    """Return 0 where a dose does nothing and 1 where no cell is left, whatever the scale of the values.
+
+    On a scale of net growth, as of GR values (Hafner 2016) and the NCI's, 1 is stasis and 2 is no cell left.
+    """
+    name, rises = record.measure.name, record.measure.higher_is_sensitive
+    meaning = meaning_of(name)
+    if meaning and meaning.log_base:
+        points = meaning.log_base ** (-points if meaning.negated else points).clip(upper=100)
+        rises = False
+    curves = points.groupby(level=0)
+    start = curves.first().median()
+    change = (curves.last() - curves.first()).mean()
+    rises = change > 0 if rises is None else rises
+    size = points.abs().quantile(0.9, "nearest")
     full = 100 if size > 3 else 1
-    from_zero = rises or (abs(start) < full / 4 and values.min() < -full / 4)  # CCLE's activity falls from 0 to -100
-    scale = f"{'percent' if full == 100 else 'share'} of cells {'lost' if from_zero else 'left'}"
-    record.note(
-        f"Took {measure.name} as the {scale}. Growth beyond the control counts as no effect.",
-        stage="collection",
-    )
-    return np.clip(values / full if rises else (not from_zero) - values / full, 0, 1)
+    # CCLE's activity falls from 0 to -100.
+    falls_from_zero = not meaning and not rises and abs(start) < full / 4 and points.min() < -full / 4
+    lost = points.to_numpy() / full
+    lost = lost if rises else -lost if falls_from_zero else 1 - lost
+    net = meaning.quantity == "net growth" if meaning else bool(lost.max() > 1.25)
+
+    if size > 300 or np.isinf(lost).any():
+        fault = f"reach {points.abs().max():g}"
+    elif meaning and meaning.log_base and start > 1.5:
+        fault = "show far more cells than the control at the lowest dose"
+    elif (points < -0.25).mean() > _FEW and points.quantile(0.9) <= 1.5 and not rises and (size > 3 or not net):
+        fault = "" if falls_from_zero and size > 20 else "are negative, as logs are"
+    elif not net and (lost > 1.25).mean() > _FEW:
+        fault = "go beyond the loss of every cell"
+    elif (start / full > 0.75 and change < -full / 4) if rises else (abs(start) < full / 4 < change):
+        fault = "run the other way with the dose"
+    else:
+        fault = ""
+    if fault:
+        raise InputError(
+            f"{record.topic}: the values of {name!r} {fault}, so they cannot be read under that name. Name their "
+            "column for what it holds: viability or inhibition (as a share or a percentage), GR value, or log2 fold "
+            "change. Are they raw signals? Divide each by its untreated control."
+        )
+    scale = f"{'percent' if full == 100 else 'share'} of cells {'lost' if rises or falls_from_zero else 'left'}"
+    if meaning and meaning.log_base:
+        scale = f"log to base {meaning.log_base:.3g} of the {scale}"
+    killing = " Net killing counts as more than 1." if net and lost.max() > 1 else ""
+    choice = f"Took {name} as the {scale}. Growth beyond the control counts as no effect.{killing}"
+    record.note(choice, stage="collection")
+    return np.clip(lost, 0, 2 if net else 1)
 
 
 def _shared_range(curves: pd.DataFrame) -> pd.DataFrame:

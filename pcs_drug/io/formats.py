@@ -3,8 +3,8 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial, reduce
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -12,20 +12,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import python_calamine as calamine
+from pandas.api.types import union_categoricals
 from pyarrow import parquet
 
 from pcs_drug.data.ids import as_text
 from pcs_drug.data.provenance import Provenance, some
-from pcs_drug.data.tables import is_anndata
+from pcs_drug.data.tables import annotated_frame, is_anndata
 from pcs_drug.errors import InputError
 from pcs_drug.io import limits
-from pcs_drug.io.annotated import annotated_frame, load_h5ad
 from pcs_drug.io.delimited import TextTable
 from pcs_drug.io.header import Row
+from pcs_drug.io.headings import without_footnotes
 from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Words, listed
 from pcs_drug.io.source import FilePath, InputFile
-from pcs_drug.io.table import HEAD_ROWS, FileTable, Labels, RowBlock, RowTable, Style, gathered, relabelled
+from pcs_drug.io.table import HEAD_ROWS, FileTable, RowBlock, RowTable, Style, gathered
+from pcs_drug.io.text_columns import TextColumns, relabelled
 
 #: A file's path, a DataFrame as it would be in a file, or an AnnData.
 TableLike: TypeAlias = FilePath | pd.DataFrame | Any
@@ -51,7 +53,8 @@ def open_table(
     source = None if is_anndata(path) else InputFile(path, encoding, sheet)
     if source is None or source.format == "h5ad":
         record = Provenance(source.name if source else "AnnData")
-        data: Any = load_h5ad(source) if source else path
+        data: Any = _read_h5ad(source) if source else path
+        limits.check(record.topic, data.n_obs * data.n_vars, limits.MAX_VALUES, "values")
         return FrameTable(data.obs if samples else annotated_frame(data, sheet, record), record, style, fixed=True)
     if source.format in ("xlsx", "xls"):
         return SheetTable(source, sheet, style)
@@ -63,7 +66,7 @@ def open_table(
 
 
 class SheetTable(RowTable):
-    """One sheet of an Excel workbook: the named one, or else the largest."""
+    """One sheet of an Excel workbook: the named one, or else the largest that is not hidden."""
 
     def __init__(self, source: InputFile, sheet: str | None, style: Style) -> None:
         record = Provenance(source.name)
@@ -82,7 +85,8 @@ class SheetTable(RowTable):
 
     def _rows(self) -> Iterator[tuple[int, Row]]:
         for number, cells in enumerate(self._sheet, 1):
-            if any(row := [as_text(cell) for cell in cells]):
+            row = [as_text(cell) for cell in cells]
+            if any(row):
                 yield number, row
 
     def _blocks(self, text: Sequence[int], numeric: Sequence[int]) -> Iterator[RowBlock]:
@@ -93,11 +97,13 @@ class SheetTable(RowTable):
 def _choose_sheet(book: pd.ExcelFile, name: str | None, record: Provenance) -> np.ndarray:
     if name is not None and name not in book.sheet_names:
         raise InputError(f"{record.topic} has no sheet {name!r}. Its sheets are {some(book.sheet_names, 25)}.")
-    names = [name] if name else book.sheet_names
+    shown = [sheet.name for sheet in book.book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible]
+    names = [name] if name else [each for each in book.sheet_names if each in shown] or book.sheet_names
     sheets = ((each, pd.read_excel(book, each, header=None, dtype=object, na_filter=False)) for each in names)
     chosen, cells = max(sheets, key=lambda sheet: sheet[1].size)
-    if others := [other for other in book.sheet_names if other != chosen]:
-        choice = f"Read the sheet {chosen!r}{'' if name else ', the largest,'} and no other."
+    others = [other for other in book.sheet_names if other != chosen]
+    if others:
+        choice = f"Read the sheet {chosen!r}{'' if name else ', the largest in view,'} and no other."
         record.note(choice, others, stage="collection", by="user" if name else "default")
     return cells.to_numpy()
 
@@ -109,7 +115,7 @@ def _check_workbook(source: InputFile) -> None:
         for member in archive.infolist():
             rows, columns, block = 0, 26, b""
             with archive.open(member) as file:
-                while more := file.read(2**20):
+                for more in iter(partial(file.read, 2**20), b""):
                     block = block[-32:] + more
                     rows = max([rows, *map(int, _ROW_NUMBER.findall(block))])
                     columns = max([columns, *map(_column_number, set(_WIDE_COLUMN.findall(block)))])
@@ -118,6 +124,24 @@ def _check_workbook(source: InputFile) -> None:
 
 def _column_number(letters: bytes) -> int:
     return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
+
+
+def _read_h5ad(source: InputFile) -> Any:
+    """Return the AnnData in a file, once the sizes that it declares are within the limits."""
+    try:
+        import anndata
+        import h5py
+    except ImportError as error:
+        raise InputError(f"To read {source.name}, install anndata: pip install 'pcs_drug[anndata]'.") from error
+    sizes: list[int] = []
+    try:
+        with h5py.File(source.path) as file:
+            file.visititems(lambda _, item: sizes.append(getattr(item, "nbytes", 0)))
+        limits.check_expansion(source.name, source.size, sum(sizes))
+        return anndata.read_h5ad(source.path)
+    except (OSError, KeyError, TypeError) as error:
+        cause = f"{source.name} is not a readable .h5ad file ({error})."
+        raise InputError(f"{cause} Download it again, or save it with AnnData's write_h5ad.") from error
 
 
 def _read_parquet(source: InputFile) -> pd.DataFrame:
@@ -141,22 +165,26 @@ class FrameTable(FileTable):
     def __init__(self, frame: pd.DataFrame, record: Provenance, style: Style, fixed: bool = False) -> None:
         if not len(frame):
             raise InputError(f"{record.topic} is empty.")
-        self.record, self._style, self.n_rows, self.lines_are_rows = record, style, len(frame), fixed
+        self.record = record
+        self.style = style
+        self.n_rows = len(frame)
+        self.lines_are_rows = fixed
         names = ["" if fixed else name or "" for name in frame.index.names]
         self._frame = frame.reset_index(names=names, allow_duplicates=True)
-        self.header = [as_text(name) for name in self._frame.columns]
+        self.header = without_footnotes([as_text(name) for name in self._frame.columns])
         n_first = 20 if len(self.header) > 1000 else HEAD_ROWS
         self.head = [[as_text(cell) for cell in row] for row in self._frame.head(n_first).to_numpy(dtype=object)]
 
-    def read(self, text: Sequence[int], numeric: Sequence[int] = (), skip: int = 0) -> tuple[Labels, Numbers]:
+    def read(self, text: Sequence[int], numeric: Sequence[int] = (), skip: int = 0) -> tuple[TextColumns, Numbers]:
         chosen = self._frame.iloc[:, list(numeric)]
-        typed = np.array([dtype.kind in "fiub" and not self._style.missing for dtype in chosen.dtypes], dtype=bool)
+        typed = np.array([dtype.kind in "fiub" and not self.style.missing for dtype in chosen.dtypes], dtype=bool)
         values = np.empty(chosen.shape)
         values[:, typed] = chosen.loc[:, typed].to_numpy(dtype=np.float64, na_value=np.nan)
         reader = self.number_reader(self.record)
         for at in np.array(numeric, dtype=int)[~typed]:
             reader.add(pa.array(np.asarray(self._labels(at)), pa.string()))
-        words, kinds = reader.numbers([0], int((~typed).sum()) * len(values)), None  # column after column
+        words = reader.numbers([0], int((~typed).sum()) * len(values))  # column after column
+        kinds = None
         values[:, ~typed] = words.values.reshape(-1, len(values)).T
         if words.kinds is not None:
             kinds = np.zeros(values.shape, dtype=np.int32)
@@ -166,3 +194,25 @@ class FrameTable(FileTable):
     def _labels(self, position: int) -> pd.Categorical:
         codes, cells = pd.factorize(self._frame.iloc[:, position], use_na_sentinel=False)
         return relabelled(codes, [as_text(cell) for cell in cells])
+
+
+class MeltedTable(FrameTable):
+    """A table with some of its columns stacked into one, ``value``. A new column, ``title``, has their ``names``."""
+
+    def __init__(self, table: FileTable, names: Mapping[int, str], title: str) -> None:
+        columns, _ = table.read(range(len(table.header)))
+        self._source = table
+        self._titles = [table.header[at] for at in names]
+        self._n_source_rows = len(columns[0])
+        rows = np.tile(np.arange(self._n_source_rows), len(names))
+        kept = [at for at in columns if at not in names]
+        titles = relabelled(np.arange(len(rows)) // self._n_source_rows, list(names.values()))
+        cells = [*(columns[at][rows] for at in kept), titles, union_categoricals([columns[at] for at in names])]
+        frame = pd.DataFrame(dict(enumerate(cells)))
+        frame.columns = [*(table.header[at] for at in kept), title, "value"]
+        super().__init__(frame, table.record, table.style)
+        self.separator = table.separator
+
+    def place(self, row: int) -> str:
+        column, row = divmod(row, self._n_source_rows)
+        return f"{self._source.place(row)} under {self._titles[column]!r}"

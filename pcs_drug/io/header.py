@@ -10,7 +10,7 @@ from statistics import median_high
 
 from pcs_drug.data.column_names import ID_COLUMNS, VAGUE_ID_COLUMNS, find_columns
 from pcs_drug.data.tables import is_missing
-from pcs_drug.io import layouts
+from pcs_drug.io import headings
 from pcs_drug.io.cells import describes_variant, is_value, unit_of
 
 Row = list[str]
@@ -129,7 +129,7 @@ def _value_columns(body: Sequence[Row], n_columns: int) -> list[int]:
 
 def _describes_columns(row: Row, values: Sequence[int], stated: bool) -> bool:
     """Tell whether a row below the names still belongs to the header."""
-    if layouts.is_label(row[0]) or find_columns(row[:1], _ROW_LABELS):
+    if headings.is_label(row[0]) or find_columns(row[:1], _ROW_LABELS):
         return bool(values) and 2 * sum(is_measurement(row[at]) for at in values) <= len(values)
     cells = [row[at] for at in values if not is_missing(row[at])]
     if not cells or any(map(is_value, cells)) or all(map(describes_variant, cells)):
@@ -160,7 +160,7 @@ def _merge_names(names: Row, above: Row | None, below: Sequence[Row], values: Se
     for row in [*below, *([above] if above else [])]:
         only_labels = row is not above and not distinct(row)  # as "gene_id, symbol" below the lines' ids
         for at in (at for at in range(len(names)) if at not in valued and row[at] and not unit_of(row[at])):
-            if only_labels or (not merged[at] and (row is not above or layouts.is_label(row[at]))):
+            if only_labels or (not merged[at] and (row is not above or headings.is_label(row[at]))):
                 merged[at] = row[at]
     if 2 * distinct(names) > len(values):
         return merged
@@ -180,7 +180,7 @@ def _find_names(rows: Sequence[Row]) -> int:
     n_marked = len(list(takewhile(lambda row: is_marked(row[0]), rows)))
     if 0 < n_marked < len(rows):
         last, (following, *rest) = rows[n_marked - 1], rows[n_marked:]
-        named = any(map(layouts.is_label, following)) or _names_columns(following, rest)
+        named = any(map(headings.is_label, following)) or _names_columns(following, rest)
         if width(last) >= max(2, width(following)) and not named:  # a header may start with # too
             return n_marked - 1
         return n_marked + _find_names(rows[n_marked:])
@@ -200,7 +200,7 @@ def _spans_header(row: Row, below: Sequence[Row]) -> bool:
     """Tell whether a full row is a title all the same, as it is the next that names the column of ids."""
     if len(below) < 2:
         return False
-    labels = [cell for cell in below[0][:50] if layouts.is_label(cell)]
+    labels = [cell for cell in below[0][:50] if headings.is_label(cell)]
     named = find_columns(labels if len(labels) > 1 else below[0][:1], ID_COLUMNS)
     return bool(named) and not find_columns(row, ID_COLUMNS)
 
@@ -220,7 +220,7 @@ def lacks_corner(header: Row, body: Sequence[Row]) -> bool:
 
 def holds_measurements(header: Row) -> bool:
     """Tell whether a would-be header is a row of data. Whole numbers may be ids, but then they do not repeat."""
-    cells = [] if layouts.is_label(header[0]) else header[1:]  # beside "cell_line", numbers are doses
+    cells = [] if headings.is_label(header[0]) else header[1:]  # beside "cell_line", numbers are doses
     numbers = [cell for cell in cells if is_number(cell)]
     fractions = [cell for cell in numbers if is_measurement(cell)]
     return 2 * len(numbers) > len(cells) and (3 * len(fractions) > len(numbers) or 2 * len(set(numbers)) < len(numbers))

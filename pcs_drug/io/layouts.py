@@ -1,192 +1,153 @@
-"""The names by which a table's columns are known. They match whatever their case and punctuation."""
+"""The layouts of well-known sources, as rows of data, and the dispatcher that picks a table's reader."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from typing import NamedTuple
 
-from pcs_drug.data.column_names import ID_COLUMNS, ROLES, VAGUE_ID_COLUMNS
-from pcs_drug.data.feature_names import gene_id_of
-from pcs_drug.data.ids import simplify, without_assay
-from pcs_drug.data.measure import Measure
-from pcs_drug.data.samples import tissue_in_name
-from pcs_drug.io.cells import split_unit
+import pandas as pd
+
+from pcs_drug.data.ids import NCI_PANELS
+from pcs_drug.io.long_columns import Keys, find_keys
+from pcs_drug.io.reading import Reading
+from pcs_drug.io.table import FileTable
+
+
+class Layout(NamedTuple):
+    """A shape of table: how to tell it, and how to read it as cell lines by drugs or features."""
+
+    fits: Callable[[FileTable, Keys, Reading], object]
+    read: Callable[[FileTable, Keys, Reading], pd.DataFrame]
+
+
+def dispatch(layouts: Sequence[Layout], table: FileTable, reading: Reading) -> pd.DataFrame:
+    """Read a table as the first of the layouts that fits it."""
+    keys = find_keys(table, reading, screen_of(table).lines if reading.noun == "drug" else ())
+    layout = next(layout for layout in layouts if layout.fits(table, keys, reading))
+    return layout.read(table, keys, reading)
 
 
 @dataclass(frozen=True)
-class PublicScreen:
-    """A public screen's table of responses, which has several measures and a customary one.
+class KnownScreen:
+    """A source's table of responses.
 
     Attributes
     ----------
     signature
-        Columns that it always has. The last is the measure to read by default.
+        Columns that it always has.
+    measure
+        The column to read by default.
     lines
-        Its own columns of cell lines, best first.
+        Its columns of cell lines, best first.
+    high, low
+        Measures whose names do not tell the direction, and in which this source's sensitive lines are high, or low.
     """
 
     name: str
     signature: tuple[str, ...]
+    measure: str = ""
     lines: tuple[str, ...] = ()
+    high: tuple[str, ...] = ()
+    low: tuple[str, ...] = ()
 
 
+_GDSC_LOW = ("AUC_PUBLISHED", "Z_SCORE")
+_PHARMACOGX_HIGH = ("auc_recomputed", "auc_published")
 SCREENS = (
-    PublicScreen("CCLE drug table", ("CCLE Cell Line Name", "Compound", "ActArea")),
-    PublicScreen("GDSC response table", ("DRUG_ID", "LN_IC50"), ("COSMIC_ID", "SANGER_MODEL_ID")),
-    PublicScreen("GDSC response table", ("DRUG_ID", "IC50_PUBLISHED", "AUC_PUBLISHED")),
-    PublicScreen("PRISM response table", ("broad_id", "depmap_id", "auc")),
-    PublicScreen("CTRP response table", ("area_under_curve",)),
+    KnownScreen("CCLE drug table", ("CCLE Cell Line Name", "Compound", "ActArea"), "ActArea"),
+    KnownScreen("GDSC table", ("DRUG_ID", "LN_IC50"), "LN_IC50", ("COSMIC_ID", "SANGER_MODEL_ID"), low=_GDSC_LOW),
+    KnownScreen("PharmacoGx table", ("aac_recomputed",), "aac_recomputed"),  # beside it, an AUC may be 1 - AAC
+    KnownScreen("PharmacoGx table", ("drugid", "auc_recomputed"), "auc_recomputed", high=_PHARMACOGX_HIGH),
+    KnownScreen("PharmacoGx table", ("treatmentid", "auc_recomputed"), "auc_recomputed", high=_PHARMACOGX_HIGH),
+    KnownScreen("GDSC table", ("DRUG_ID", "IC50_PUBLISHED", "AUC_PUBLISHED"), "AUC_PUBLISHED", low=_GDSC_LOW),
+    KnownScreen("GDSC table", ("DRUG_ID", "COSMIC_ID"), low=_GDSC_LOW),
+    KnownScreen("PRISM table", ("broad_id", "depmap_id", "auc"), "auc"),
+    KnownScreen("PRISM table", ("varied_iname", "auc"), "auc"),
+    KnownScreen("CTRP table", ("area_under_curve",), "area_under_curve"),
+    KnownScreen("table of GR values", ("GRvalue",), "GRvalue"),
+    KnownScreen("NCI-60 table", ("NSC", "AVERAGE_GIPRCNT"), "AVERAGE_GIPRCNT", ("CELL_NAME",)),
+    KnownScreen("NCI-60 table", ("NSC", "NLOGGI50"), "NLOGGI50"),
+    KnownScreen("NCI-60 table", ("NSC", "LOG_HI_CONCENTRATION", "AVERAGE"), "AVERAGE", low=("AVERAGE",)),
+    KnownScreen("CellMiner table", ("NSC #", "FDA status"), high=("response", "z score")),
+    KnownScreen("long table", ()),
 )
 
-DRUG_COLUMNS = (
-    "drug_name", "drug", "compound", "compound_name", "cpd_name", "treatment", "treatment_name", "agent", "inhibitor",
-    "pert_iname", "pert_name", "perturbagen", "small_molecule", "small_molecule_name", "drugs", "molecule_name",
-    "inhibitor_name", "cmpd",
-)  # fmt: skip
-DRUG_ID_COLUMNS = (
-    "drug_id", "broad_id", "compound_id", "treatment_id", "master_cpd_id", "broad_cpd_id", "cpd_id", "pert_id",
-    "improve_drug_id", "pubchem_id", "pubchem_cid", "pubchem", "cid", "chembl_id", "drugbank_id", "nsc",
-)  # fmt: skip
-SYMBOL_COLUMNS = (
-    "Target_Genes", "gene_symbol", "gene_symbols", "symbol", "hgnc_symbol", "Hugo_Symbol", "Approved symbol",
-    "pr_gene_symbol", "gene_name", "external_gene_name", "gene", "genes", "Gene.refGene", "ANN[*].GENE",
-)  # fmt: skip
-FEATURE_COLUMNS = (
-    "Antibody_Name", "antibody", "Gene stable ID version", "Gene stable ID", "ensembl_gene_id", "ensembl_id", "gene_id",
-    "Entrez_Gene_Id", "entrez_id", "entrez", "EGID", "locus_id", "TSS_id", "cluster_id", "probe", "probe_id", "ID_REF",
-    "feature", "feature_id", "feature_name", "protein", "protein_id", "uniprot_id", "uniprot", "miRNA", "metabolite",
-    "analyte", "transcript_id", "genetic_feature",
-)  # fmt: skip
-MELTED_COLUMNS = ("variable", "name", "key")  # what melt and pivot_longer call the former column names
-# Columns of accession numbers, in which NA cannot be a name.
-ACCESSION_COLUMNS = ("ModelID", "DepMap_ID", "COSMIC_ID", "SangerModelID")
-VALUE_COLUMNS = ("response", "value", "sensitivity", "dose_response_value")
-METRIC_COLUMNS = (
-    "metric", "dose_response_metric", "measure", "measurement", "parameter", "readout", "endpoint", "response_type",
-    "measure_name", "metric_name", "value_type", "data_type", "standard_type", "statistic", "stat",
-)  # fmt: skip
-UNIT_COLUMNS = ("unit", "units", "value_unit", "standard_units")
-DOSE_UNIT_COLUMNS = ("dose_unit", "dose_units", "conc_unit", "concentration_unit", "pert_dose_unit", *UNIT_COLUMNS)
-DEFAULT_FLAGS = ("IsDefaultEntryForModel", "is_default_entry", "is_default")
-IDENTITY_FLAGS = ("passed_str_profiling", "passed_str")
-# These may name a screen or a pool, of which one supersedes another.
-SERIES_COLUMNS = ("dataset", "screen_id", "screen", "study", "source", "dataset_version", "row_name", "culture", "pool")
-# These describe a row, even where they hold numbers.
-ANNOTATION_COLUMNS = (
-    "IsDefaultEntryForMC", "Description", "GENE_title", "transcript_ids", "CpG_sites_hg19", "chr", "chrom",
-    "chromosome", "strand", "cytoband", "group_id", "note", "notes", "comment", "comments", "remarks", *DEFAULT_FLAGS,
-    *IDENTITY_FLAGS,
-)  # fmt: skip
-# These describe a gene. Of a cell line, they would be measurements.
-LOCUS_COLUMNS = (
-    "avg_coverage", "fpos", "tpos", "start", "end", "length", "gene_length", "start_position", "end_position",
-    "pos", "position",
-)  # fmt: skip
-SUMMARIES = ("total", "grand total", "sum", "mean", "average", "median")
-_ANNOTATION = re.compile(r"lineage\d|tenpx\d+peptides")
-_LABELS = frozenset(
-    simplify(name)
-    for names in (ID_COLUMNS, VAGUE_ID_COLUMNS, SYMBOL_COLUMNS, FEATURE_COLUMNS, DRUG_COLUMNS, ANNOTATION_COLUMNS)
-    for name in (*names, *DRUG_ID_COLUMNS, *ROLES["tissue"], *ROLES["group"])
-)
-# These say how well a value is known, or how its curve was fitted.
-_STATISTIC = re.compile(
-    r"(sd|stdev|stddev|std|se|sem|n)\d{0,2}|(st|std|standard)(deviation|err|error)(ofthemean)?|err|error(bar)?|cv|var"
-    r"|variance|iqr|(n|no|num|number)?(of)?(reps|replicates|repeats|experiments|obs|points|doses)|numdata|r2|rsq(uared)?"
-    r"|rmse|mse|p|pval(ue)?|(95)?ci(95)?(lo|low|lower|hi|high|upper)?|(lower|upper)(95)?(ci|limit|bound)?|hs"
-    r"|hill(slope|coefficient)?|slope|top|bottom|fittype|conf(low|high)"
-)
-_PLUS_MINUS = re.compile(r"±|\+/?-|\(n ?= ?\d+\)")
-# These describe a cell line or a drug, not what one does to the other.
-_PROPERTY = re.compile(
-    r"doublingtime|growthrate|age|no|seedingdensity|mw|mol(ecular)?weight|pubchemsid"
-    r"|(min|max|top|highest|lowest)(imum)?(conc|concentration|dose)(micromolar)?"
-)
-_EITHER_WAY = ("emax", "einf", "grinf", "tgi")  # measures that some report as cells left, and some as cells lost
-BREAK = re.compile(r" - |[\s_.:(),±]+(?:(?:of|for) )?|(?<=\w)-(?=(?:[IEG][CI]50|AUC|SD|SEM)\b)")
-# Rows that differ in one of these are repeats of one measurement.
-_REPLICATE = re.compile(
-    r"(bio|biological|tech|technical)?(rep|replicate|repeat|run|exp|experiment|plate|well|barcode|batch|date|passage"
-    r"|operator|mouse|animal|curve|nlmecurve|nlmeresult)(id|no|number|name)?\d*|notes?|comments?|remarks|id|row|index"
-)
-# Rows that differ in one of these measure different things.
-_CONDITION = re.compile(
-    r"((incubation|exposure|treatment)?time|timepoint|duration|hours?|days?)(h|hr|hours|days|unit)?|study|dataset|source|screen|assay|condition|medium"
-    r"|platform|treatment"
-)
-_DOSE = re.compile(r"(cpd|drug|pert|final)?(log10|log2|log|ln)?(dose|conc|concentration)(log10|log2)?([mun]m(ol)?)?")
 
-LINE_ID = re.compile(r"ACH[-.]\d{6}(_FAILED_STR)?|SIDM\d{5}|CVCL_\w{4}|DATA\.\d+|GSM\d+", re.IGNORECASE)
-# Genes that most panels have, and that name no cell line.
-_COMMON_GENES = frozenset({"A1BG", "ACTB", "BRAF", "EGFR", "ERBB2", "GAPDH", "KRAS", "MYC", "PTEN", "TP53", "TSPAN6"})
+def screen_of(table: FileTable) -> KnownScreen:
+    """Return the source whose columns a table has. The last stands for any other."""
+    return next(screen for screen in SCREENS if table.has_all(screen.signature))
 
 
-def are_lines(ids: Sequence[str]) -> bool:
-    """Tell whether most of these names have the form of a cell line's id."""
-    first = [without_assay(name) for name in ids[:1000]]
-    return 2 * sum(bool(LINE_ID.fullmatch(name) or tissue_in_name(name)) for name in first) > len(first)
+@dataclass(frozen=True)
+class KnownMatrix:
+    """A program's matrix, which has a row for each protein, gene or drug, and columns of several kinds.
 
-
-def are_genes(ids: Sequence[str]) -> bool:
-    """Tell whether most of these names have the form of a gene's id, or any is a well-known gene."""
-    first = ids[:1000]
-    with_ids = sum(bool(gene_id_of(name)) or name.lower().startswith("hsa-") for name in first)
-    return 2 * with_ids > len(first) or not _COMMON_GENES.isdisjoint(map(str.upper, ids))
-
-
-@lru_cache(2**12)
-def _key(name: str) -> str:
-    return simplify(split_unit(name)[0] or name)
-
-
-def is_label(name: str) -> bool:
-    """Tell whether a column of this name holds ids or annotations, even if they are numbers."""
-    key = simplify(name)
-    return key in _LABELS or bool(_ANNOTATION.fullmatch(key))
-
-
-def is_measure(name: str) -> bool:
-    """Tell whether a name is that of a well-known measure of response."""
-    return Measure.named(name).higher_is_sensitive is not None or _key(name) in _EITHER_WAY
-
-
-def is_logged(name: str) -> bool:
-    """Tell whether a measure is on a log scale, where a change of unit is not a factor."""
-    return bool(re.search(r"(?<![a-z])(log|ln|p(?=[ieg][ci]50))", name.lower()))
-
-
-def is_statistic(name: str) -> bool:
-    """Tell whether this is the name of how well a value is known, as SD and n are."""
-    bare = _PLUS_MINUS.sub("", name).strip()
-    extreme = bare in ("min", "max", "Min", "Max")  # MAX is a gene
-    return bool(extreme or _STATISTIC.fullmatch(_key(bare))) if bare else bool(name)
-
-
-def spread_of(name: str) -> list[str]:
-    """Return what a name may be the spread of, if it starts or ends with a statistic.
-
-    >>> spread_of("Erlotinib SD"), spread_of("SE_IC50"), spread_of("SD-208")
-    (['Erlotinib'], ['IC50'], [])
+    Attributes
+    ----------
+    signature
+        Columns that it always has.
+    keys
+        The columns that name a row, best first. The next one stands in where a cell is empty.
+    values
+        Patterns for the names of the columns of values, best first. Each has a group for the cell line.
+    rejects
+        Columns in which a mark means a decoy or a contaminant.
+    intensities
+        Whether 0 means that the protein was not quantified.
     """
-    halves = [(name[: gap.start()], name[gap.end() :]) for gap in BREAK.finditer(name)]
-    return [rest for pair in halves for rest, part in (pair, pair[::-1]) if rest and is_statistic(part)]
+
+    name: str
+    signature: tuple[str, ...]
+    keys: tuple[str, ...]
+    values: tuple[str, ...]
+    rejects: tuple[str, ...] = ()
+    intensities: bool = False
+    noun: str = "feature"
 
 
-def is_property(name: str) -> bool:
-    """Tell whether a column of this name describes a cell line or a drug, as a doubling time does."""
-    return bool(_PROPERTY.fullmatch(_key(name)))
+_NCI_LINE = rf"((?:{'|'.join(NCI_PANELS)})[:.].+)"
+_RUN = r"(?:.*[\\/])?(.+?)"
+_RAW_FILE = r"(?:\.(?:raw|mzML|d|wiff|dia|htrms))"
+MATRICES = (
+    KnownMatrix(
+        "MaxQuant table",
+        (),
+        ("Gene names", "Gene name", "Gene", "Genes", "Majority protein IDs", "Protein IDs"),
+        ("LFQ intensity (.+)", "Reporter intensity corrected (.+)", "iBAQ (?!peptides)(.+)", "Intensity (.+)"),
+        ("Reverse", "Decoy", "Potential contaminant", "Contaminant", "Only identified by site"),
+        intensities=True,
+    ),
+    KnownMatrix(
+        "FragPipe table",
+        (),
+        ("Gene", "Gene Names", "Protein ID", "Protein"),
+        (
+            "(.+) MaxLFQ Intensity",
+            "(.+) MaxLFQ Total Intensity",
+            "(?!Total|Unique|Razor|Combined|Reference)(.+?)(?<!Unique)(?<!Total)(?: Razor)? Intensity",
+        ),
+        intensities=True,
+    ),
+    KnownMatrix(
+        "DIA-NN table",
+        ("Protein.Group",),
+        ("Genes", "Protein.Group", "Protein.Ids"),
+        (_RUN + _RAW_FILE, _RUN),
+        intensities=True,
+    ),
+    KnownMatrix("DIA-NN table", (), ("Genes",), (_RUN + _RAW_FILE,), intensities=True),
+    KnownMatrix(
+        "Spectronaut table",
+        (),
+        ("PG.Genes", "PG.ProteinGroups", "PG.ProteinAccessions"),
+        (rf"(?:\[\d+] )?(.+?){_RAW_FILE}?\.PG\.Quantity",),
+        intensities=True,
+    ),
+    KnownMatrix("CellMiner table", (), ("Gene name", "Probe id", "Identifier"), (_NCI_LINE,)),
+    KnownMatrix("CellMiner table", ("NSC #",), ("Drug name", "NSC #"), (_NCI_LINE,), noun="drug"),
+)
 
-
-def is_replicate(name: str) -> bool:
-    """Tell whether a column of this name tells repeats of one measurement apart."""
-    return bool(_REPLICATE.fullmatch(_key(name)))
-
-
-def is_condition(name: str) -> bool:
-    """Tell whether a column of this name tells different experiments apart."""
-    return bool(_CONDITION.fullmatch(_key(name))) or is_dose(name)
-
-
-def is_dose(name: str) -> bool:
-    """Tell whether a column of this name holds doses."""
-    return bool(_DOSE.fullmatch(_key(name)))
+#: Columns that only a table of copy-number segments has: DNAcopy's, GDC's, DepMap's, GATK's, ASCAT's and CNVkit's.
+SEGMENTS = (
+    ("seg.mean",), ("loc.start", "loc.end"), ("Segment_Mean",), ("Num_Probes", "Start"), ("SEGMENT_COPY_NUMBER",),
+    ("MEAN_LOG2_COPY_RATIO",), ("nMajor", "nMinor"), ("Major_Copy_Number", "Start"), ("start", "end", "log2", "probes"),
+)  # fmt: skip

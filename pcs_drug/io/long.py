@@ -9,14 +9,34 @@ import pandas as pd
 from pcs_drug.data.ids import without_assay
 from pcs_drug.data.provenance import count, some
 from pcs_drug.data.samples import label_of
-from pcs_drug.data.tables import refuse_infinities, settle_repeats, warn_of_dates
+from pcs_drug.data.tables import settle_repeats, warn_of_dates
 from pcs_drug.errors import InputError
-from pcs_drug.io import layouts, limits, sifting
+from pcs_drug.io import headings, limits
 from pcs_drug.io.long_columns import Keys, free_columns
-from pcs_drug.io.numbers import Numbers, note_cells
+from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Reading
+from pcs_drug.io.rows import (
+    chosen_rows,
+    deciding_columns,
+    metric_column,
+    of_one_metric,
+    refuse_conditions,
+    row_units,
+    tissue_column,
+)
+from pcs_drug.io.screens import in_older_pool, of_one_screen
 from pcs_drug.io.spellings import named_with_ids, spelling_keys, typed_key, usual_spellings
-from pcs_drug.io.table import FileTable, Labels, relabelled
+from pcs_drug.io.table import FileTable
+from pcs_drug.io.text_columns import (
+    TextColumns,
+    aliases_of,
+    combinations,
+    filled_down,
+    levels,
+    relabelled,
+    taken,
+    tissues_of,
+)
 from pcs_drug.io.units import in_one_unit
 
 
@@ -38,25 +58,34 @@ class LongTable:
     def __init__(
         self, table: FileTable, keys: Keys, reading: Reading, text: Sequence[int] = (), numeric: Sequence[int] = ()
     ) -> None:
-        self.table, self.keys, self.reading, self.record = table, keys, reading, table.record
-        self._series, tissue = table.find_all(layouts.SERIES_COLUMNS), sifting.tissue_column(table)
-        self._metric = sifting.metric_column(table, reading, keys.all)
+        self.table = table
+        self.keys = keys
+        self.reading = reading
+        self.record = table.record
+        self._series = table.find_all(headings.SERIES_COLUMNS)
+        tissue = tissue_column(table)
+        self._metric = metric_column(table, reading, keys.all)
         wanted = [*keys.all, *text, *self._series, *tissue, *self._metric]
-        wanted += sifting.deciding_columns(table, reading) + table.find_all(layouts.DOSE_UNIT_COLUMNS)
+        wanted += deciding_columns(table, reading) + table.find_all(headings.DOSE_UNIT_COLUMNS)
         self.labels, self.numbers = table.read(list(dict.fromkeys(wanted)), numeric)
-        self.n_rows, self.metric = len(self.numbers.values), ""
+        self.n_rows = len(self.numbers.values)
+        self.metric = ""
         self._fill_merged_cells(bool(numeric) or reading.noun == "drug")
-        chosen = sifting.chosen_rows(table, self.labels, keys.lines[0], reading)
+        chosen = chosen_rows(table, self.labels, keys.lines[0], reading)
         for at in self._metric:
-            chosen, self.metric = sifting.of_one_metric(table, self.labels, at, reading.measure, chosen)
+            chosen, self.metric = of_one_metric(table, self.labels, at, reading.measure, chosen)
         self.keep(chosen)
         # The two names are kept among the labels, so that they lose the same rows.
         self.labels[-1] = self._line_names()
         self.labels[-2] = self._item_names()
-        self.all_lines = [name for name in sifting.levels(self.line) if name]
+        self.all_lines = [name for name in levels(self.line) if name]
         for at in tissue:
-            self.record.tissues = sifting.tissues_of(sifting.combinations([self.line, self.labels[at]])[1])  # type: ignore[arg-type]
+            self.record.tissues = tissues_of(combinations([self.line, self.labels[at]])[1])  # type: ignore[arg-type]
         self._drop_unnamed()
+        if reading.noun == "drug":
+            measured = ~np.isnan(self.numbers.values[:, :1]).any(axis=1)
+            self.keep(of_one_screen(table, self.labels, self.item, measured, reading))
+        self._drop_unused_names()
 
     @property
     def line(self) -> pd.Categorical:
@@ -68,29 +97,29 @@ class LongTable:
 
     def keep(self, marks: np.ndarray) -> None:
         """Keep the marked rows."""
-        self.labels, self.numbers = sifting.taken(self.labels, self.numbers, marks)
+        self.labels, self.numbers = taken(self.labels, self.numbers, marks)
 
     def _fill_merged_cells(self, valued: bool) -> None:
         """Unless the rows are ``valued``, one without a gene says that the line has no mutation."""
         lines, items, labels = self.keys.lines, self.keys.items, self.labels
         if len(lines) == 1:
             beside = labels[items[0]] if items else None
-            labels[lines[0]] = sifting.filled_down(self.table, lines[0], labels[lines[0]], beside)
+            labels[lines[0]] = filled_down(labels[lines[0]], self.table.header[lines[0]], self.record, beside)
         if len(items) == 1 and valued:
-            labels[items[0]] = sifting.filled_down(self.table, items[0], labels[items[0]])
+            labels[items[0]] = filled_down(labels[items[0]], self.table.header[items[0]], self.record)
 
     def _line_names(self) -> pd.Categorical:
         """Return each row's id from the best column, or from the next where that gives none."""
         columns = self.keys.lines
-        accession = columns[0] in self.table.find_all(layouts.ACCESSION_COLUMNS)
-        codes, cells = sifting.combinations([self.labels[at] for at in columns])
+        accession = columns[0] in self.table.find_all(headings.ACCESSION_COLUMNS)
+        codes, cells = combinations([self.labels[at] for at in columns])
         names = [
             name if name and (label_of(name) or not accession) else next(filter(None, map(label_of, others)), "")
             for name, *others in cells
         ]
-        names = ["" if name.lower() in layouts.SUMMARIES else without_assay(name) for name in names]
+        names = ["" if name.lower() in headings.SUMMARIES else without_assay(name) for name in names]
         names = self._respelled(codes, names, typed_key, "cell line")
-        self.record.aliases = sifting.aliases_of(
+        self.record.aliases = aliases_of(
             (name, other) for name, row in zip(names, cells, strict=True) for other in row[1:]
         )
         return relabelled(codes, names)
@@ -99,7 +128,7 @@ class LongTable:
         noun = self.reading.noun
         if not self.keys.items:
             return relabelled(np.zeros(len(self.numbers.values), dtype=np.int8), [noun])
-        codes, cells = sifting.combinations([self.labels[at] for at in self.keys.items])
+        codes, cells = combinations([self.labels[at] for at in self.keys.items])
         if len(self.keys.items) == 2:  # then it is the id that says which are the same
             cells = [(label_of(name) or "", label_of(number) or "") for name, number in cells]
             known = named_with_ids(_tally(codes, cells), noun, self.record)
@@ -116,19 +145,23 @@ class LongTable:
 
     def _drop_unnamed(self) -> None:
         if "" in self.line.categories or "" in self.item.categories:
-            named, noun = (self.line != "") & (self.item != ""), self.reading.noun
+            named = (self.line != "") & (self.item != "")
             if not named.all():
-                partial = sorted({*sifting.levels(self.line[~named]), *sifting.levels(self.item[~named])} - {""})
+                partial = sorted({*levels(self.line[~named]), *levels(self.item[~named])} - {""})
                 self.record.note(
-                    f"Dropped {count((~named).sum(), 'row')} without a cell line or without a {noun}.", partial
+                    f"Dropped {count((~named).sum(), 'row')} without a cell line or without a {self.reading.noun}.",
+                    partial,
                 )
             self.keep(named)
         if not len(self.line):
             raise InputError(
                 f"{self.record.topic}: no row names both a cell line and a {self.reading.noun}. Fill them in."
             )
+
+    def _drop_unused_names(self) -> None:
         for at in (-1, -2):
-            if len(present := sifting.levels(self.labels[at])) < len(self.labels[at].categories):
+            present = levels(self.labels[at])
+            if len(present) < len(self.labels[at].categories):
                 self.labels[at] = self.labels[at].set_categories(present)
         n_pairs = len(self.all_lines) * len(self.item.categories)
         limits.check(self.record.topic, n_pairs, limits.MAX_VALUES, f"pairs of cell line and {self.reading.noun}")
@@ -141,54 +174,44 @@ class LongTable:
         return positions
 
     def checked(self, columns: Sequence[int]) -> Numbers:
-        """Return some of the numeric columns, which must hold finite numbers."""
+        """Return some of the numeric columns, which must hold numbers."""
         numbers = self.numbers.without(set(self.numbers.columns) - set(columns))
         self.table.refuse_words(numbers, self.line, wide=False)
-        for row in np.flatnonzero(np.isinf(numbers.values).any(axis=1))[:1]:
-            items = [self.item[row]] * len(columns)
-            refuse_infinities(numbers.values[[row]], [self.line[row]], items, self.record.topic)
-        note_cells(numbers, self.record)
+        self.table.note_cells(numbers)
         return numbers
 
-    def values(self, columns: Sequence[int], unit_columns: Sequence[str] = layouts.UNIT_COLUMNS) -> np.ndarray:
+    def values(self, columns: Sequence[int], unit_columns: Sequence[str] = headings.UNIT_COLUMNS) -> np.ndarray:
         """Return some of the numeric columns, checked and in one unit."""
         table = self.table
-        stated: list[str] | np.ndarray = [table.unit(at) for at in columns]
-        if (own := sifting.row_units(table, self.labels, unit_columns, stated[0])) is not None:
-            stated = own
-        if layouts.is_logged(self.metric or table.header[columns[0]]) and len(found := np.unique(stated)) > 1:
-            raise InputError(f"{self.record.topic} has logs in several units, {some(found)}. Write them in one.")
+        in_header = [table.unit(at) for at in columns]
+        in_rows = row_units(table, self.labels, unit_columns, in_header[0])
+        stated = in_header if in_rows is None else in_rows
+        if headings.is_logged(self.metric or table.header[columns[0]]) and len(np.unique(stated)) > 1:
+            raise InputError(
+                f"{self.record.topic} has logs in several units, {some(np.unique(stated))}. Write them in one."
+            )
         drugs, names = self.item.codes[:, None], self.item.categories.tolist()
         return in_one_unit(self.checked(columns), stated, drugs, names, self.reading.unit, self.record)
 
-    def stack(self, names: Sequence[str], of_lines: bool) -> None:
-        """Repeat each row for each of these drugs, in a table that has a column of values for each.
-
-        With ``of_lines``, the columns are cell lines, and what was read as each row's line is its drug.
-        """
-        each = np.arange(len(self.line)).repeat(len(names))
-        self.labels, self.numbers = {at: cells[each] for at, cells in self.labels.items()}, self.numbers.take(each)
-        self.labels[-2] = relabelled(np.arange(len(each)) % len(names), names)
-        if of_lines:
-            self.labels[-1], self.labels[-2] = self.item, self.line
-
-    def newest(self, among: np.ndarray) -> np.ndarray:
-        """Return those of these rows that no other supersedes."""
+    def in_newest_pool(self, among: np.ndarray) -> np.ndarray:
+        """Return those of these rows that were not measured again in a newer pool."""
         columns = [self.labels[at][among] for at in (*self._series, self.keys.lines[0])]
-        return among[~sifting.superseded(self.pairs()[among], self.item[among], columns, self.record)]
+        return among[~in_older_pool(self.pairs()[among], self.item[among], columns, self.record)]
 
-    def other_columns(self, among: np.ndarray) -> Labels:
+    def other_columns(self, among: np.ndarray) -> TextColumns:
         """Return these rows of the columns that have played no part."""
         used = {*self.keys.all, *self.numbers.columns, *self._metric, *map(self.table.require, self.reading.ignore)}
-        used.update(self.table.find_all(layouts.DOSE_UNIT_COLUMNS))
+        used.update(self.table.find_all(headings.DOSE_UNIT_COLUMNS))
         columns = [at for at in range(len(self.table.header)) if at not in used and not self.table.is_row_counter(at)]
         positions = among if self.numbers.rows is None else self.numbers.rows[among]
         return {at: cells[positions] for at, cells in self.table.read(columns)[0].items()} if columns else {}
 
     def spread(self, values: np.ndarray, source: Sequence[int] = ()) -> pd.DataFrame:
         """Return lines by drugs or features, from each row's replicates. ``source`` are their columns, if text."""
-        pairs, size = self.pairs(), len(self.line.categories) * len(self.item.categories)
-        flat, seen = np.full(size, np.nan), np.zeros(size, dtype=bool)
+        pairs = self.pairs()
+        size = len(self.line.categories) * len(self.item.categories)
+        flat = np.full(size, np.nan)
+        seen = np.zeros(size, dtype=bool)
         seen[pairs] = True
         if values.shape[1] == 1 and np.count_nonzero(seen) == len(pairs):
             flat[pairs] = values[:, 0]
@@ -196,7 +219,8 @@ class LongTable:
         measured = np.flatnonzero(~np.isnan(values).all(axis=1))
         again = (np.bincount(pairs[measured], minlength=size) > (values.shape[1] == 1))[pairs[measured]]
         flat[pairs[measured[~again]]] = values[measured[~again], 0]
-        if len(repeated := self.newest(measured[again])):
+        repeated = self.in_newest_pool(measured[again])
+        if len(repeated):
             settled = self._settle(repeated, pairs[repeated], values[repeated], source)
             flat[settled.index] = settled
         return self.frame(flat)
@@ -204,11 +228,9 @@ class LongTable:
     def _settle(self, among: np.ndarray, pairs: np.ndarray, values: np.ndarray, source: Sequence[int]) -> pd.Series:
         others = {at: cells for at, cells in self.other_columns(among).items() if at not in source}
         differ = pd.DataFrame(values).groupby(pairs).transform("nunique").gt(1).any(axis=1).to_numpy()
-        sifting.refuse_conditions(
-            self.table, pairs[differ], {at: cells[differ] for at, cells in others.items()}, self.reading
-        )
+        refuse_conditions(self.table, pairs[differ], {at: cells[differ] for at, cells in others.items()}, self.reading)
         # Two replicates may agree, above all at a cap, and then both count.
-        replicates = {at: cells.codes for at, cells in others.items() if layouts.is_replicate(self.table.header[at])}
+        replicates = {at: cells.codes for at, cells in others.items() if headings.is_replicate(self.table.header[at])}
         copies = (
             pd.DataFrame(values)
             .assign(pair=pairs, **{f"column {at}": codes for at, codes in replicates.items()})
@@ -240,7 +262,8 @@ class LongTable:
         if self.reading.noun == "feature":
             warn_of_dates(frame.columns.tolist(), self.record)
         unread = (at for at in free_columns(self.table, self.keys, self.reading) if at not in self.numbers.columns)
-        if self.numbers.columns and (others := [self.table.header[at] for at in unread if self.table.is_measured(at)]):
+        others = [self.table.header[at] for at in unread if self.table.is_measured(at)]
+        if self.numbers.columns and others:
             self.record.note(
                 f"Did not read {count(len(others), 'other column')} of numbers.", others, stage="collection"
             )

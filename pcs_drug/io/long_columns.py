@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from pcs_drug.data.column_names import ID_COLUMNS
+from pcs_drug.data.column_names import ID_COLUMNS, SYMBOL_COLUMNS
 from pcs_drug.data.ids import simplify
 from pcs_drug.data.provenance import some
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
-from pcs_drug.io import layouts
+from pcs_drug.io import headings
 from pcs_drug.io.cells import read_cell, split_unit
 from pcs_drug.io.reading import Reading
-from pcs_drug.io.sifting import metric_column
+from pcs_drug.io.rows import metric_column
 from pcs_drug.io.table import HEAD_ROWS, FileTable
 
 REPLICATE_NUMBER = re.compile(
@@ -46,9 +46,9 @@ def find_keys(table: FileTable, reading: Reading, preferred: Sequence[str] = ())
         found = (at for at in table.find_all(names) if at not in ignored and table.header[at] != reading.id_column)
         return [table.require(table.header[at]) for at in found if not table.is_measured(at)][:1]
 
-    names = first(layouts.DRUG_COLUMNS if drug else layouts.SYMBOL_COLUMNS)
-    ids = first(layouts.DRUG_ID_COLUMNS if drug else layouts.FEATURE_COLUMNS)
-    if drug and any(layouts.LINE_ID.fullmatch(cell) for at in ids for cell in table.preview(at)[:1]):
+    names = first(headings.DRUG_COLUMNS if drug else SYMBOL_COLUMNS)
+    ids = first(headings.DRUG_ID_COLUMNS if drug else headings.FEATURE_COLUMNS)
+    if drug and any(headings.LINE_ID.fullmatch(cell) for at in ids for cell in table.preview(at)[:1]):
         ids = []  # DepMap once called its lines' ids Broad_ID
     if reading.item_column:
         names = [table.require(reading.item_column)]
@@ -56,13 +56,13 @@ def find_keys(table: FileTable, reading: Reading, preferred: Sequence[str] = ())
     elif not names and ids:
         names = first(["name"]) if drug else []
     elif not names and len(table.header) <= _MOST_VALUE_COLUMNS:
-        names = first(layouts.MELTED_COLUMNS) if table.find_all(["value"]) else []
-        if drug and not names and (table.find_all(["value"]) or any(map(layouts.is_measure, table.header))):
-            names = first(layouts.SYMBOL_COLUMNS)  # a knockout screen
-        if not names and len(texts := _crossed(table)) == 2:
-            names = [at for at in texts if layouts.are_genes(table.preview(at)) and at not in ignored][:1]
+        names = first(headings.MELTED_COLUMNS) if table.find_all(["value"]) else []
+        if drug and not names and (table.find_all(["value"]) or any(map(headings.is_measure, table.header))):
+            names = first(SYMBOL_COLUMNS)  # a knockout screen
+        if not names and len(_crossed(table)) == 2:
+            names = [at for at in _crossed(table) if headings.are_genes(table.preview(at)) and at not in ignored][:1]
     items = list(dict.fromkeys(names + ids))
-    taken = {*items, *ignored, *(table.find_all(layouts.DRUG_ID_COLUMNS) if drug and ids else ())}
+    taken = {*items, *ignored, *(table.find_all(headings.DRUG_ID_COLUMNS) if drug and ids else ())}
     lines = [table.require(reading.id_column)] if reading.id_column else []
     lines += [at for at in table.find_all([*preferred, *ID_COLUMNS]) if not table.is_measured(at)]
     lines = [at for at in dict.fromkeys(lines) if at not in taken]
@@ -85,8 +85,10 @@ def _likely_lines(table: FileTable) -> list[int]:
         return []
     keys = [simplify(name) for name in table.header]
     named = [at for at, key in enumerate(keys) if _LINE_COLUMN.fullmatch(key) and not table.is_measured(at)]
-    named += [at for at in range(len(keys)) if layouts.are_lines(table.preview(at))]
-    vague = table.find_all(("id", "Var1", "Var2", *layouts.MELTED_COLUMNS)) if len(keys) == 3 or _crossed(table) else []
+    named += [at for at in range(len(keys)) if headings.are_lines(table.preview(at))]
+    vague = (
+        table.find_all(("id", "Var1", "Var2", *headings.MELTED_COLUMNS)) if len(keys) == 3 or _crossed(table) else []
+    )
     repeated = [at for at in vague if _repeats(table, at)]
     return [at for at in named + repeated if keys[at].endswith("id") or not table.has_values(at)]
 
@@ -98,7 +100,7 @@ def free_columns(table: FileTable, keys: Keys, reading: Reading) -> list[int]:
         *map(table.require, [*reading.ignore, *reading.where]),
         *metric_column(table, reading, keys.all),
     }
-    taken.update(table.find_all(layouts.DOSE_UNIT_COLUMNS + layouts.SERIES_COLUMNS + layouts.LOCUS_COLUMNS))
+    taken.update(table.find_all(headings.DOSE_UNIT_COLUMNS + headings.SERIES_COLUMNS + headings.LOCUS_COLUMNS))
     return [at for at in range(len(table.header)) if at not in taken and not _has_a_part(table, at)]
 
 
@@ -106,22 +108,19 @@ def _has_a_part(table: FileTable, column: int) -> bool:
     name = table.header[column]
     if REPLICATE_NUMBER.search(split_unit(name)[0]):
         return False
-    known = (layouts.is_replicate, layouts.is_condition, layouts.is_statistic)
-    label = layouts.is_label(name) and not table.is_measured(column)
+    known = (headings.is_replicate, headings.is_condition, headings.is_statistic)
+    label = headings.is_label(name) and not table.is_measured(column)
     return label or table.is_row_counter(column) or any(test(name) for test in known)
 
 
 def varies_by_pair(table: FileTable, keys: Keys, column: int) -> bool:
     """Tell whether a column may be measured for each line and drug, and does not describe one of them or a spread."""
     name, cells = table.header[column], table.preview(column)
-    if layouts.is_property(name) or layouts.spread_of(name) or _NUMBERING.search(name):
+    if headings.is_property(name) or headings.spread_of(name) or _NUMBERING.search(name):
         return False
-    numbers = [cell for cell in cells if (read := read_cell(cell)).number and not read.truth]
-    if (
-        2 * len(numbers) <= sum(not is_missing(cell) for cell in cells)
-        or len(set(numbers)) < 2
-        or {*numbers} == {*"01"}
-    ):
+    numbers = [cell.text for cell in map(read_cell, cells) if cell.number and not cell.truth]
+    n_filled = sum(not is_missing(cell) for cell in cells)
+    if 2 * len(numbers) <= n_filled or len(set(numbers)) < 2 or set(numbers) == {"0", "1"}:
         return False
     if len(set(zip(*map(table.preview, keys.all), strict=False))) <= len(cells) / 2 >= len(set(cells)):
         return False  # it tells the rows of one pair apart, as a dose does
@@ -141,7 +140,7 @@ def value_columns(table: FileTable, keys: Keys, reading: Reading, candidates: Se
         among = candidates or free_columns(table, keys, reading) or range(len(table.header))
         ids = table.preview(keys.lines[0])
         matrix = " If the table is a matrix with a row for each line, use lines='rows'." * (len(set(ids)) == len(ids))
-        example = next((repr(table.header[at]) for at in among if layouts.is_measure(table.header[at])), "")
+        example = next((repr(table.header[at]) for at in among if headings.is_measure(table.header[at])), "")
         raise InputError(
             f"{table.record.topic}: cannot tell which column holds the values, among "
             f"{some((table.header[at] for at in among), 25)}. Name it with measure={example}.{matrix}"
@@ -152,7 +151,7 @@ def value_columns(table: FileTable, keys: Keys, reading: Reading, candidates: Se
 def _is_vague(table: FileTable, candidates: Sequence[int]) -> bool:
     """Tell whether the values' column does not say what they are, so that ``measure`` can."""
     stems = {simplify(REPLICATE_NUMBER.sub("", table.header[at])) for at in candidates}
-    return len(stems) == 1 and stems <= {"", *layouts.VALUE_COLUMNS}
+    return len(stems) == 1 and stems <= {"", "score", "activity", "effect", "result", *headings.VALUE_COLUMNS}
 
 
 def could_be_long(table: FileTable, keys: Keys, reading: Reading) -> bool:

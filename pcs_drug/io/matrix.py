@@ -3,106 +3,204 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.column_names import ID_COLUMNS, ROLES, find_columns
+from pcs_drug.data.column_names import ID_COLUMNS, ROLES, SYMBOL_COLUMNS, find_columns
 from pcs_drug.data.feature_names import symbols_of
 from pcs_drug.data.ids import without_assay
 from pcs_drug.data.provenance import Provenance, count, some
-from pcs_drug.data.responders import encode_classes
 from pcs_drug.data.samples import label_of
 from pcs_drug.data.tables import is_missing, settle_repeats, tidy
 from pcs_drug.errors import InputError
-from pcs_drug.io import layouts, limits, sifting
-from pcs_drug.io.cells import is_value
+from pcs_drug.io import headings, limits
+from pcs_drug.io.absence import settle_absences
+from pcs_drug.io.cells import NOT_REACHED, is_value
 from pcs_drug.io.header import is_gct, is_measurement, is_number
-from pcs_drug.io.lab_sheet import Side, describe_columns, describe_rows
-from pcs_drug.io.mutations import as_call, with_wild_types
-from pcs_drug.io.numbers import Numbers, note_cells
+from pcs_drug.io.lab_sheet import Side, class_values, describe_columns, describe_rows
+from pcs_drug.io.long_columns import Keys
+from pcs_drug.io.measures import note_measure, with_unreached
+from pcs_drug.io.mutations import as_call
+from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Orientation, Reading
+from pcs_drug.io.rows import (
+    chosen_rows,
+    deciding_columns,
+    failed_identity,
+    metric_column,
+    of_one_metric,
+    refuse_conditions,
+    row_units,
+    tissue_column,
+)
+from pcs_drug.io.screens import find_screens, in_older_pool, of_one_screen
 from pcs_drug.io.spellings import spelling_keys, usual_spellings
-from pcs_drug.io.table import FileTable, Labels
+from pcs_drug.io.table import FileTable
+from pcs_drug.io.text_columns import TextColumns, aliases_of, filled_down, levels, marked, relabelled, taken, tissues_of
 from pcs_drug.io.units import in_one_unit
 
-_ROW_TITLES = layouts.SYMBOL_COLUMNS + layouts.FEATURE_COLUMNS + layouts.DRUG_COLUMNS + layouts.DRUG_ID_COLUMNS
+_ROW_TITLES = SYMBOL_COLUMNS + headings.FEATURE_COLUMNS + headings.DRUG_COLUMNS + headings.DRUG_ID_COLUMNS
 _STARTS_AS_NUMBER = re.compile(r"[<>~≤≥=(]* *[-+−]?(\d*[.,]\d+(?![\d.,])|\d+( |$|[-–]\d+$))")
-_NO_EFFECT = re.compile(r"inactive|no (effect|activity|inhibition|fit)|not (reached|active)|n\.?r\.?", re.IGNORECASE)
+_GDSC_PREFIX = re.compile(r"^DATA\.(?=.)", re.IGNORECASE)
 _GCT_NULL = -666
 _LONG_VALUE_COLUMNS = 10
 
 
-def read_matrix(table: FileTable, reading: Reading, responds: Sequence[str] = ()) -> tuple[pd.DataFrame, str]:
-    """Return the table with cell lines as rows, and the measure that it names, if any. Continue its record."""
-    record, gct, of_drugs = table.record, is_gct(table.titles), reading.noun == "drug"
+def is_matrix(table: FileTable, keys: Keys, reading: Reading) -> bool:
+    """Take any table that no other layout fits, unless the options are those of a long table."""
+    if reading.noun == "feature" and (reading.item_column or reading.measure):
+        raise InputError(
+            f"{table.record.topic}: name the columns of cell lines and of features with id_column= and "
+            f"feature_column=: {some(table.header, 25)}. For a matrix, leave out feature_column= and measure=."
+        )
+    return True
+
+
+@dataclass
+class _Matrix:
+    """A matrix as it lies in its file. ``ids`` is the column that names its rows."""
+
+    ids: int
+    labels: TextColumns
+    numbers: Numbers
+    rows: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    lines_are_columns: bool = False
+
+    def keep(self, marks: np.ndarray) -> None:
+        self.labels, self.numbers = taken(self.labels, self.numbers, marks)
+        self.rows = list(compress(self.rows, marks))
+
+
+def read_matrix(table: FileTable, keys: Keys, reading: Reading) -> pd.DataFrame:
+    """Return the table with cell lines as rows."""
+    record = table.record
     limits.check(record.topic, table.n_rows, limits.MAX_ROWS, "rows")
-    known = describe_columns(table, reading, list(responds)) if of_drugs else Side()
-    ids, labels, numbers = _read_gct(table) if gct else _read_plain(table, reading, known)
-    for at in [at for at in sifting.tissue_column(table) if at < ids and at in labels] + [ids] * of_drugs:
-        labels[at] = sifting.filled_down(table, at, labels[at])
-    keep = sifting.chosen_rows(table, labels, ids, reading) & ~_closing_rows(labels[ids], numbers, known, record)
-    metric, rows = "", Side()
-    for at in (at for at in sifting.metric_column(table, reading) if of_drugs and at in labels and at != ids):
-        keep, metric = sifting.of_one_metric(table, labels, at, reading.measure, keep)
-    labels, numbers = sifting.taken(labels, numbers, keep)
-    if known.classes:
-        values = class_values([labels.pop(at) for at in known.classes], responds, record)
-        numbers = Numbers(values, None, numbers.cells, list(known.classes))
-    numbers, written = _without_empty_columns(table, numbers), labels[ids].tolist()
-    names = [re.sub(r"(?i)^DATA\.(?=.)", "", known.names.get(at, table.header[at])) for at in numbers.columns]
-    by_columns = (reading.lines or _orientation(table, table.header[ids], written, names)) == "columns"
-    if of_drugs:
-        rows = describe_rows(table, reading, written, not by_columns)
-        by_columns |= bool(rows.measure) and not reading.lines
-    used = [at for at in range(len(written)) if at not in rows.aside]
-    labels, numbers = sifting.taken(labels, numbers, np.isin(np.arange(len(written)), used))
-    row_names = [rows.names.get(at, written[at]) for at in used]
-    numbers = numbers if of_drugs else numbers.reworded(as_call)
-    table.refuse_words(numbers, labels[ids], wide=True)
-    _refuse_long_table(table, ids, labels, numbers, reading)
-    if not of_drugs and (filled := with_wild_types(numbers.values, numbers, record)) is not None:
-        numbers = replace(numbers, values=filled)
-    note_cells(numbers, record)
-    units = _units(
-        table,
-        labels,
-        [rows.units.get(at, "") for at in used],
-        [known.units.get(at, "") for at in numbers.columns],
-        of_drugs,
-    )
-    series = np.arange(len(row_names))[:, None] if by_columns else np.arange(len(names))
-    values = in_one_unit(numbers, units, series, row_names if by_columns else names, reading.unit, record)
-    lines, keys, values = (names, row_names, values.T) if by_columns else (row_names, names, values)
+    matrix = _read_responses(table, reading) if reading.noun == "drug" else _read_features(table, reading)
+    ids, labels, turned = matrix.ids, matrix.labels, matrix.lines_are_columns
+    lines, items = (matrix.columns, matrix.rows) if turned else (matrix.rows, matrix.columns)
+    values = matrix.numbers.values.T if turned else matrix.numbers.values
     lines, values, kept = _without_assays(lines, values, record)
-    _keep_annotations(table, ids, labels, numbers.columns, lines, kept, keys, by_columns)
-    if others := [table.header[at] for at in labels if at not in (ids, *known.aside) and not table.is_row_counter(at)]:
-        record.note(f"Set aside {count(len(others), 'column')} of annotations, which are not values.", others)
-    if not by_columns:
+    _keep_annotations(table, matrix, lines, kept, items)
+    if not turned:
         _refuse_mixed_rows(table, ids, lines, {at: cells[kept] for at, cells in labels.items()}, reading)
-    elif of_drugs and min(Counter(keys).values()) > 1:
-        _refuse_mixed_rows(table, ids, keys, labels, reading)
-    if of_drugs:
-        as_written = labels[ids].tolist() if by_columns else [table.header[at] for at in numbers.columns]
-        keys, values = _one_column_a_drug(as_written, keys, values, reading, record)
-    frame = tidy(values, lines, keys, record, noun=reading.noun, repeats=reading.repeats)
+    if reading.noun == "drug":
+        if turned and min(Counter(items).values()) > 1:
+            _refuse_mixed_rows(table, ids, items, labels, reading)
+        as_written = labels[ids].tolist() if turned else [table.header[at] for at in matrix.numbers.columns]
+        items, values = _one_column_a_drug(as_written, items, values, reading, record)
+    frame = tidy(values, lines, items, record, noun=reading.noun, repeats=reading.repeats)
     record.note(
-        f"Read a {'GCT file' if gct else 'matrix'} of {count(len(frame), 'cell line')} by "
-        f"{count(frame.shape[1], reading.noun)}, with cell lines as {'columns' if by_columns else 'rows'}"
+        f"Read a {'GCT file' if is_gct(table.titles) else 'matrix'} of {count(len(frame), 'cell line')} by "
+        f"{count(frame.shape[1], reading.noun)}, with cell lines as {'columns' if turned else 'rows'}"
         f"{', as assumed' if record.orientation_assumed else ''}.",
         stage="collection",
     )
-    return frame, metric or rows.measure or known.measure
+    return frame
 
 
-def _units(
-    table: FileTable, labels: Labels, of_rows: list[str], of_columns: list[str], of_drugs: bool
-) -> Sequence[str] | np.ndarray:
-    """Return the units that a response states: in a column of their own, in the rows' names, or in the header."""
-    own = sifting.row_units(table, labels, layouts.UNIT_COLUMNS, "") if of_drugs else None
-    return own if own is not None else np.array(of_rows)[:, None] if any(of_rows) else of_columns
+def _read_features(table: FileTable, reading: Reading) -> _Matrix:
+    matrix = _read_rows(table, reading, Side())
+    _orient(table, matrix, reading, Side())
+    rejected = marked(matrix.labels[matrix.ids], headings.NOT_A_FEATURE.match)
+    if rejected.any():
+        choice = f"Dropped {count(rejected.sum(), 'row')} of decoys, contaminants or unassigned reads."
+        table.record.note(choice, compress(matrix.rows, rejected))
+        matrix.keep(~rejected)
+    matrix.numbers = matrix.numbers.reworded(as_call)
+    table.refuse_words(matrix.numbers, matrix.labels[matrix.ids], wide=True)
+    _refuse_long_table(table, matrix, reading)
+    matrix.numbers = settle_absences(matrix.numbers, table, reading)
+    _convert_units(table, matrix, reading, [""])
+    return matrix
+
+
+def _read_responses(table: FileTable, reading: Reading) -> _Matrix:
+    record = table.record
+    columns = describe_columns(table, reading)
+    matrix = _read_rows(table, reading, columns)
+    metric = ""
+    for at in set(metric_column(table, reading)).intersection(matrix.labels) - {matrix.ids}:
+        keep, metric = of_one_metric(table, matrix.labels, at, reading.measure, np.ones(len(matrix.rows), dtype=bool))
+        matrix.keep(keep)
+    if columns.classes:
+        values = class_values([matrix.labels.pop(at) for at in columns.classes], reading.responds, record)
+        matrix.numbers = Numbers(values, None, matrix.numbers.cells, list(columns.classes))
+    _orient(table, matrix, reading, columns)
+    rows = describe_rows(table, reading, matrix.rows, not matrix.lines_are_columns)
+    matrix.lines_are_columns |= bool(rows.measure) and not reading.lines
+    used = [at for at in range(len(matrix.rows)) if at not in rows.aside]
+    matrix.rows = [rows.names.get(at, name) for at, name in enumerate(matrix.rows)]
+    matrix.keep(np.isin(np.arange(len(matrix.rows)), used))
+
+    measure = note_measure(table, reading, metric or rows.measure or columns.measure)
+    row_codes, column_codes = (pd.factorize(np.array(names))[0] for names in (matrix.rows, matrix.columns))
+    pairs = row_codes[:, None] * len(column_codes) + column_codes
+    matrix.numbers = with_unreached(matrix.numbers, measure).without_excluded(record, pairs)
+    table.refuse_words(matrix.numbers, matrix.labels[matrix.ids], wide=True)
+    _refuse_long_table(table, matrix, reading)
+
+    # The unit is in a column of its own, in the rows' names, or in the header.
+    of_rows = np.array([rows.units.get(at, "") for at in used])[:, None]
+    of_columns = [columns.units.get(at, "") for at in matrix.numbers.columns]
+    stated = row_units(table, matrix.labels, headings.UNIT_COLUMNS, "")
+    _convert_units(table, matrix, reading, stated if stated is not None else of_rows if any(of_rows) else of_columns)
+    if find_screens(table, matrix.labels, reading.ignore):
+        _keep_one_screen(table, matrix, reading)
+    return matrix
+
+
+def _read_rows(table: FileTable, reading: Reading, columns: Side) -> _Matrix:
+    """Return the rows that count, with the columns of annotations as text and the others as numbers."""
+    record = table.record
+    ids, labels, numbers = _read_gct(table) if is_gct(table.titles) else _read_plain(table, reading, columns)
+    merged = [at for at in tissue_column(table) if at < ids and at in labels] + [ids] * (reading.noun == "drug")
+    for at in merged:
+        labels[at] = filled_down(labels[at], table.header[at], record)
+    unused = set(labels) - {ids, *columns.aside, *columns.classes}
+    annotations = [table.header[at] for at in sorted(unused) if not table.is_row_counter(at)]
+    if annotations:
+        record.note(f"Set aside {count(len(annotations), 'column')} of annotations, which are not values.", annotations)
+    matrix = _Matrix(ids, labels, numbers, labels[ids].tolist())
+    matrix.keep(chosen_rows(table, labels, ids, reading) & ~_closing_rows(labels[ids], numbers, columns, record))
+    return matrix
+
+
+def _orient(table: FileTable, matrix: _Matrix, reading: Reading, columns: Side) -> None:
+    """Name the columns of values, and settle whether they are the cell lines."""
+    matrix.numbers = _without_empty_columns(table, matrix.numbers)
+    matrix.columns = [_GDSC_PREFIX.sub("", columns.names.get(at, table.header[at])) for at in matrix.numbers.columns]
+    orientation = reading.lines or _orientation(table, table.header[matrix.ids], matrix.rows, matrix.columns)
+    matrix.lines_are_columns = orientation == "columns"
+
+
+def _convert_units(table: FileTable, matrix: _Matrix, reading: Reading, units: Sequence[str] | np.ndarray) -> None:
+    table.note_cells(matrix.numbers)
+    names = matrix.rows if matrix.lines_are_columns else matrix.columns
+    series = np.arange(len(names))[:, None] if matrix.lines_are_columns else np.arange(len(names))
+    values = in_one_unit(matrix.numbers, units, series, names, reading.unit, table.record)
+    matrix.numbers = replace(matrix.numbers, values=values)
+
+
+def _keep_one_screen(table: FileTable, matrix: _Matrix, reading: Reading) -> None:
+    """Leave each drug the values of one screen, where the rows come from several."""
+    values = matrix.numbers.values.copy()
+    rows, columns = np.nonzero(~np.isnan(values))
+    drugs = relabelled(rows, matrix.rows) if matrix.lines_are_columns else relabelled(columns, matrix.columns)
+    labels = {at: cells[rows] for at, cells in matrix.labels.items()}
+    dropped = ~of_one_screen(table, labels, drugs, np.ones(len(rows), dtype=bool), reading)
+    values[rows[dropped], columns[dropped]] = np.nan
+    matrix.numbers = replace(matrix.numbers, values=values)
+    matrix.labels.pop(find_screens(table, matrix.labels, reading.ignore)[0])
+    matrix.keep(~np.isnan(values).all(axis=1))
+    if not matrix.lines_are_columns:  # a line's rows now hold different drugs
+        joined = pd.DataFrame(matrix.numbers.values).groupby(np.array(matrix.rows), sort=False).transform("first")
+        matrix.numbers = replace(
+            matrix.numbers, values=np.where(np.isnan(matrix.numbers.values), joined, matrix.numbers.values)
+        )
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:
@@ -114,7 +212,7 @@ def _is_annotation(cells: Collection[str]) -> bool:
     times = Counter(cell for cell in cells if not is_missing(cell))
     numbers = [cell for cell in times if is_value(cell) or _STARTS_AS_NUMBER.match(cell)]
     if not numbers:
-        return set(times) not in (set(), {"T", "F"}, {"Y", "N"}) and not all(map(_NO_EFFECT.fullmatch, times))
+        return set(times) not in (set(), {"T", "F"}, {"Y", "N"}) and not all(map(NOT_REACHED.fullmatch, times))
     n_words = sum(not cell.isalpha() or not cell.islower() for cell in times) - len(numbers)  # "failed" names nothing
     return all(map(str.isdecimal, numbers)) and n_words > 2 * sum(times[cell] for cell in numbers)
 
@@ -130,7 +228,8 @@ def _id_column(table: FileTable, text: Sequence[int]) -> int:
     if table.lines_are_rows:
         return 0
     sanger = any(cell.startswith("SIDG") for cell in table.preview(candidates[0]))  # ids that nobody knows a gene by
-    if best := [at for at in table.find_all(layouts.SYMBOL_COLUMNS if sanger else ["ModelID"]) if at in text]:
+    best = [at for at in table.find_all(SYMBOL_COLUMNS if sanger else ["ModelID"]) if at in text]
+    if best:
         return best[0]
     named = sorted(table.find_all(ID_COLUMNS + _ROW_TITLES))
     first = table.preview(candidates[0])
@@ -138,15 +237,15 @@ def _id_column(table: FileTable, text: Sequence[int]) -> int:
     return named[0] if named and (_is_numeric(first) or describes) and named[0] in text else candidates[0]
 
 
-def _read_plain(table: FileTable, reading: Reading, known: Side) -> tuple[int, Labels, Numbers]:
+def _read_plain(table: FileTable, reading: Reading, known: Side) -> tuple[int, TextColumns, Numbers]:
     everything = range(len(table.header))
     stated = [*([reading.id_column] if reading.id_column else []), *reading.ignore]
-    fixed = {*map(table.require, stated), *sifting.deciding_columns(table, reading), *known.aside, *known.classes}
-    fixed.update(at for at in everything if layouts.is_label(table.header[at]) and not table.is_measured(at))
-    if not layouts.are_lines(table.preview(0)) and (
-        0 not in table.find_all(ID_COLUMNS) or layouts.are_genes(table.preview(0))
+    fixed = {*map(table.require, stated), *deciding_columns(table, reading), *known.aside, *known.classes}
+    fixed.update(at for at in everything if headings.is_label(table.header[at]) and not table.is_measured(at))
+    if not headings.are_lines(table.preview(0)) and (
+        0 not in table.find_all(ID_COLUMNS) or headings.are_genes(table.preview(0))
     ):
-        fixed.update(table.find_all(layouts.LOCUS_COLUMNS))
+        fixed.update(table.find_all(headings.LOCUS_COLUMNS))
     if not (_is_numeric(table.preview(0)) and any(map(is_measurement, table.preview(0)))):
         fixed.add(0)
     unsure = [at for at, cell in zip(everything, table.head[0], strict=False) if not is_number(cell)]
@@ -192,7 +291,7 @@ def _read_plain(table: FileTable, reading: Reading, known: Side) -> tuple[int, L
     return ids, labels, numbers
 
 
-def _read_gct(table: FileTable) -> tuple[int, Labels, Numbers]:
+def _read_gct(table: FileTable) -> tuple[int, TextColumns, Numbers]:
     name, version = table.record.topic, table.titles[0][0]
     sizes = " ".join(table.titles[-1]).split()
     if len(sizes) != {"#1.2": 2, "#1.3": 4}.get(version) or not all(map(str.isdecimal, sizes)):
@@ -206,14 +305,16 @@ def _read_gct(table: FileTable) -> tuple[int, Labels, Numbers]:
     if found != n_columns or found < 1:
         raise InputError(f"{name} declares {n_rows} rows and {n_columns} columns, but has {found} columns. {advice}")
     labels, numbers = table.read(range(1 + row_notes), range(1 + row_notes, len(table.header)), skip=column_notes)
-    if (found := len(numbers.values)) != n_rows:
+    found = len(numbers.values)
+    if found != n_rows:
         raise InputError(f"{name} declares {n_rows} rows and {n_columns} columns, but has {found} rows. {advice}")
     if column_notes:
         table.details = table.head[:column_notes]
         table.record.note(
             f"Set aside {count(column_notes, 'row')} of column annotations.", [row[0] for row in table.details]
         )
-    if (null := numbers.values == _GCT_NULL).any():
+    null = numbers.values == _GCT_NULL
+    if null.any():
         numbers.values[null] = np.nan
         table.record.note(f"Read {count(null.sum(), 'value')} of {_GCT_NULL} as GCT's mark for no value.")
     return 0, labels, numbers
@@ -223,14 +324,15 @@ def _closing_rows(ids: pd.Categorical, numbers: Numbers, known: Side, record: Pr
     """Mark rows with neither a name nor a value, and a spreadsheet's closing rows of totals and spreads."""
     closing = np.zeros(len(ids), dtype=bool)
     for at in reversed(range(max(1, len(ids) - 8), len(ids))):
-        if ids[at].lower().rstrip(":") in layouts.SUMMARIES:
+        if ids[at].lower().rstrip(":") in headings.SUMMARIES:
             closing[at:] = True
-        elif not layouts.is_statistic(ids[at]):
+        elif not headings.is_statistic(ids[at]):
             break
     if closing.any():
         record.note(f"Dropped the last {count(closing.sum(), 'row')}, a summary of the others.", ids[closing].tolist())
     nameless = np.flatnonzero((ids == "") & (not known.classes))
-    if empty := [at for at in nameless if np.isnan(numbers.values[at]).all()]:
+    empty = [at for at in nameless if np.isnan(numbers.values[at]).all()]
+    if empty:
         record.note(f"Dropped {count(len(empty), 'row')} with neither a name nor a value.")
         closing[empty] = True
     return closing
@@ -238,26 +340,16 @@ def _closing_rows(ids: pd.Categorical, numbers: Numbers, known: Side, record: Pr
 
 def _without_empty_columns(table: FileTable, numbers: Numbers) -> Numbers:
     nameless = [(at, column) for at, column in enumerate(numbers.columns) if not table.header[column]]
-    if empty := [column for at, column in nameless if np.isnan(numbers.values[:, at]).all()]:
+    empty = [column for at, column in nameless if np.isnan(numbers.values[:, at]).all()]
+    if empty:
         table.record.note(f"Dropped {count(len(empty), 'column')} with neither a name nor a value.")
     return numbers.without(empty)
 
 
-def class_values(columns: Sequence[pd.Categorical], responds: Collection[str], record: Provenance) -> np.ndarray:
-    """Return columns of classes as 0 and 1."""
-    words = [word for cells in columns for word in cells.tolist() if not is_missing(word)]
-    codes = encode_classes(words, responds, record, ", as in responds='{0}'.")
-    return np.column_stack(
-        [
-            np.array([codes.get(word, np.nan) for word in cells.categories], dtype=float)[cells.codes]
-            for cells in columns
-        ]
-    )
-
-
-def _refuse_long_table(table: FileTable, ids: int, labels: Labels, numbers: Numbers, reading: Reading) -> None:
+def _refuse_long_table(table: FileTable, matrix: _Matrix, reading: Reading) -> None:
     """Raise an error if the ids are crossed with another column's: merging repeats would merge all drugs or genes."""
-    n_rows, n_ids = len(labels[ids]), len(sifting.levels(labels[ids]))
+    ids, labels, numbers = matrix.ids, matrix.labels, matrix.numbers
+    n_rows, n_ids = len(labels[ids]), len(levels(labels[ids]))
     if n_ids == n_rows or len(numbers.columns) > _LONG_VALUE_COLUMNS:
         return
     whole = {
@@ -268,21 +360,17 @@ def _refuse_long_table(table: FileTable, ids: int, labels: Labels, numbers: Numb
     of_items = bool(find_columns([table.header[ids]], _ROW_TITLES))
     for at, cells in (labels | whole).items():
         name = table.header[at]
-        repeat = layouts.is_replicate(name) and not layouts.is_label(name)
-        if at == ids or repeat or layouts.is_condition(name) or layouts.is_statistic(name) or name in reading.ignore:
+        repeat = headings.is_replicate(name) and not headings.is_label(name)
+        if at == ids or repeat or headings.is_condition(name) or headings.is_statistic(name) or name in reading.ignore:
             continue
-        n_pairs, n_others = len(set(zip(labels[ids].codes, cells.codes, strict=True))), len(sifting.levels(cells))
+        n_pairs, n_others = len(set(zip(labels[ids].codes, cells.codes, strict=True))), len(levels(cells))
         crossed = n_pairs > n_ids and (n_others < n_pairs or n_ids == 1) and n_pairs >= 0.9 * n_rows
         # Genes repeat in a matrix too, by site or probe, but then few of the possible pairs occur.
         sparse = 2 * max(n_ids, n_others) > n_rows or 4 * n_pairs < n_ids * n_others
-        if (
-            crossed
-            and not (of_items and len(numbers.columns) > 1 and sparse)
-            and (2 * n_ids <= n_rows or at not in whole)
-        ):
-            turned = (
-                of_items or layouts.are_genes(labels[ids].categories.tolist()) or layouts.are_lines(table.preview(at))
-            )
+        repeated_genes = of_items and len(numbers.columns) > 1 and sparse
+        if crossed and not repeated_genes and (2 * n_ids <= n_rows or at not in whole):
+            genes = of_items or headings.are_genes(labels[ids].categories.tolist())
+            turned = genes or headings.are_lines(table.preview(at))
             line, item = (name, table.header[ids]) if turned else (table.header[ids], name)
             swap = "" if turned or ids in table.find_all(ID_COLUMNS) else ", or the other way round"
             raise InputError(
@@ -292,22 +380,22 @@ def _refuse_long_table(table: FileTable, ids: int, labels: Labels, numbers: Numb
             )
 
 
-def _refuse_mixed_rows(table: FileTable, ids: int, lines: list[str], labels: Labels, reading: Reading) -> None:
+def _refuse_mixed_rows(table: FileTable, ids: int, lines: list[str], labels: TextColumns, reading: Reading) -> None:
     repeated = pd.Index(lines).duplicated(keep=False)
-    if repeated.any() and (table.find_all(ID_COLUMNS + layouts.DRUG_COLUMNS) or not table.record.orientation_assumed):
+    if repeated.any() and (table.find_all(ID_COLUMNS + headings.DRUG_COLUMNS) or not table.record.orientation_assumed):
         known = {ids, *table.find_all(ID_COLUMNS), *map(table.require, reading.ignore)}
         others = {
             at: cells[repeated] for at, cells in labels.items() if at not in known and not table.is_row_counter(at)
         }
-        sifting.refuse_conditions(table, pd.factorize(np.array(lines)[repeated])[0], others, reading)
+        refuse_conditions(table, pd.factorize(np.array(lines)[repeated])[0], others, reading)
 
 
 def _orientation(table: FileTable, corner: str, row_names: Sequence[str], columns: Sequence[str]) -> Orientation:
     """Go by the ids, then by the header. The header proves nothing: transposing a sheet leaves its corner as it was."""
     for evidence in (
         table.lines_are_rows,
-        layouts.are_lines(row_names) - layouts.are_lines(columns),
-        layouts.are_genes(columns) - layouts.are_genes(row_names),
+        headings.are_lines(row_names) - headings.are_lines(columns),
+        headings.are_genes(columns) - headings.are_genes(row_names),
     ):
         if evidence:
             return "rows" if evidence > 0 else "columns"
@@ -320,27 +408,19 @@ def _without_assays(
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Return the lines without their pool or batch, their values, and which of them were kept."""
     written, bare = pd.Categorical(lines), pd.Categorical([without_assay(name) for name in lines])
-    kept = ~sifting.failed_identity(written, [written], record)
+    kept = ~failed_identity(written, [written], record)
     if (written.astype(object) != bare.astype(object)).any():
         record.note("Took the pool or batch out of the cell lines' ids.", lines[:1], stage="collection")
-        kept[kept] = ~sifting.superseded(bare.codes[kept], bare[kept], [written[kept]], record)
+        kept[kept] = ~in_older_pool(bare.codes[kept], bare[kept], [written[kept]], record)
     return bare[kept].tolist(), values if kept.all() else values[kept], kept
 
 
-def _keep_annotations(
-    table: FileTable,
-    ids: int,
-    labels: Labels,
-    columns: list[int],
-    lines: list[str],
-    kept: np.ndarray,
-    keys: list[str],
-    by_columns: bool,
-) -> None:
+def _keep_annotations(table: FileTable, matrix: _Matrix, lines: list[str], kept: np.ndarray, keys: list[str]) -> None:
     """Keep the lines' other names and tissues, and the features' symbols, from the rows and columns that give them."""
-    in_rows = [(table.header[at], labels[at].tolist()) for at in labels if at != ids and not table.is_row_counter(at)]
-    in_header = [(name, [row[at] for at in columns]) for name, row in table.described()]
-    of_lines, of_keys = (in_header, in_rows) if by_columns else (in_rows, in_header)
+    others = [at for at in matrix.labels if at != matrix.ids and not table.is_row_counter(at)]
+    in_rows = [(table.header[at], matrix.labels[at].tolist()) for at in others]
+    in_header = [(name, [row[at] for at in matrix.numbers.columns]) for name, row in table.described()]
+    of_lines, of_keys = (in_header, in_rows) if matrix.lines_are_columns else (in_rows, in_header)
 
     def pairs(names: Sequence[str], limit: int | None = None) -> list[tuple[str, str]]:
         found = find_columns([name for name, _ in of_lines], names)[:limit]
@@ -348,11 +428,9 @@ def _keep_annotations(
         return [(line, cell) for line, cell in cells if cell != str(_GCT_NULL)]
 
     record = table.record
-    record.aliases, record.tissues = (
-        sifting.aliases_of(pairs(ID_COLUMNS)),
-        sifting.tissues_of(pairs(ROLES["tissue"], 1)),
-    )
-    wanted = layouts.SYMBOL_COLUMNS + (("Description",) if is_gct(table.titles) or table.find_all(["Name"]) else ())
+    record.aliases |= aliases_of(pairs(ID_COLUMNS))
+    record.tissues |= tissues_of(pairs(ROLES["tissue"], 1))
+    wanted = SYMBOL_COLUMNS + (("Description",) if is_gct(table.titles) or table.find_all(["Name"]) else ())
     for at in find_columns([name for name, _ in of_keys], wanted)[:1]:
         for key, cell in zip(keys, of_keys[at][1], strict=True):
             if label_of(cell) and cell != str(_GCT_NULL) and " " not in cell.replace(" /// ", ""):

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +33,8 @@ class Numbers:
         Each row's position in the table, once some were left out.
     columns
         Each column's position in the table.
+    n_removed
+        How many of the NaNs were numbers, which are on record as left out.
     """
 
     values: np.ndarray
@@ -39,6 +42,7 @@ class Numbers:
     cells: list[Cell]
     columns: list[int]
     rows: np.ndarray | None = None
+    n_removed: int = 0
 
     def take(self, rows: np.ndarray) -> "Numbers":
         """Keep the rows that are marked, or listed."""
@@ -70,6 +74,22 @@ class Numbers:
         marks = passes[self.kinds] if self.kinds is not None and passes.any() else None
         return marks if marks is not None and marks.any() else None
 
+    def without_excluded(self, record: Provenance, groups: np.ndarray | None = None) -> "Numbers":
+        """Leave out the points with an asterisk, which is how GraphPad exports those that were excluded.
+
+        With ``groups``, which broadcast over the values, that holds only beside a replicate that has no asterisk.
+        """
+        starred = self.mark(lambda cell: cell.number and cell.text.endswith("*"))
+        if starred is None:
+            return self
+        if groups is not None:
+            groups = np.broadcast_to(groups, starred.shape)
+            starred &= np.isin(groups, groups[~starred & ~np.isnan(self.values)])
+        if starred.any():
+            why = "GraphPad Prism marks excluded points so. To use them, remove the asterisks."
+            record.note(f"Left out {count(starred.sum(), 'point')} with an asterisk.", self.texts(starred), why=why)
+        return replace(self, values=np.where(starred, np.nan, self.values), n_removed=int(starred.sum()))
+
     def texts(self, marks: np.ndarray) -> list[str]:
         """Return what the marked cells say, once each."""
         return [] if self.kinds is None else [self.cells[kind].text for kind in np.unique(self.kinds[marks])]
@@ -85,31 +105,28 @@ class NumberReader:
     def __init__(self, record: Provenance, decimal: str | None, missing: Collection[str], separator: str) -> None:
         if decimal not in (None, ".", ","):
             raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
-        self._record, self._decimal, self._separator = record, decimal, separator
+        self._record = record
+        self._decimal = decimal
+        self._separator = separator
         self._missing = {word.casefold() for word in missing}
         self._values = array("d")  # grows in place, where joining blocks would double the memory
-        self._cells, self._codes = [Cell("", "")], {"": 0}
+        self._cells = [Cell("", "")]
+        self._codes = {"": 0}
         self._kinds: list[tuple[np.ndarray, np.ndarray]] = []
         # 1,234 and 1.234 may be decimals or thousands. The rest of the table decides, once it has all been seen.
         self._open: dict[str, list[np.ndarray]] = {".": [], ",": []}
         self._marks: set[str] = set()
-        self._ways = [] if missing or decimal == "," or separator == ";" else [_as_they_are, _trimmed]
+        self._plain = not missing and decimal != "," and separator != ";"
 
     def add(self, cells: pa.Array) -> None:
         """Add the cells of whole rows."""
-        values = None
-        while values is None and self._ways:
-            try:
-                values = arrow.cast(self._ways[0](cells), pa.float64()).to_numpy(zero_copy_only=False)
-            except pa.ArrowInvalid:
-                if len(self._ways) == 1:
-                    break
-                del self._ways[0]
-        self._values.frombytes((self._as_typed(cells) if values is None else values).tobytes())
+        values = _as_plain(cells) if self._plain else None
+        self._values.frombytes((self._as_typed(cells) if values is None else values).view(np.uint8))
         limits.check(self._record.topic, len(self._values), limits.MAX_VALUES, "values")
 
     def _as_typed(self, cells: pa.Array) -> np.ndarray:
-        cells, start = arrow.utf8_trim_whitespace(cells), len(self._values)
+        cells = arrow.utf8_trim_whitespace(cells)
+        start = len(self._values)
         odd = arrow.invert(arrow.match_substring_regex(cells, f"^{PLAIN_NUMBER}$"))
         if self._missing:
             odd = arrow.or_(odd, arrow.is_in(arrow.utf8_lower(cells), pa.array(self._missing)))
@@ -117,10 +134,12 @@ class NumberReader:
         codes = np.array([self._code(word) for word in words.dictionary.to_pylist()], dtype=np.int32)
         numbers = pa.array([self._cells[code].number or None for code in codes], pa.string())
         cells = arrow.replace_with_mask(cells, odd, numbers.take(words.indices))
-        if (kinds := codes[words.indices.to_numpy()]).any():
+        kinds = codes[words.indices.to_numpy()]
+        if kinds.any():
             self._kinds.append((start + _positions(odd)[kinds > 0], kinds[kinds > 0]))
         for mark in ".,":
-            if n_marked := len(_positions(arrow.match_substring(cells, mark))):
+            n_marked = len(_positions(arrow.match_substring(cells, mark)))
+            if n_marked:
                 unclear = _positions(arrow.match_substring_regex(cells, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"))
                 self._open[mark].append(start + unclear)
                 self._marks.update(mark * (n_marked > len(unclear)))
@@ -134,9 +153,11 @@ class NumberReader:
 
     def numbers(self, columns: list[int], n_rows: int) -> Numbers:
         """Return all the rows."""
-        values, kinds = np.frombuffer(self._values), None
+        values = np.frombuffer(self._values)
+        kinds = None
         for mark, blocks in self._open.items():
-            if len(unclear := np.concatenate([np.empty(0, int), *blocks])) and self._groups(mark, values, unclear):
+            unclear = np.concatenate([np.empty(0, int), *blocks])
+            if len(unclear) and self._groups(mark, values, unclear):
                 values[unclear] = np.round(1000 * values[unclear])
             elif mark == "," and (len(unclear) or mark in self._marks):
                 self._record.note("Read commas as decimal marks.", stage="collection")
@@ -151,7 +172,8 @@ class NumberReader:
         if mark == "." and not self._separator:  # a workbook's numbers are not text, and always come with points
             return False
         shown = {cell.decimal for cell in self._cells} - {""}
-        if decimal := self._decimal or (len(shown) == 1 and shown.pop()):
+        decimal = self._decimal or (len(shown) == 1 and shown.pop())
+        if decimal:
             return mark != decimal
         if mark in self._marks or (mark == "," and self._separator == ";" and "." not in self._marks):
             return False
@@ -165,34 +187,17 @@ class NumberReader:
         )
 
 
-def _as_they_are(cells: pa.Array) -> pa.Array:
-    return cells
-
-
-def _trimmed(cells: pa.Array) -> pa.Array:
-    cells = arrow.ascii_trim_whitespace(cells)
-    return arrow.if_else(arrow.is_in(cells, _NULLS), _NO_CELL, cells)
+def _as_plain(cells: pa.Array) -> np.ndarray | None:
+    """Return the numbers if every cell is a plain one or is missing, as in any large table, and otherwise None."""
+    with suppress(pa.ArrowInvalid):
+        arrow.cast(cells[:1000], pa.float64())  # a cast that fails still goes through every cell, and slowly
+        return arrow.cast(cells, pa.float64()).to_numpy()
+    with suppress(pa.ArrowInvalid):
+        cells = arrow.ascii_trim_whitespace(cells)
+        cells = arrow.if_else(arrow.is_in(cells, _NULLS), _NO_CELL, cells)
+        return arrow.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
+    return None
 
 
 def _positions(marks: pa.Array) -> np.ndarray:
     return np.flatnonzero(marks.fill_null(False).to_numpy(zero_copy_only=False))
-
-
-def note_cells(numbers: Numbers, record: Provenance) -> None:
-    """Record the cells that held no number, or only a bound."""
-    if missing := int(np.count_nonzero(np.isnan(numbers.values))):
-        typed = numbers.mark(lambda cell: cell.number == "" and cell.text.upper() not in MISSING_WORDS)
-        record.note(
-            f"Read {count(missing, 'value')} of {numbers.values.size:,} as missing: empty, NA, n.d., or a spreadsheet "
-            "error such as #N/A or #VALUE!.",
-            () if typed is None else numbers.texts(typed),
-            why="Such a cell holds no measurement.",
-        )
-    if (bounds := numbers.mark(lambda cell: cell.bound)) is not None:
-        record.note(
-            f"Read {count(bounds.sum(), 'value')} as capped at the bound given, so that >10 is 10.",
-            numbers.texts(bounds),
-            why="Leaving them empty would drop the lines at one extreme, such as the most resistant.",
-        )
-    if (truths := numbers.mark(lambda cell: cell.truth)) is not None:
-        record.note(f"Read {count(truths.sum(), 'word')} as 0 or 1.", numbers.texts(truths), stage="collection")

@@ -2,22 +2,28 @@
 
 import re
 from collections.abc import Sequence
+from typing import NoReturn
 
 import pandas as pd
 
+from pcs_drug.data.column_names import SYMBOL_COLUMNS
 from pcs_drug.data.feature_names import gene_id_of, unnumbered
 from pcs_drug.data.ids import match_names
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.samples import label_of
-from pcs_drug.data.tables import Repeats
+from pcs_drug.data.tables import Repeats, refuse_infinities
 from pcs_drug.errors import InputError
+from pcs_drug.io.absence import settle_absences
 from pcs_drug.io.formats import TableLike, open_table
-from pcs_drug.io.layouts import FEATURE_COLUMNS, SYMBOL_COLUMNS, spread_of
+from pcs_drug.io.headings import FEATURE_COLUMNS, spread_of
+from pcs_drug.io.known_matrix import known_matrices, read_known_matrix
+from pcs_drug.io.layouts import SEGMENTS, Layout, dispatch
 from pcs_drug.io.long import LongTable
-from pcs_drug.io.long_columns import Keys, could_be_long, find_keys, free_columns, value_columns
-from pcs_drug.io.matrix import read_matrix
-from pcs_drug.io.mutations import is_mutation_list, read_mutations, with_wild_types
-from pcs_drug.io.reading import Orientation, Reading, Where, Words, conditions, listed
+from pcs_drug.io.long_columns import Keys, could_be_long, free_columns, value_columns
+from pcs_drug.io.matrix import is_matrix, read_matrix
+from pcs_drug.io.mutations import is_mutation_list, read_mutations
+from pcs_drug.io.numbers import Numbers
+from pcs_drug.io.reading import Absent, Orientation, Reading, Where, Words, conditions, listed
 from pcs_drug.io.source import FilePath
 from pcs_drug.io.table import FileTable
 
@@ -30,6 +36,7 @@ def read_omics(
     feature_column: str | None = None,
     measure: str | None = None,
     variants: Words = "nonsilent",
+    absent: Absent | None = None,
     symbols: FilePath | None = None,
     repeats: Repeats = "error",
     where: Where | None = None,
@@ -54,10 +61,15 @@ def read_omics(
     id_column
         The column that names a matrix's rows, or a long table's cell lines.
     feature_column, measure
-        A long table's columns of features and of values, if it leaves them open.
+        A long table's columns of features and of values, if it leaves them open. In MaxQuant's table, ``measure``
+        chooses another quantity than LFQ, such as ``"iBAQ"``.
     variants
         What counts in a list of mutations: ``"nonsilent"``, ``"all"``, ``"truncating"``, some of the file's effects,
         or the name of a column of TRUE and FALSE, such as ``"Hotspot"``.
+    absent
+        ``"zero"`` reads dashes and empty cells as 0, and ``"missing"`` reads 0 as missing. By default 0 is
+        missing among a mass spectrometer's intensities, and an empty cell is 0 in a table that marks only what is
+        present.
     symbols
         A table from feature keys to gene symbols, such as CCLE's antibody table or an export from Ensembl BioMart.
     repeats
@@ -73,7 +85,7 @@ def read_omics(
     header
         The line that names the columns, counted from 1, if that is unclear.
     sheet
-        The sheet of a workbook (by default, the largest), the file in a zip archive, or the layer of an AnnData.
+        The sheet of a workbook (by default, the largest in view), a file in a zip archive, or an AnnData's layer.
     decimal
         ``"."`` or ``","``, if the numbers leave it open.
     encoding
@@ -96,23 +108,12 @@ def read_omics(
     MCF7_BREAST  1.25   6.0
     """
     reading = Reading(
-        "feature", lines, id_column, feature_column, measure, conditions(where), listed(ignore), unit, repeats
-    )
+        "feature", lines, id_column, feature_column, measure, conditions(where), listed(ignore), unit, repeats,
+        variants=listed(variants), absent=absent,
+    )  # fmt: skip
     table = open_table(path, encoding, sheet, header, decimal, missing)
-    keys = find_keys(table, reading)
-    if is_mutation_list(table, keys, reading):
-        frame = read_mutations(table, keys, reading, listed(variants))
-    elif variants != "nonsilent":
-        raise InputError(f"{table.record.topic} is not a list of mutations. Leave out variants=.")
-    elif could_be_long(table, keys, reading):
-        frame = _read_long(table, keys, reading)
-    elif feature_column or measure:
-        raise InputError(
-            f"{table.record.topic}: name the columns of cell lines and of features with id_column= and "
-            f"feature_column=: {some(table.header, 25)}. For a matrix, leave out feature_column= and measure=."
-        )
-    else:
-        frame = read_matrix(table, reading)[0]
+    frame = dispatch(_LAYOUTS, table, reading)
+    refuse_infinities(frame, table.record.topic)
     if symbols is not None:
         _add_symbols(frame.columns.tolist(), open_table(symbols, encoding), table.record)
     return table.record.attach(frame)
@@ -124,10 +125,34 @@ def _read_long(table: FileTable, keys: Keys, reading: Reading) -> pd.DataFrame:
     columns = value_columns(table, keys, reading, candidates)
     long = LongTable(table, keys, reading, numeric=columns)
     frame = long.spread(long.values(columns))
-    if (values := with_wild_types(frame.to_numpy(), None, table.record)) is not None:
-        frame = pd.DataFrame(values, frame.index, frame.columns)
+    numbers = settle_absences(Numbers(frame.to_numpy(), None, [], []), table, reading)
+    frame = pd.DataFrame(numbers.values, frame.index, frame.columns, copy=False)
     long.note(long.metric or table.header[columns[0]], "long table", frame)
     return frame
+
+
+def _are_segments(table: FileTable, keys: Keys, reading: Reading) -> bool:
+    """Tell segments by their own columns, or by a line and a stretch of chromosome on each row, with no gene."""
+    if any("," not in "".join(table.preview(at)) for at in keys.items):  # CNVkit lists each segment's genes
+        return False
+    located = keys.lines and table.find_all(["chr", "chrom", "chromosome"]) and table.has_all(["start", "end"])
+    return any(map(table.has_all, SEGMENTS)) or bool(located)
+
+
+def _refuse_segments(table: FileTable, keys: Keys, reading: Reading) -> NoReturn:
+    raise InputError(
+        f"{table.record.topic} holds copy-number segments, whose bounds differ from line to line. A table by gene is "
+        "needed, such as DepMap's OmicsCNGene.csv or GISTIC's all_data_by_genes.txt."
+    )
+
+
+_LAYOUTS = (
+    Layout(known_matrices, read_known_matrix),
+    Layout(is_mutation_list, read_mutations),
+    Layout(_are_segments, _refuse_segments),
+    Layout(could_be_long, _read_long),
+    Layout(is_matrix, read_matrix),
+)
 
 
 def _add_symbols(keys: Sequence[str], table: FileTable, record: Provenance) -> None:
@@ -144,7 +169,8 @@ def _add_symbols(keys: Sequence[str], table: FileTable, record: Provenance) -> N
     record.note(
         f"Took the gene symbols of {count(len(found), 'feature')} from {table.record.topic}.", stage="collection"
     )
-    if absent := [key for key in keys if key not in found]:
+    absent = [key for key in keys if key not in found]
+    if absent:
         record.note(f"{table.record.topic} has no symbol for {count(len(absent), 'feature')}.", absent)
 
 
@@ -162,6 +188,7 @@ def _read_symbols(table: FileTable) -> dict[str, list[str]]:
     listed: dict[str, list[str]] = {}
     for key, cell in zip(columns[keys], columns[genes], strict=True):
         for symbol in re.findall(r"[^\s,;|/]+", label_of(cell) or ""):
-            if symbol not in (known := listed.setdefault(gene_id_of(key) or key, [])):
+            known = listed.setdefault(gene_id_of(key) or key, [])
+            if symbol not in known:
                 known.append(symbol)
     return listed

@@ -1,7 +1,7 @@
 """What a user can tell a reader about a table of measurements."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -11,13 +11,14 @@ from pcs_drug.data.tables import Repeats
 from pcs_drug.errors import InputError
 
 Orientation = Literal["rows", "columns"]
+Absent = Literal["zero", "missing"]
 Words = str | Iterable[str]
 Where = str | Mapping[str, object]
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The options that `read_omics` and `read_response` share. ``noun`` is what the table has for each cell line."""
+    """The options of `read_omics` or `read_response`. ``noun`` is what the table has for each cell line."""
 
     noun: Literal["feature", "drug"]
     lines: Orientation | None
@@ -28,12 +29,17 @@ class Reading:
     ignore: list[str]
     unit: str | None
     repeats: Repeats
+    responds: Sequence[str] = ()
+    higher_is_sensitive: bool | None = None
+    dose_column: str | None = None
+    variants: Sequence[str] = ()
+    absent: Absent | None = None
 
     def __post_init__(self) -> None:
-        if self.lines not in (None, "rows", "columns"):
-            raise InputError(f"lines must be 'rows' or 'columns', not {self.lines!r}.")
-        if self.repeats not in get_args(Repeats):
-            raise InputError(f"repeats must be one of {some(get_args(Repeats))}, not {self.repeats!r}.")
+        for option, choices in (("lines", Orientation), ("repeats", Repeats), ("absent", Absent)):
+            given = getattr(self, option)
+            if given is not None and given not in get_args(choices):
+                raise InputError(f"{option} must be one of {some(get_args(choices))}, not {given!r}.")
 
 
 def listed(words: object) -> list[str]:
@@ -44,7 +50,7 @@ def listed(words: object) -> list[str]:
     """
     if isinstance(words, str):
         words = words.split(",")
-    return [text for word in (words if isinstance(words, Iterable) else [words]) if (text := as_text(word))]
+    return list(filter(None, map(as_text, words if isinstance(words, Iterable) else [words])))
 
 
 def conditions(where: Where | None) -> dict[str, list[str]]:

@@ -1,24 +1,37 @@
-"""Read drug responses, long or wide."""
+"""Read drug responses."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pcs_drug.data.drugs import landmarks_of
-from pcs_drug.data.ids import simplify
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import some
-from pcs_drug.data.tables import Repeats
+from pcs_drug.data.tables import Repeats, refuse_infinities
 from pcs_drug.errors import InputError
-from pcs_drug.io import doses, layouts
+from pcs_drug.io import long_response
 from pcs_drug.io.formats import TableLike, open_table
-from pcs_drug.io.lab_sheet import class_columns
-from pcs_drug.io.long import LongTable
-from pcs_drug.io.long_columns import REPLICATE_NUMBER, Keys, find_keys, free_columns, value_columns, varies_by_pair
-from pcs_drug.io.matrix import class_values, read_matrix
+from pcs_drug.io.headings import SCREEN_COLUMNS, SERIES_COLUMNS
+from pcs_drug.io.known_matrix import known_matrices, read_known_matrix
+from pcs_drug.io.layouts import Layout, dispatch
+from pcs_drug.io.matrix import is_matrix, read_matrix
+from pcs_drug.io.measures import capped
 from pcs_drug.io.reading import Orientation, Reading, Where, Words, conditions, listed
+from pcs_drug.io.rows import having
+from pcs_drug.io.screens import find_screens
 from pcs_drug.io.table import FileTable
+from pcs_drug.io.text_columns import levels
+
+_LAYOUTS = (
+    Layout(known_matrices, read_known_matrix),
+    Layout(long_response.doses_in_header, long_response.read_doses_as_columns),
+    Layout(long_response.curves_in_columns, long_response.read_curves_as_columns),
+    Layout(long_response.is_long, long_response.read_long),
+    Layout(is_matrix, read_matrix),
+)
 
 
 def read_response(
@@ -77,102 +90,63 @@ def read_response(
     A549        0.9       NaN
     PC9         0.3       1.0
     """
-    reading = Reading("drug", lines, id_column, drug_column, measure, conditions(where), listed(ignore), unit, repeats)
+    reading = Reading(
+        "drug", lines, id_column, drug_column, measure, conditions(where), listed(ignore), unit, repeats,
+        responds=listed(responds), higher_is_sensitive=higher_is_sensitive, dose_column=dose_column,
+    )  # fmt: skip
     table = open_table(path, encoding, sheet, header, decimal, missing)
-    record, classes = table.record, listed(responds)
-    screen = next(
-        (each for each in layouts.SCREENS if len(table.find_all(each.signature)) == len(each.signature)), None
-    )
-    keys = find_keys(table, reading, screen.lines if screen else ())
-    dose = [table.require(dose_column)] if dose_column else doses.dose_column(table.header)
-    dose = [at for at in dose if table.header[at] not in reading.ignore]
-    telling = keys.lines or drug_column or _measure_columns(table, free_columns(table, keys, reading))
-    if (keys.items or dose) and (telling or (keys.items and dose)) and len(table.header) > 2 and lines is None:
-        if telling and not keys.lines:
-            raise InputError(
-                f"{record.topic}: name the column of cell lines with id_column=: {some(table.header, 25)}."
-            )
-        frame, found = _read_long(table, keys, reading, screen, dose, classes, higher_is_sensitive)
-    else:
-        frame, name = read_matrix(table, reading, classes)
-        found = _measure(measure or name, higher_is_sensitive)
-    if record.measure.classes:  # the words say which end responds
-        found = replace(record.measure, name="response" if found.name == "classes" else found.name)
-    record.measure, record.landmarks = found, landmarks_of(frame)
-    return record.attach(frame)
+    frame = capped(dispatch(_LAYOUTS, table, reading), table, reading, partial(_reread, table, reading))
+    advice = "" if table.record.measure.name != "response" else " An IC50 is capped if you state measure='IC50'."
+    refuse_infinities(frame, table.record.topic, advice)
+    table.record.landmarks = landmarks_of(frame)
+    return table.record.attach(frame)
 
 
-def _measure(name: str, higher_is_sensitive: bool | None) -> Measure:
-    measure = Measure.named(name) if name else Measure()
-    return measure if higher_is_sensitive is None else replace(measure, higher_is_sensitive=higher_is_sensitive)
+def _reread(table: FileTable, reading: Reading, measure: str) -> tuple[pd.DataFrame, Measure]:
+    table = table.aside()
+    reading = replace(reading, measure=measure, repeats="mean", higher_is_sensitive=None, unit=None)
+    return dispatch(_LAYOUTS, table, reading), table.record.measure
 
 
-def _measure_columns(table: FileTable, free: list[int]) -> list[int]:
-    names = {at: REPLICATE_NUMBER.sub("", table.header[at]) for at in free}
-    known = [at for at in free if layouts.is_measure(names[at])]
-    return known or [at for at in free if simplify(names[at]) in layouts.VALUE_COLUMNS]
+def read_screens(path: TableLike, *, screen_column: str | None = None, **options: Any) -> dict[str, pd.DataFrame]:
+    """Read each screen of a file that holds several, such as GDSC1 with GDSC2, so that they can be pooled.
 
+    Parameters
+    ----------
+    path
+        As in `read_response`.
+    screen_column
+        The column that names each row's screen, if its name is not a usual one such as ``dataset`` or ``study``.
+    **options
+        Those of `read_response`.
 
-def _value_columns(
-    table: FileTable,
-    keys: Keys,
-    reading: Reading,
-    screen: layouts.PublicScreen | None,
-    free: list[int],
-    responds: list[str],
-) -> list[int]:
-    classes = class_columns(table, free, responds)
-    if responds and classes:
-        return value_columns(table, keys, reading, _measure_columns(table, classes) or classes)
-    if screen and not reading.measure:
-        return [table.require(screen.signature[-1])]
-    if known := _measure_columns(table, free):
-        others = [] if reading.measure else [at for at in free if varies_by_pair(table, keys, at)]
-    else:
-        others = [at for at in free if not table.has_words_only(at)]
-        others = [at for at in others if not layouts.spread_of(table.header[at])] or others
-    return value_columns(table, keys, reading, sorted({*known, *classes, *others}) or free)
+    Returns
+    -------
+    dict of DataFrame
+        Cell lines by drugs for each screen, sorted by the screen's name. A file of one screen gives one table.
 
-
-def _read_long(
-    table: FileTable,
-    keys: Keys,
-    reading: Reading,
-    screen: layouts.PublicScreen | None,
-    dose: list[int],
-    responds: list[str],
-    higher_is_sensitive: bool | None,
-) -> tuple[pd.DataFrame, Measure]:
-    free = [at for at in free_columns(table, keys, reading) if at not in dose]
-    by_dose = {} if dose else doses.doses_in_header(table.header, free)
-    of_lines = not keys.lines  # then each row has a drug and a dose, and each line has a column
-    keys = Keys(keys.items[:1], []) if of_lines else keys
-    wide = [] if keys.items or _measure_columns(table, free) else [at for at in free if table.has_values(at)]
-    wide = [at for at in wide if not layouts.spread_of(table.header[at]) and not layouts.is_property(table.header[at])]
-    columns = list(by_dose) or wide or _value_columns(table, keys, reading, screen, free, responds)
-    name = "" if by_dose or wide else REPLICATE_NUMBER.sub("", table.header[columns[0]])
-    worded = bool(class_columns(table, columns, responds))
-    dose = [] if worded or doses.is_summary(name) else dose
-    long = LongTable(table, keys, reading, *((columns, []) if worded else ([], columns + dose)))
-    renamed = reading.measure and table.find(reading.measure) is None and reading.measure
-    measure = _measure(long.metric or renamed or name, higher_is_sensitive)
-    kind = screen.name if screen else "long table"
-    if worded:
-        frame = long.spread(class_values([long.labels[at] for at in columns], responds, table.record), columns)
-    else:
-        long.numbers = long.numbers.reworded(doses.as_control) if dose else long.numbers
-        given = long.values(dose, layouts.DOSE_UNIT_COLUMNS) if dose else np.array([list(by_dose.values())])
-        curves = bool(by_dose) or (bool(dose) and not doses.is_summary(measure.name) and doses.has_curves(long, given))
-        values = long.checked(columns).values if curves else long.values(columns)
-        if wide:
-            long.stack([REPLICATE_NUMBER.sub("", table.header[at]) or "drug" for at in wide], of_lines)
-            values, given = values.reshape(-1, 1), given.repeat(len(wide), axis=0)
-        if curves:
-            frame = doses.read_areas(
-                long, given, any(layouts.is_logged(table.header[at]) for at in dose), values, measure
-            )
-            measure, kind = doses.AREA, "table by dose"
-        else:
-            frame = long.spread(values)
-    long.note(measure.name, kind, frame)
-    return frame, measure
+    Examples
+    --------
+    >>> rows = {"dataset": ["GDSC1", "GDSC2"], "cell_line": "A549", "drug": "Erlotinib", "AUC": [0.9, 0.8]}
+    >>> {name: table.iat[0, 0].item() for name, table in read_screens(pd.DataFrame(rows)).items()}
+    {'GDSC1': 0.9, 'GDSC2': 0.8}
+    """
+    where = conditions(options.pop("where", None))
+    table = open_table(path, options.get("encoding", "utf-8"), options.get("sheet"), options.get("header"))
+    stated = [table.require(screen_column)] if screen_column else []
+    filters = {table.require(name): values for name, values in where.items()}
+    labels, _ = table.read(sorted({*stated, *filters, *table.find_all(SERIES_COLUMNS)}))
+    for at, values in filters.items():
+        keep = having(table, labels, at, values, np.ones(len(labels[at]), dtype=bool), "where")
+        labels = {column: cells[keep] for column, cells in labels.items()}
+    columns = stated or find_screens(table, labels) or table.find_all(SCREEN_COLUMNS)
+    if not columns:
+        raise InputError(
+            f"{table.record.topic}: name the column of screens with screen_column=: {some(table.header, 25)}."
+        )
+    where = {table.header[at]: values for at, values in filters.items()}
+    return {
+        screen: read_response(path, where=where | {table.header[columns[0]]: [screen]}, **options)
+        for screen in levels(labels[columns[0]])
+        if screen
+    }

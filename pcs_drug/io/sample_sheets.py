@@ -12,12 +12,13 @@ from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.samples import clean_samples
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
-from pcs_drug.io import layouts, sifting
+from pcs_drug.io import headings
 from pcs_drug.io.cells import read_cell
 from pcs_drug.io.formats import FrameTable, TableLike, open_table
 from pcs_drug.io.header import is_number
 from pcs_drug.io.reading import Words, listed
-from pcs_drug.io.table import FileTable, Style
+from pcs_drug.io.table import FileTable
+from pcs_drug.io.text_columns import aliases_of, filled_down, is_yes
 from pcs_drug.io.units import in_one_unit
 
 _CODE = re.compile(r"0\d+")  # 007 is a label
@@ -66,13 +67,14 @@ def read_samples(
     ACH-900001   Lung  PT-1
     """
     table = open_table(path, encoding, sheet, header, decimal, missing, samples=True)
-    if table.find_all(["ID_REF"]) and (rows := table.described()):  # GEO describes the samples above their columns
-        above = {name: cells[1 : len(table.header)] for name, cells in rows}
-        table = FrameTable(pd.DataFrame(above, table.header[1:]), table.record, Style(None, decimal, listed(missing)))
-    record, ids = table.record, table.require(id_column) if id_column else _id_column(table)
+    if table.find_all(["ID_REF"]) and table.described():  # GEO describes the samples above their columns
+        above = {name: cells[1 : len(table.header)] for name, cells in table.described()}
+        table = FrameTable(pd.DataFrame(above, table.header[1:]), table.record, table.style)
+    record = table.record
+    ids = table.require(id_column) if id_column else _id_column(table)
     columns = table.text(range(len(table.header)))
-    for at in (at for at in sifting.tissue_column(table) if at < ids):
-        columns[at] = sifting.filled_down(table, at, pd.Categorical(columns[at])).tolist()
+    for at in (at for at in table.find_all(ROLES["tissue"])[:1] if at < ids):
+        columns[at] = filled_down(pd.Categorical(columns[at]), table.header[at], record).tolist()
     shape = f"{count(len(columns[ids]), 'row')} and {count(len(table.header), 'column')}"
     record.note(
         f"Read a sample table of {shape}, with ids in {repr(table.header[ids]) if table.header[ids] else 'the first'}.",
@@ -85,7 +87,7 @@ def read_samples(
     gaps = {"", *map(str.casefold, listed(missing))}
     cells = {at: [None if cell.casefold() in gaps else cell for cell in columns[at]] for at in others}
     frame = pd.DataFrame(cells | _typed(table, {at: cells[at] for at in others if at not in labels}), columns[ids])
-    if frame.index[-1].lower() in layouts.SUMMARIES:
+    if frame.index[-1].lower() in headings.SUMMARIES:
         record.note("Dropped the last row, a summary of the others.", frame.index[-1:])
         frame = frame[:-1]
     if frame.index.has_duplicates:
@@ -108,12 +110,11 @@ def _id_column(table: FileTable) -> int:
     free = [at for at in range(len(table.header)) if at not in roles and not table.is_row_counter(at)]
     row_names = [at for at in free[:1] if not table.header[at]]
     # A column called "model" or "sample" may give each line's kind, while the first column tells them apart.
-    few = len(set(table.preview(free[0]))) / 2 if free and not layouts.is_label(table.header[free[0]]) else 0
+    few = len(set(table.preview(free[0]))) / 2 if free and not headings.is_label(table.header[free[0]]) else 0
     named = [at for at in table.find_all(ID_COLUMNS) if len(set(table.preview(at))) >= few or at < free[0]]
     numbered = [0] if not table.header[0] else []  # nameless numbers are ids if nothing else is
-    if not (
-        candidates := row_names or named or table.find_all(["PatientID", "patient"])[: 0 in roles] or free or numbered
-    ):
+    candidates = row_names or named or table.find_all(["PatientID", "patient"])[: 0 in roles] or free or numbered
+    if not candidates:
         raise InputError(
             f"{table.record.topic}: name the column of cell lines with id_column=: {some(table.header, 25)}."
         )
@@ -125,7 +126,7 @@ def _typed(table: FileTable, columns: dict[int, list[str | None]]) -> dict[int, 
     words = {at: {cell for cell in set(cells) if cell and not is_missing(cell)} for at, cells in columns.items()}
     odd = {at: sorted(word for word in words[at] if not _is_quantity(word)) for at in columns}
     numeric = [at for at in columns if words[at] and not odd[at]]
-    marks = {found[1] for at in numeric for word in words[at] if (found := _DECIMAL.search(word))}
+    marks = {found[1] for at in numeric for found in map(_DECIMAL.search, words[at]) if found}
     typed = {}
     for at in numeric:
         name, record = table.header[at], Provenance(table.record.topic)
@@ -154,9 +155,10 @@ def _is_quantity(word: str) -> bool:
 
 def _default_profiles(frame: pd.DataFrame, table: FileTable) -> pd.DataFrame:
     """Of a line that has default profiles, keep only those."""
-    for at in frame.columns.intersection(table.find_all(layouts.DEFAULT_FLAGS)[:1]):
-        default = frame[at].map(lambda cell: bool(sifting.is_yes(str(cell))))
-        if (other := ~default & default.groupby(level=0).transform("any")).any():
+    for at in frame.columns.intersection(table.find_all(headings.DEFAULT_FLAGS)[:1]):
+        default = frame[at].map(lambda cell: bool(is_yes(str(cell))))
+        other = ~default & default.groupby(level=0).transform("any")
+        if other.any():
             table.record.note(
                 f"Dropped {count(other.sum(), 'row')} not flagged Yes in {table.header[at]}.", frame.index[other]
             )
@@ -167,7 +169,7 @@ def _default_profiles(frame: pd.DataFrame, table: FileTable) -> pd.DataFrame:
 def _without_what_varies(frame: pd.DataFrame, table: FileTable, names: list[int], labels: set[int]) -> pd.DataFrame:
     """Keep all the ids of a line that has several rows, and of the rest only what its rows agree on."""
     record, lines = table.record, frame.groupby(level=0, sort=False)
-    record.aliases = sifting.aliases_of(pair for at in names if at in frame for pair in frame[at].dropna().items())
+    record.aliases = aliases_of(pair for at in names if at in frame for pair in frame[at].dropna().items())
     differ = lines.nunique()[[at for at in frame if at not in labels]] > 1
     n_repeated = (lines.size() > 1).sum()
     of_rows = [at for at in differ if 2 * differ[at].sum() > n_repeated > len(differ) / 2]
@@ -176,7 +178,8 @@ def _without_what_varies(frame: pd.DataFrame, table: FileTable, names: list[int]
         record.note(choice, [table.header[at] for at in of_rows], why="They differ between the rows of one line.")
     frame = frame.drop(columns=of_rows)
     for at in (at for at in differ if at not in of_rows):
-        frame[at] = lines[at].transform("first").mask(frame.index.isin(unclear := differ.index[differ[at]]))
+        unclear = differ.index[differ[at]]
+        frame[at] = lines[at].transform("first").mask(frame.index.isin(unclear))
         if len(unclear):
             record.note(
                 f"Left {table.header[at]!r} empty for {count(len(unclear), 'cell line')} whose rows differ in it.",

@@ -7,6 +7,8 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, repeat, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any
@@ -46,7 +48,9 @@ class InputFile:
     """
 
     def __init__(self, path: FilePath, encoding: str, member: str | None = None) -> None:
-        self.path, self.encoding, self.n_lines = Path(path).expanduser(), encoding, 0
+        self.path = Path(path).expanduser()
+        self.encoding = encoding
+        self.n_lines = 0
         self.name = self.path.name
         try:
             if not self.path.is_file():
@@ -97,7 +101,8 @@ class InputFile:
         counts = np.zeros(4, dtype=np.int64)
         try:
             with self._open() as file:
-                while (block := np.frombuffer(file.read(2**18), dtype=np.uint8)).size:
+                for content in iter(partial(file.read, 2**18), b""):
+                    block = np.frombuffer(content, dtype=np.uint8)
                     counts += [np.count_nonzero(block == byte) for byte in b"\n,\t;"]
                     limits.check_expansion(self.name, self.size, file.tell())
                     limits.check(self.name, counts[0], limits.MAX_LONG_ROWS, "rows")
@@ -108,12 +113,15 @@ class InputFile:
         self.n_lines = int(counts[0])
 
     def blocks(self, size: int, first: int = 0) -> Iterator[tuple[int, int, str]]:
-        """Yield whole lines of about this many characters, after the number of the first and how many they are."""
+        """Yield blocks of whole lines, each after the number of its first line and how many it has.
+
+        A block has about ``size`` characters, and the first about ``first``, if that is given.
+        """
         advice = "If it is text, state its encoding, such as encoding='cp1252' or 'utf-16', or save it as UTF-8."
         number = 1
         try:
             with self._open() as raw, io.TextIOWrapper(raw, self.encoding) as file:
-                while block := file.read(first if first and number == 1 else size):
+                for block in takewhile(bool, map(file.read, chain([first or size], repeat(size)))):
                     block = self._completed(block, file).removeprefix("\ufeff").removesuffix("\n")
                     if "\0" in block:
                         number += block.count("\n", 0, block.index("\0"))
@@ -129,7 +137,8 @@ class InputFile:
 
     def _completed(self, block: str, file: IO[str]) -> str:
         """Read on to the end of the line, and further while a quoted cell is open."""
-        parts, quotes = [block], block.count('"') if '"' in block else 0
+        parts = [block]
+        quotes = block.count('"') if '"' in block else 0
         while len(parts) == 1 or (quotes % 2 and parts[-1] and len(parts) < _LINES_IN_A_CELL):
             parts.append(file.readline(limits.MAX_LINE_LENGTH + 1))
             limits.check(self.name, len(parts[-1]), limits.MAX_LINE_LENGTH, "characters in a line")

@@ -57,7 +57,8 @@ def usual_spellings(
     ):
         usual.setdefault(key(name), name)
     names = {name: usual[key(name)] for name in times}
-    if respelled := sorted(f"{name} = {spelling}" for name, spelling in names.items() if name != spelling):
+    respelled = sorted(f"{name} = {spelling}" for name, spelling in names.items() if name != spelling)
+    if respelled:
         record.note(f"Merged {count(len(respelled), 'spelling')} of a {noun}'s name with another.", respelled)
     return names
 
@@ -68,10 +69,12 @@ def named_with_ids(times: Mapping[tuple[str, ...], int], noun: str, record: Prov
     for name, number in sorted(times, key=lambda pair: (-times[pair], pair)):
         usual.setdefault((simplify(name), number), name)
     names = {(name, number): usual[simplify(name), number] if number else name for name, number in times}
-    if respelled := sorted(f"{name} = {spelling}" for (name, _), spelling in names.items() if name != spelling):
+    respelled = sorted(f"{name} = {spelling}" for (name, _), spelling in names.items() if name != spelling)
+    if respelled:
         record.note(f"Merged {count(len(respelled), 'spelling')} of a {noun}'s name under one id.", respelled)
     n_ids = Counter(name for name, number in {(name, pair[1]) for pair, name in names.items()} if number)
     shared = {pair: f"{name} ({pair[1]})" for pair, name in names.items() if all(pair) and n_ids[name] > 1}
-    if apart := sorted(set(shared.values())):
+    apart = sorted(set(shared.values()))
+    if apart:
         record.note(f"Kept {count(len(apart), noun)} apart that share a name, by adding each one's id.", apart)
     return {pair: shared.get(pair) or name or pair[1] for pair, name in names.items()}

@@ -1,5 +1,6 @@
 """The one table reader: a header block, a look at the first rows, and then the columns that a reader asks for."""
 
+import copy
 import re
 from abc import ABC, abstractmethod
 from bisect import bisect_right
@@ -16,7 +17,7 @@ from pyarrow import compute as arrow
 from pcs_drug.data.ids import as_text, simplify
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.responders import is_binary
-from pcs_drug.data.tables import is_missing
+from pcs_drug.data.tables import MISSING_WORDS, is_missing
 from pcs_drug.errors import InputError
 from pcs_drug.io import limits
 from pcs_drug.io.cells import is_value, split_unit
@@ -31,14 +32,14 @@ from pcs_drug.io.header import (
     lacks_corner,
     width,
 )
+from pcs_drug.io.headings import without_footnotes
 from pcs_drug.io.numbers import NumberReader, Numbers
+from pcs_drug.io.text_columns import TextColumns, relabelled
 
 HEAD_ROWS = 100
 _BLOCK_CHARACTERS = 2**20
 _ROW_NUMBER = re.compile(r"|0|[1-9]\d{0,4}")  # COSMIC ids are longer
 _RULE = re.compile(r"[-=_:\s]*")
-
-Labels = dict[int, pd.Categorical]
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class FileTable(ABC):
         About the number of rows.
     lines_are_rows
         The format itself says so.
+    n_missing
+        How many of the values that were read are missing.
     """
 
     record: Provenance
@@ -85,10 +88,11 @@ class FileTable(ABC):
     n_rows: int
     lines_are_rows = False
     separator = ""
-    _style: Style
+    style: Style
+    n_missing = 0
 
     @abstractmethod
-    def read(self, text: Sequence[int], numeric: Sequence[int] = (), skip: int = 0) -> tuple[Labels, Numbers]:
+    def read(self, text: Sequence[int], numeric: Sequence[int] = (), skip: int = 0) -> tuple[TextColumns, Numbers]:
         """Return the ``text`` columns by position, and the ``numeric`` ones, after ``skip`` rows."""
 
     def text(self, columns: Iterable[int]) -> dict[int, list[str]]:
@@ -96,9 +100,15 @@ class FileTable(ABC):
         limits.check(self.record.topic, self.n_rows, limits.MAX_ROWS, "rows")
         return {at: cells.tolist() for at, cells in self.read(list(dict.fromkeys(columns)))[0].items()}
 
+    def aside(self) -> "FileTable":
+        """Return the same table with an empty record, for a look that should leave no trace."""
+        table = copy.copy(self)
+        table.record = Provenance(self.record.topic)
+        return table
+
     def number_reader(self, record: Provenance, decimal: str | None = None) -> NumberReader:
         """Return a reader of numbers as this table writes them. ``decimal`` is the mark that other columns show."""
-        return NumberReader(record, self._style.decimal or decimal, self._style.missing, self.separator)
+        return NumberReader(record, self.style.decimal or decimal, self.style.missing, self.separator)
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -107,6 +117,10 @@ class FileTable(ABC):
     def find_all(self, names: Iterable[str]) -> list[int]:
         """Return the positions of those of the named columns that the table has, in the order of ``names``."""
         return [self._positions[key] for key in dict.fromkeys(map(simplify, names)) if key in self._positions]
+
+    def has_all(self, names: Sequence[str]) -> bool:
+        """Tell whether the table has all these columns."""
+        return len(self.find_all(names)) == len(names)
 
     def find(self, *names: str) -> int | None:
         """Return the position of the first of these columns that the table has."""
@@ -169,14 +183,16 @@ class FileTable(ABC):
     def refuse_words(self, numbers: Numbers, ids: pd.Categorical, wide: bool) -> None:
         """Raise an error that places the first cell that should be a number and is not."""
         faults = numbers.mark(lambda cell: cell.number is None)
-        if faults is None and (truths := numbers.mark(lambda cell: cell.truth)) is not None:
+        truths = numbers.mark(lambda cell: cell.truth)
+        if faults is None and truths is not None:
             for axis in (0, 1)[: 1 + (numbers.values.shape[1] > 1)]:  # yes is 1 only among other yeses and noes
                 truths &= ~np.expand_dims(np.apply_along_axis(is_binary, axis, numbers.values), axis)
             faults = truths if truths.any() else None
         if faults is None or numbers.kinds is None:
             return
         row, column = map(int, np.unravel_index(faults.argmax(), faults.shape))
-        word, name = numbers.cells[numbers.kinds[row, column]].text, self.header[numbers.columns[column]]
+        word = numbers.cells[numbers.kinds[row, column]].text
+        name = self.header[numbers.columns[column]]
         position = row if numbers.rows is None else int(numbers.rows[row])
         advice = "Correct it; for a value beyond the range, write a bound such as >10."
         advice += f" If it means that nothing was measured, read the file with missing={word[:60]!r}."
@@ -196,12 +212,36 @@ class FileTable(ABC):
     def _header_advice(self) -> str:
         return ""
 
+    def note_cells(self, numbers: Numbers) -> None:
+        """Record the cells that held no number, only a bound, or a word for yes or no."""
+        n_missing = max(0, int(np.count_nonzero(np.isnan(numbers.values))) - numbers.n_removed)
+        self.n_missing += n_missing
+        if n_missing:
+            typed = numbers.mark(lambda cell: cell.number == "" and cell.text.upper() not in MISSING_WORDS)
+            self.record.note(
+                f"Read {count(n_missing, 'value')} of {numbers.values.size:,} as missing: empty, NA, n.d., or a "
+                "spreadsheet error such as #N/A or #VALUE!.",
+                () if typed is None else numbers.texts(typed),
+                why="Such a cell holds no measurement.",
+            )
+        bounds = numbers.mark(lambda cell: cell.bound)
+        if bounds is not None:
+            self.record.note(
+                f"Read {count(bounds.sum(), 'value')} as capped at the bound given, so that >10 is 10.",
+                numbers.texts(bounds),
+                why="Leaving them empty would drop the lines at one extreme, such as the most resistant.",
+            )
+        truths = numbers.mark(lambda cell: cell.truth)
+        if truths is not None:
+            choice = f"Read {count(truths.sum(), 'word')} as 0 or 1."
+            self.record.note(choice, numbers.texts(truths), stage="collection")
+
 
 class RowTable(FileTable):
     """A table that comes row by row, and may have titles, notes, empty rows and decimal commas."""
 
     def __init__(self, record: Provenance, first: Sequence[tuple[int, Row]], style: Style) -> None:
-        self.record, self._style = record, style
+        self.record, self.style = record, style
         lines, rows = [line for line, _ in first], [_trimmed(row) for _, row in first]
         if not rows:
             raise InputError(f"{record.topic} is empty.")
@@ -212,19 +252,20 @@ class RowTable(FileTable):
             )
         block = find_block(rows, None if style.header is None else lines.index(style.header))
         self._header_line, self._last_header_line = lines[block.start], lines[block.end - 1]
-        self.titles, self.details, self._names = block.titles, block.details, first[block.start][1]
+        self.titles, self.details = block.titles, block.details
+        self._names = first[block.start][1]
         header = list(block.names)
         self.head = [row for row in rows[block.end :] if not self._is_aside(row, width(header))]
         if not self.head:
             raise InputError(f"{record.topic} has no rows below its header, {some(header)}.")
         if not is_gct(self.titles):
             self._check_header(header, rows[block.start + 1 : block.end])
-        self.header = header[: width(header)]
+        self.header = without_footnotes(header[: width(header)])
         self._notes: set[str] = set()
         limits.check(record.topic, len(self.header), limits.MAX_COLUMNS, "columns")
 
     def _check_header(self, header: Row, below: Sequence[Row]) -> None:
-        if self._style.header is None and holds_measurements(header[: width(header)]):
+        if self.style.header is None and holds_measurements(header[: width(header)]):
             raise InputError(
                 f"{self.record.topic}, line {self._header_line}: expected a header, but found the values "
                 f"{some(header)}. Add a row that names every column. If these are the names, read the file with "
@@ -252,7 +293,8 @@ class RowTable(FileTable):
         """Return a row's line number, its text cells and its joined numeric cells, unless it holds no values."""
         expected = len(self.header)
         if self._is_aside(row, expected):
-            if (remark := " ".join(filter(None, row[:50]))[:200]) not in self._notes and len(self._notes) < 100:
+            remark = " ".join(filter(None, row[:50]))[:200]
+            if remark not in self._notes and len(self._notes) < 100:
                 self._notes.add(remark)
                 self.record.note("Skipped a row among the values that holds none.", [remark])
             return None
@@ -265,12 +307,13 @@ class RowTable(FileTable):
             )
         return line, [row[at] for at in text], "\n".join([row[at].replace("\n", " ") for at in numeric])
 
-    def read(self, text: Sequence[int], numeric: Sequence[int] = (), skip: int = 0) -> tuple[Labels, Numbers]:
+    def read(self, text: Sequence[int], numeric: Sequence[int] = (), skip: int = 0) -> tuple[TextColumns, Numbers]:
         reader = self.number_reader(self.record)
         chunks: list[list[pa.Array]] = [[] for _ in text]
         starts, lines = [0], []
         for block in self._blocks(text, numeric):
-            skipped, skip = min(skip, len(block.lines)), max(0, skip - len(block.lines))
+            skipped = min(skip, len(block.lines))
+            skip -= skipped
             for chunk, labels in zip(chunks, block.labels, strict=True):
                 chunk.append(labels[skipped:])
             if numeric:
@@ -316,11 +359,3 @@ def _block(rows: Sequence[tuple[int, Row, str]]) -> RowBlock:
 def _categories(chunks: list[pa.Array]) -> pd.Categorical:
     column = pa.chunked_array(chunks, pa.dictionary(pa.int32(), pa.string())).combine_chunks()
     return relabelled(column.indices.to_numpy(), [as_text(cell) for cell in column.dictionary.to_pylist()])
-
-
-def relabelled(codes: np.ndarray, names: Sequence[str]) -> pd.Categorical:
-    """Return the name at each code, as sorted categories. Several codes may have one name."""
-    categories = sorted(set(names))
-    position = {name: at for at, name in enumerate(categories)}
-    recoded = np.array([position[name] for name in names], dtype=np.int16 if len(names) < 2**15 - 1 else np.int32)
-    return pd.Categorical.from_codes(recoded[codes], pd.Index(categories, dtype=object), validate=False)

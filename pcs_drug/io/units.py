@@ -40,9 +40,9 @@ def in_one_unit(
     default_codes = np.array([units.index(each or unit) for each in defaults], dtype=np.int8)
     codes = np.broadcast_to(default_codes[default_of.reshape(np.shape(stated))], values.shape).copy()
     if in_cells:
-        own = np.array([units.index(cell.unit) for cell in numbers.cells], dtype=np.int8)[numbers.kinds]
-        codes[own > 0] = own[own > 0]
-    measured, series = np.abs(values) > 0, np.broadcast_to(series, values.shape)
+        written = np.array([units.index(cell.unit) for cell in numbers.cells], dtype=np.int8)[numbers.kinds]
+        codes[written > 0] = written[written > 0]
+    measured, series = np.isfinite(values) & (values != 0), np.broadcast_to(series, values.shape)
     # Zero is the same in any unit, so it is not counted.
     tally = np.zeros((len(names), len(units)), dtype=np.int64)
     np.add.at(tally, (series[measured], codes[measured]), 1)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pcs_drug.data.feature_names import looks_like_date, match_features, symbols_of
-from pcs_drug.data.ids import match_names
+from pcs_drug.data.ids import match_lines, match_names
 
 
 @pytest.mark.parametrize(
@@ -94,3 +94,29 @@ def test_match_features(ours, theirs, same):
 def test_given_symbols_match_genes_but_not_phosphosites():
     symbols = [("ERBB2",), ("EGFR",)]
     assert match_features(["HER2", "EGFR_pY1068"], ["ERBB2", "EGFR_pY1173"], symbols, symbols) == {"HER2": "ERBB2"}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "same"),
+    [
+        ("TE11_ESOPHAGUS", "TE11_OESOPHAGUS", True),
+        ("TT_ESOPHAGUS", "TT_OESOPHAGUS", True),
+        ("BR:MCF7", "MCF7", True),
+        ("LC:A549/ATCC", "A549_LUNG", True),
+        ("RE:786-0", "786-O", True),
+        ("MCF-7", "MCF7_BREAST", True),
+        ("OVCAR-3", "NIHOVCAR3_OVARY", True),
+        ("TT", "TT_THYROID", False),
+        ("KMH2", "KMH2_THYROID", False),
+        ("HCC38", "HCC38_MATCHED_NORMAL_TISSUE", False),
+        ("ABC12_LUNG", "ABC12_SKIN", False),
+    ],
+)
+def test_usual_names_of_a_cell_line(ours, theirs, same):
+    assert match_lines([ours], [theirs, "other"])[0] == ({ours: theirs} if same else {})
+    assert match_lines([theirs], [ours])[0] == ({theirs: ours} if same else {})
+
+
+def test_a_usual_name_that_two_lines_answer_to_matches_neither():
+    assert match_lines(["ABC12"], ["ABC12_LUNG", "ABC12_SKIN"])[0] == {}
+    assert match_lines(["H1975", "NCI-H1975"], ["NCIH1975", "other"])[0] == {"NCI-H1975": "NCIH1975"}

@@ -34,8 +34,91 @@ MAF = (
     "KRAS\t3845\t40\tMissense_Mutation\tB\tTrue\nUnknown\t0\t50\tIGR\tB\tFalse\nBRAF\t673\t60\t3'UTR\tC\tFalse\n"
 )
 THREE = MUTATED | {"C": {"BRAF": 0, "KRAS": 0}}
+MAXQUANT = (
+    "Protein IDs,Gene names,Peptides A,Peptides B,Intensity,Intensity A,Intensity B,LFQ intensity A,LFQ intensity B,"
+    "Only identified by site,Reverse,Potential contaminant,id\nP1;P9,EGFR,3,4,9,7,8,1.5,3.5,,,,0\n"
+    "P2,MET,3,4,9,0,6,2.5,4.5,,,,1\nREV__P3,,1,1,9,9,9,9,9,,+,,2\nP4,KRT1,1,1,9,9,9,9,9,,,+,3\nP5,X,1,1,9,9,9,9,9,+,,,4\n"
+)
+ONE_GAP = by_line(["EGFR", "MET"], A=[1.5, nan], B=[3.5, 4.5])
+EFFECTS = "sample,gene,{}\nA,BRAF,{}\nA,KRAS,{}\nB,KRAS,{}\nB,BRAF,{}\n"
 
 OMICS = {
+    "MaxQuant": Kind(MAXQUANT, LEVELS, noted="3 rows of decoys"),
+    "MaxQuant, through R": Kind(MAXQUANT.replace(" ", "."), LEVELS),
+    "MaxQuant's raw intensities": Kind(
+        MAXQUANT, by_line(["EGFR", "MET"], A=[7, nan], B=[8, 6]), {"measure": "Intensity"}, noted="not quantified"
+    ),
+    "MaxQuant, with its zeros": Kind(
+        MAXQUANT.replace("2.5", "0"), by_line(["EGFR", "MET"], A=[1.5, 0], B=[3.5, 4.5]), {"absent": "zero"}
+    ),
+    "MaxQuant, a protein without a gene": Kind(
+        MAXQUANT.replace("MET", ""), by_line(["EGFR", "P2"], A=[1.5, 2.5], B=[3.5, 4.5])
+    ),
+    "FragPipe": Kind(
+        "Protein,Protein ID,Entry Name,Gene,Protein Length,Combined Spectral Count,A Spectral Count,B Spectral Count,"
+        "A Intensity,B Intensity,A MaxLFQ Intensity,B MaxLFQ Intensity\nsp|P1|E,P1,E,EGFR,9,9,9,9,9,9,1.5,3.5\n"
+        "sp|P2|M,P2,M,MET,9,9,9,9,9,9,0.0,4.5\ncontam_sp|P3|K,P3,K,KRT1,9,9,9,9,9,9,9,9\n",
+        ONE_GAP,
+    ),
+    "FragPipe without MaxLFQ": Kind(
+        "Protein,Gene,A Unique Intensity,A Intensity,B Unique Intensity,B Intensity\np,EGFR,9,1.5,9,3.5\n"
+        "q,MET,9,0,9,4.5\n",
+        ONE_GAP,
+    ),
+    **{
+        f"DIA-NN with {runs}": Kind(
+            f"Protein.Group,Protein.Names,Genes,First.Protein.Description,N.Sequences,N.Proteotypic.Sequences,{runs}\n"
+            "P1,E,EGFR,One,7,6,1.5,3.5\nP2,M,MET,Two,7,6,0,4.5\ncRAP-P3,K,KRT1,Three,7,6,9,9\n",
+            ONE_GAP,
+        )
+        for runs in (r"D:\runs\A.raw,D:\runs\B.raw", "/runs/A.mzML,/runs/B.d", "A,B")
+    },
+    "DIA-NN's genes": Kind("Genes,/runs/A.raw,/runs/B.raw\nEGFR,1.5,3.5\nMET,,4.5\n", ONE_GAP),
+    "Spectronaut": Kind(
+        "PG.ProteinGroups,PG.Genes,[1] A.raw.PG.Quantity,[2] B.raw.PG.Quantity\nP1,EGFR,1.5,3.5\nP2,MET,Filtered,4.5\n",
+        ONE_GAP,
+    ),
+    "intensities, long": Kind("line,Gene,LFQ Intensity\n" + LONG.format("EGFR", "MET"), LEVELS),
+    "CellMiner": Kind(
+        "CellMiner,,,,\nd. Approved symbols,,,,\n\nIdentifier c,Gene name d,Start f,BR:A,LE:B\np,EGFR,10,1.5,3.5\n"
+        "q,MET,20,-,4.5\n",
+        renamed(ONE_GAP, "BR:A", "LE:B"),
+    ),
+    "footnotes in the header": Kind(
+        "Gene name d,Entrez gene id e,Start f,A,B\nEGFR,1,9,1.5,3.5\nMET,2,9,2.5,4.5\n", LEVELS
+    ),
+    "unassigned reads": Kind("gene,A,B\nN_unmapped,9,9\nEGFR,1.5,3.5\nMET,2.5,4.5\n__no_feature,9,9\n", LEVELS),
+    **{
+        f"variants flagged in {column}": Kind(
+            EFFECTS.format(f"effect,{column}", *(f"missense,{cell}" for cell in (good, bad, "", bad))),
+            MUTATED,
+            noted=f"2 variants flagged in {column}",
+        )
+        for column, good, bad in (
+            ("Mutation_Status", "Somatic", "Germline"),
+            ("Validation_Status", "Untested", "Invalid"),
+            ("FILTER", "PASS", "weak_evidence;germline"),
+        )
+    },
+    "ANNOVAR's non-coding classes": Kind(
+        EFFECTS.format("Func.refGene", "exonic", "ncRNA_intronic", "splicing", "ncRNA_exonic"), MUTATED
+    ),
+    "ANNOVAR's truncating classes": Kind(
+        EFFECTS.format(
+            "Func.refGene,ExonicFunc.refGene",
+            *("exonic,frameshift deletion", "exonic,nonframeshift deletion", "splicing,.", "ncRNA_splicing,."),
+        ),
+        MUTATED,
+        {"variants": "truncating"},
+    ),
+    "ANNOVAR's lists of genes": Kind("sample,Gene.refGene,Func.refGene\nA,BRAF;BRAF,exonic\nB,KRAS,exonic\n", MUTATED),
+    "VEP's truncating classes": Kind(
+        EFFECTS.format(
+            "Consequence", "transcript_ablation", "inframe_deletion", "start_lost", "splice_donor_region_variant"
+        ),
+        MUTATED,
+        {"variants": "truncating"},
+    ),
     "MAF": Kind(MAF, THREE, noted="silent ones do not count"),
     "MAF, all variants": Kind(MAF, by_line(["BRAF", "KRAS"], A=[1, 1], B=[0, 1], C=[1, 0]), {"variants": "all"}),
     "MAF, truncating": Kind(MAF, by_line(["BRAF", "KRAS"], A=[1, 0], B=[0, 0], C=[0, 0]), {"variants": "truncating"}),
@@ -172,7 +255,159 @@ PRISM = "broad_id,depmap_id,screen_id,auc,ic50,name,passed_str_profiling,row_nam
 DOSES = "A,Afatinib,0.1,100\nA,Afatinib,1,50\nA,Afatinib,10,0\nB,Afatinib,0.1,120\nB,Afatinib,1,100\nB,Afatinib,10,60\n"
 AREAS = by_line(["Afatinib"], A=[0.5], B=[0.1])
 
+
+def curve(*values, line="A"):
+    return "".join(f"{line},Afatinib,{10**step},{value}\n" for step, value in enumerate(values))
+
+
+FITS = "line,drug,max_dose,auc,{}\nA,Afatinib,10,0.6,{}\nB,Afatinib,10,0.9,NA\nC,Afatinib,10,NA,NA\n"
+
+
+def unreached(reached, cap):
+    return by_line(["Afatinib"], A=[reached], B=[cap], C=[nan])
+
+
 RESPONSES = {
+    **{
+        f"the direction under {header}": Kind(f"{header}\nA,Afatinib,1.5\nB,Afatinib,3.5\n", ONE_DRUG, {}, high)
+        for header, high in (
+            ("cellid,drugid,auc_recomputed", True),
+            ("sampleid,treatmentid,auc_recomputed", True),
+            ("COSMIC_ID,DRUG_ID,AUC_PUBLISHED", False),
+            ("COSMIC_ID,DRUG_ID,Z_SCORE", False),
+            ("line,drug,auc_recomputed", None),
+            ("line,drug,AUC_PUBLISHED", None),
+            ("line,drug,z score", None),
+            ("line,drug,1-AUC", True),
+            ("line,drug,–log10(GI50)", True),
+            ("line,drug,NLOGGI50", True),
+        )
+    },
+    **{
+        f"a negated measure, {name}": Kind(f"line,{name}\nA,1.5\nB,3.5\n", ONE_DRUG, {}, high)
+        for name, high in (
+            ("Afatinib -log10(IC50)", True),
+            ("Afatinib_−log10_IC50", True),
+            ("Afatinib (-log10 IC50)", True),
+            ("-log10(IC50) Afatinib", True),
+            ("Afatinib neg log IC50", True),
+            ("Afatinib log(1/IC50)", True),
+            ("Afatinib 1-AUC", True),
+            ("Afatinib (1 - AUC)", True),
+            ("Afatinib 100-viability (%)", True),
+            ("Afatinib log10(IC50)", False),
+            ("Afatinib-log10(IC50)", None),
+            ("Afatinib - log IC50", None),
+            ("Afatinib..log10.IC50.", None),
+        )
+    },
+    "a negated measure, named loosely": Kind("line,Afatinib 1-AUC\nA,1.5\nB,3.5\n", ONE_DRUG, {"measure": "AUC"}, True),
+    "numbered drugs with a dash before the measure": Kind(
+        "line,Cpd 1-AUC,Cpd 2-AUC\nA,1,2\nB,3,4\n", by_line(["Cpd 1", "Cpd 2"], A=[1, 2], B=[3, 4]), {}, False
+    ),
+    "CellMiner's drugs": Kind(
+        "NSC # b,Drug name,FDA status,Mechanism of action c,BR:A,LE:B,Total experiments e\n"
+        "7,Afatinib,-,PK,1.5,3.5,4\n8,-,-,-,2.5,4.5,6\n",
+        renamed(by_line(["Afatinib", "8"], A=[1.5, 2.5], B=[3.5, 4.5]), "BR:A", "LE:B"),
+        {},
+        True,
+    ),
+    "the NCI's growth by dose": Kind(
+        "EXPID,NSC,CONCENTRATION_UNIT,CONCENTRATION,PANEL_NAME,CELL_NAME,COUNT_GIPRCNT,AVERAGE_GIPRCNT,STDDEV_GIPRCNT\n"
+        "e,7,M,-6,Lung,A,1,100,0\ne,7,M,-5,Lung,A,1,-80,0\ne,7,M,-6,Skin,B,1,100,0\ne,7,M,-5,Skin,B,1,0,0\n",
+        by_line("7", A=[0.9], B=[0.5]),
+        {},
+        True,
+        "Net killing",
+    ),
+    **{
+        f"doses with {name}": Kind(
+            f"line,drug,dose,{name}\n" + curve(*first) + curve(*second, line="B"),
+            by_line(["Afatinib"], A=[area], B=[0.25]),
+            {},
+            True,
+        )
+        for name, first, second, area in (
+            ("median_l2fc", (0, -2), (0.3, -1), 0.375),
+            ("log2_viability", (0, "-Inf"), (0, -1), 0.5),
+            ("log10 viability", (0, -1), (0, -0.30103), 0.45),
+            ("GR value", (1, -0.5), (1, 0.5), 0.75),
+            ("GIPRCNT", (100, -50), (100, 50), 0.75),
+            ("growth inhibition (%)", (0, 150), (0, 50), 0.75),
+            ("response", (1, -0.5), (1, 0.5), 0.75),
+            ("activity", (0, -100), (0, -50), 0.5),
+            ("viability", (100, -3), (100, 50), 0.5),
+        )
+    },
+    "points that GraphPad excluded": Kind(
+        "line,drug,dose,viability\nA,Afatinib,1,4*\n" + DOSES, AREAS, {}, True, "1 point with an asterisk"
+    ),
+    "GraphPad's table of curves": Kind(
+        '"log[drug], M",A,,B,\n-7,100,100,100,3*\n-6,40,60,100,100\n-5,0,90*,60,60\n',
+        by_line(["drug"], A=[0.5], B=[0.1]),
+        {},
+        True,
+    ),
+    "a replicate that GraphPad excluded": Kind(
+        "line,Afatinib rep1,Afatinib rep2\nA,1.5,9*\nB,3.5*,\n", ONE_DRUG, {"repeats": "mean"}
+    ),
+    "one drug's doses as columns": Kind(
+        "line,0.1,1,10\nA,100,50,0\nB,100,100,60\n", by_line(["drug"], A=[0.5], B=[0.1]), {}, True
+    ),
+    "an IC50 never reached": Kind(FITS.format("ic50", 2), unreached(2, 30), {"measure": "ic50"}, False, "Capped 1"),
+    "a log IC50 never reached": Kind(
+        FITS.format("log2.ic50", 1), unreached(1, 4.906891), {"measure": "log2.ic50"}, False
+    ),
+    "a pIC50 never reached": Kind(FITS.format("pIC50", 6), unreached(6, 5.522879), {"measure": "pIC50"}, True),
+    "an IC50 never reached, wide": Kind(
+        "line,Afatinib IC50,Afatinib max inhibition\nA,2,80\nB,,30\nC,,\n", unreached(2, 6), {"measure": "IC50"}, False
+    ),
+    "an IC50 never reached, by metric": Kind(
+        "line,drug,metric,value\nA,Afatinib,ic50,2\nA,Afatinib,aac,0.4\nB,Afatinib,ic50,\nB,Afatinib,aac,0.1\n"
+        "C,Afatinib,ic50,\n",
+        unreached(2, 6),
+        {"measure": "ic50"},
+        False,
+    ),
+    "an IC50 below the doses": Kind(
+        FITS.format("ic50", 3).replace("0.9", "0.1"), unreached(3, 1), {"measure": "ic50"}, False, "below the doses"
+    ),
+    **{
+        f"an IC50 that is {word}": Kind(f"line,Afatinib IC50\nA,2\nB,{word}\nC,\n", unreached(2, 6), {}, False)
+        for word in ("Inf", "not reached")
+    },
+    "an infinite GR50": Kind(
+        "line,agent,GR50\nA,Afatinib,3\nB,Afatinib,Inf\nC,Afatinib,-Inf\n",
+        by_line(["Afatinib"], A=[3], B=[9], C=[1]),
+        {},
+        False,
+    ),
+    "PRISM's table for one compound": Kind(
+        "auc,log2.ic50,varied_iname,varied_id,ccle_name,culture\n1.5,1,Afatinib,BRD-1,A,PR500\n3.5,,Afatinib,BRD-1,B,PR300\n",
+        ONE_DRUG,
+        {},
+        False,
+    ),
+    "two screens, each with a drug": Kind(
+        "dataset,line,drug,AUC\nGDSC2,A,Afatinib,1.5\nGDSC2,B,Afatinib,3.5\nGDSC1,C,Afatinib,9\nGDSC1,A,Taxol,2.5\n"
+        "GDSC1,B,Taxol,4.5\nGDSC2,A,Taxol,\n",
+        TWO_DRUGS,
+        {},
+        False,
+    ),
+    "a newer screen of few lines": Kind(
+        "screen_id,line,drug,auc\nHTS002,A,d,1\nHTS002,B,d,2\nHTS002,C,d,3\nMTS010,A,d,9\n",
+        by_line("d", A=[1], B=[2], C=[3]),
+        {},
+        False,
+    ),
+    "two screens, wide": Kind(
+        "line,dataset,Afatinib,Taxol\nA,GDSC1,9,2.5\nB,GDSC1,9,4.5\nC,GDSC1,9,\nA,GDSC2,1.5,\nB,GDSC2,3.5,\n", TWO_DRUGS
+    ),
+    "drugs named like numbered spreads": Kind(
+        "line,SD70,SD-36,SD\nA,1,2,9\nB,5,6,9\n", by_line(["SD70", "SD-36"], A=[1, 2], B=[5, 6])
+    ),
+    "numbered spreads": Kind("line,Afatinib,SD,Taxol,SD.1\nA,1.5,9,2.5,9\nB,3.5,9,4.5,9\n", TWO_DRUGS),
     "PubChem ids": Kind(
         "cell_line_name,pubchem_id,response\n" + LONG.format(11, 22), by_line(["11", "22"], A=[1.5, 2.5], B=[3.5, 4.5])
     ),
@@ -193,7 +428,7 @@ RESPONSES = {
     "Sanger's two screens": Kind(
         "DATASET,COSMIC_ID,DRUG_ID,IC50_PUBLISHED,AUC_PUBLISHED,DRUG_NAME,BROAD_ID,auc\n"
         "GDSC2,901,1,7,1.5,Afatinib,BRD-1,7\n"
-        "GDSC1,901,1,7,9,Afatinib,BRD-1,7\nGDSC1,902,1,7,3.5,Afatinib,BRD-1,7\n",
+        "GDSC1,901,1,7,9,Afatinib,BRD-1,7\nGDSC2,902,1,7,3.5,Afatinib,BRD-1,7\nGDSC1,903,1,7,9,Afatinib,BRD-1,7\n",
         renamed(ONE_DRUG, "901", "902"),
         {},
         False,

@@ -15,9 +15,9 @@ from numpy import inf
 from pandas.testing import assert_frame_equal
 
 import pcs_drug.io
-from pcs_drug import InputError, read_gmt, read_omics, read_response, read_samples
+from pcs_drug import InputError, read_gmt, read_omics, read_response, read_samples, read_screens
 from pcs_drug.io import limits, read_drugs
-from tests.io.kinds import AREAS, CLASSES, DOSES, LEVELS, LONG, MUTATED, ONE_DRUG, TWO_DRUGS, by_line
+from tests.io.kinds import AREAS, CLASSES, DOSES, LEVELS, LONG, MAXQUANT, MUTATED, ONE_DRUG, TWO_DRUGS, by_line, curve
 
 WIDE = "line,EGFR,MET\nA,1.5,2.5\nB,3.5,4.5\n"
 GENES, DRUGS = LONG.format("EGFR", "MET"), LONG.format("Afatinib", "Taxol")
@@ -105,7 +105,7 @@ CASES = [
     omics(WIDE.encode("utf-16-le"), "zero bytes", give={"encoding": "utf-16-le"}),
     omics(WIDE, "not a known text encoding", options={"encoding": "x"}, give={"encoding": "utf-8"}),
     # Options
-    omics(WIDE, "'rows' or 'columns'", options={"lines": "x"}, give={"lines": "rows"}),
+    omics(WIDE, "one of 'rows', 'columns'", options={"lines": "x"}, give={"lines": "rows"}),
     omics(WIDE, "one of 'error', 'mean'", options={"repeats": "x"}, give={"repeats": "mean"}),
     omics(WIDE, "'.' or ','", options={"decimal": "x"}, give={"decimal": "."}),
     omics(WIDE, "Choose unit= from", options={"unit": "x"}, give={"unit": "nM"}),
@@ -168,6 +168,58 @@ CASES = [
         "line,drug,logIC50,unit\nA,Afatinib,1.5,uM\nB,Afatinib,6.5,nM\n",
         "Write them in one",
         mended="line,drug,logIC50,unit\nA,Afatinib,1.5,uM\nB,Afatinib,3.5,uM\n",
+    ),
+    omics("gene,A,B,C\nBRAF,52,-,-\n", "most cells are '-'", by_line(["BRAF"], A=[52], B=[0], C=[0]), take=["absent"]),
+    omics(
+        "gene,A,B,C\nBRAF,52,-,-\n",
+        "If it means not measured",
+        by_line(["BRAF"], A=[52], B=[None], C=[None]),
+        give={"absent": "missing"},
+    ),
+    omics(
+        MAXQUANT, "Choose measure= from 'LFQ intensity', 'Intensity'", options={"measure": "x"}, give={"measure": "LFQ"}
+    ),
+    omics(
+        "sample,gene,effect,FILTER\nA,BRAF,missense,low\nB,KRAS,missense,low\n",
+        "every variant",
+        MUTATED,
+        take=["ignore"],
+    ),
+    *(
+        omics(text, "copy-number segments", mended=WIDE)
+        for text in (
+            "ID\tchrom\tloc.start\tloc.end\tnum.mark\tseg.mean\nA\t7\t1\t90\t8\t-0.6\nA\t7\t91\t99\t4\t0.2\n",
+            "Sample,Chromosome,Start,End,Num_Probes,Segment_Mean\nA,7,1,90,8,-0.6\nB,7,1,99,4,0.2\n",
+            "ModelID,chr,start,end,copies\nA,7,1,90,3\nB,7,1,99,4\n",
+            'chromosome,start,end,gene,log2,probes\n7,1,90,"EGFR,MET",0.5,8\n8,1,90,MYC,0.5,8\n',
+        )
+    ),
+    response("line,Afatinib\nA,1.5\nB,Inf\n", "is infinite", by_line(["Afatinib"], A=[1.5], B=[4.5]), take=["measure"]),
+    *(
+        response(f"line,drug,dose,{name}\n" + curve(*values), fault, AREAS, mended="line,drug,dose,viability\n" + DOSES)
+        for name, values, fault in (
+            ("viability", (0, -1, -4), "are negative"),
+            ("viability", (0, -0.5, -1), "are negative"),
+            ("value", (0, -2, -6), "are negative"),
+            ("viability", (100, -20, -90), "beyond the loss of every cell"),
+            ("viability", (2, 40, 90), "the other way"),
+            ("inhibition", (100, 50, 5), "the other way"),
+            ("log2fc", (1, 0.5, 0.1), "more cells than the control"),
+            ("log2fc", (100, 50, 10), "under that name"),
+        )
+    ),
+    # Screens
+    response(
+        "line,drug,study,AUC\nA,Afatinib,a,1.5\nB,Afatinib,a,3.5\nC,Afatinib,b,9\n", "Choose one screen", take=["where"]
+    ),
+    response("line,drug,study,AUC\nA,Afatinib,a,1.5\nB,Afatinib,b,3.5\n", "parts of one screen", take=["ignore"]),
+    response("line,screen,Afatinib\nA,a,1.5\nB,a,3.5\nC,b,9\n", "Choose one screen", take=["where"]),
+    Case(
+        lambda path, **options: read_screens(path, **options)["a"],
+        TIMES.format("lab"),
+        "screen_column=",
+        ONE_DRUG,
+        give={"screen_column": "lab"},
     ),
     # Repeats, and rows that only look like them
     omics("line,EGFR,MET\nA,1,2\nA,2,3\nB,3.5,4.5\n", "conflicting values", take=["repeats"]),

@@ -3,6 +3,7 @@
 import bz2
 import lzma
 import zipfile
+from itertools import product
 
 import click
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 from pandas.testing import assert_frame_equal
 
-from pcs_drug import Dataset, Measure, read_omics, read_response, read_samples
+from pcs_drug import Dataset, Measure, read_omics, read_response, read_samples, read_screens
 from pcs_drug.cli import main
 from pcs_drug.cli.inputs import Inputs
 from pcs_drug.data.ids import match_names
@@ -136,7 +137,7 @@ def test_areas_agree_with_ccles_own(real_data):
 @pytest.mark.parametrize(
     "name",
     [
-        *["LFC", "logfold_change", "area_under_curve", "Log2AUC", "AUC_PUBLISHED", "IC50_PUBLISHED", "ic50_recomputed"],
+        *["LFC", "logfold_change", "area_under_curve", "Log2AUC", "IC50_PUBLISHED", "ic50_recomputed"],
         *["Chronos", "CERES", "gene effect", "CRISPRGeneEffect", "log2.ic50", "IC50 (µM)", "% viability"],
     ],
 )
@@ -145,7 +146,7 @@ def test_low_is_sensitive(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "high"), [("pIC50", True), ("% inhibition", True), ("1-AUC", None), ("-log IC50", None)]
+    ("name", "high"), [("pIC50", True), ("% inhibition", True), ("1-AUC", True), ("-log IC50", True)]
 )
 def test_a_reversed_measure_is_not_taken_for_the_plain_one(name, high):
     assert Measure.named(name).higher_is_sensitive is high
@@ -314,3 +315,75 @@ def test_a_series_matrix_describes_its_samples(write):
 def test_a_tissue_in_merged_cells_holds_for_the_lines_below(write):
     samples = read_samples(write("Tissue,Cell line\nlung,A\n,B\nskin,C\n,D\n"))
     assert samples["tissue"].tolist() == ["lung", "lung", "skin", "skin"]
+
+
+def test_an_anndata_brings_its_tissues_even_from_disk(tmp_path):
+    anndata, sparse = pytest.importorskip("anndata"), pytest.importorskip("scipy.sparse")
+    obs = pd.DataFrame({"tissue": ["lung", "skin"], "cell_line": ["A", "B"]}, ["run1", "run2"])
+    data = anndata.AnnData(sparse.csr_matrix([[1.5, 2.5], [3.5, 4.5]]), obs, pd.DataFrame(index=["EGFR", "MET"]))
+    data.write_h5ad(tmp_path / "rna.h5ad")
+    backed = anndata.read_h5ad(tmp_path / "rna.h5ad", backed="r")
+    for table in (data, backed, read_omics(backed)):
+        studied = Dataset({"rna": table}, varied("AB", "d"))
+        assert_table(studied.omics["rna"], LEVELS)
+        assert studied.samples["tissue"].tolist() == ["lung", "skin"]
+    backed.file.close()
+
+
+@pytest.mark.parametrize(
+    ("draw", "quantified"),
+    [
+        (lambda random: random.lognormal(16, 1, 200).round(), False),
+        (lambda random: random.normal(25, 2, 200), False),
+        (lambda random: random.lognormal(5, 3, 200).round(), True),
+        (lambda random: np.log2(1 + random.lognormal(2, 2, 200)), True),
+        (lambda random: random.integers(15, 45, 200).astype(float), True),
+    ],
+    ids=["intensities", "their logs", "counts", "log TPM", "allele frequencies"],
+)
+def test_zero_is_missing_only_among_intensities(draw, quantified):
+    values = draw(np.random.default_rng(0)).reshape(20, 10)
+    values[::3, ::2] = 0
+    frame = pd.DataFrame(values).add_prefix("g").add_prefix("line", axis=0)
+    assert_frame_equal(read_omics(frame), frame if quantified else frame.replace(0, np.nan))
+
+
+def test_each_screen_of_a_file_can_be_read(write):
+    rows = [f"{screen},{line},d,{time},{at}" for at, (screen, line, time) in enumerate(product("ab", "AB", (48, 72)))]
+    screens = read_screens(write("\n".join(["study,line,drug,time,AUC", *rows])), where="time=72")
+    assert {name: table["d"].tolist() for name, table in screens.items()} == {"a": [1, 3], "b": [5, 7]}
+    assert Dataset({"x": varied("AB", "x")}, screens["b"]).measure == Measure("AUC", False)
+
+
+MODELS = (
+    "ModelID,CellLineName,StrippedCellLineName,RRID,CCLEName,SangerModelID,COSMICID,OncotreeLineage\n"
+    "ACH-800001,MCF7,MCF7,CVCL_9001,MCF7_BREAST,SIDM80001,900001,Breast\n"
+    "ACH-800002,NCI-H1975,NCIH1975,CVCL_9002,NCIH1975_LUNG,SIDM80002,900002,Lung\n"
+    "ACH-800003,A549,A549,CVCL_9003,A549_LUNG,,,Lung\nACH-800004,A459X,A459X,,,,,Lung\n"
+)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "MCF-7,H1975",
+        "MCF7_BREAST,NCIH1975_LUNG",
+        "ACH-800001,ach-800002",
+        "RRID:CVCL_9001,CVCL_9002",
+        "900001,900002",
+        "SIDM80001,NCI H1975",
+        "BR:MCF7,LC:NCI-H1975/ATCC",
+    ],
+)
+def test_one_compound_under_any_usual_names(write, names):
+    first, second = names.split(",")
+    response = read_response(write(f"line,value\n{first},0.5\n{second},0.7\nA459,0.2\nOurs,0.1\n", "compound.csv"))
+    data = Dataset({"x": varied([f"ACH-80000{at}" for at in (1, 2, 3)], "x")}, response, read_samples(write(MODELS)))
+    assert data.omics["x"]["x"].to_dict() == {first: 0.5, second: 1.5}
+    assert data.samples["tissue"].to_dict() == {first: "Breast", second: "Lung"}
+    assert [each.items for each in data.decisions if "near misses" in each.choice] == [("A459: A549?",)]
+
+
+def test_a_panel_is_a_tissue(write):
+    response = read_response(write("NSC,PANEL,CELL,NLOGGI50\n7,Lung,A,5.5\n7,Renal,B,6.5\n"))
+    assert Dataset({"x": varied("AB", "x")}, response).samples["tissue"].tolist() == ["Lung", "Renal"]

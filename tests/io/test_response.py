@@ -18,6 +18,7 @@ PRISM = (
     "broad_id,depmap_id,ccle_name,screen_id,auc,ic50,name\n"
     "BRD-1,ACH-900001,A_LUNG,MTS010,0.5,1,erlotinib\nBRD-1,ACH-900001,A_LUNG,HTS002,0.7,Inf,erlotinib\n"
     "BRD-1,ACH-900002,B_SKIN,HTS002,1.25,NA,erlotinib\nBRD-1,NA,NA,HTS002,0.1,1,erlotinib\n"
+    "BRD-1,ACH-900002,B_SKIN,MTS010,0.25,0.1,erlotinib\n"
 )
 
 
@@ -68,8 +69,8 @@ def test_names_that_look_the_same_are_the_same(write):
 
 def test_prism_prefers_the_newer_screen(write, noted):
     response = read_response(write(PRISM))
-    assert response.to_dict() == {"erlotinib": {"ACH-900001": 0.5, "ACH-900002": 1.25}}
-    assert "1 row of 'HTS002'" in noted(response, "newer screen").choice
+    assert response.to_dict() == {"erlotinib": {"ACH-900001": 0.5, "ACH-900002": 0.25}}
+    assert "2 rows of 'HTS002'" in noted(response, "newer screen").choice
     assert noted(response, "without a cell line").choice.startswith("Dropped 1 row")
     assert dataset(response).samples["tissue"].tolist() == ["LUNG", "SKIN"]
     assert dataset(response).measure == Measure("auc", False)
@@ -77,7 +78,7 @@ def test_prism_prefers_the_newer_screen(write, noted):
 
 def test_an_infinity_is_refused_by_position(write):
     with pytest.raises(InputError, match="'ACH-900001' and 'erlotinib' is infinite"):
-        read_response(write(PRISM), measure="ic50")
+        read_response(write(PRISM.replace("MTS010,0.5", "MTS010,Inf")))
 
 
 def test_repeats_in_a_long_table(write, noted):

@@ -63,7 +63,10 @@ MATRICES = {
 }
 LONG = {
     "ccle": (["CCLE Cell Line Name", "Compound", "ActArea"], {"IC50 (uM)": 8}),
-    "gdsc": (["COSMIC_ID", "DRUG_NAME", "LN_IC50"], {"DRUG_ID": drug_ids, "DATASET": "GDSC2", "AUC": 1}),
+    "gdsc": (
+        ["COSMIC_ID", "DRUG_NAME", "LN_IC50"],
+        {"DRUG_ID": drug_ids, "DATASET": "GDSC2", "AUC": lambda long: long["LN_IC50"] * 0},
+    ),
     "prism": (["depmap_id", "name", "auc"], {"broad_id": drug_ids, "screen_id": "HTS002"}),
     "any": (["cell_line", "drug", "value"], {}),
 }

@@ -199,3 +199,18 @@ def test_a_cut_binary_file(tmp_path, save, kind):
 def test_a_frame_that_was_read_can_be_saved_with_its_record(write, tmp_path):
     read_omics(write(CLEAN)).to_parquet(tmp_path / "again.parquet")
     assert_frame_equal(read_omics(tmp_path / "again.parquet"), EXPECTED)
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    with pd.ExcelWriter(tmp_path / "rna.xlsx") as book:
+        EXPECTED.to_excel(book, sheet_name="final")
+        EXPECTED.assign(ALK=1.5).to_excel(book, sheet_name="draft")
+        book.sheets["draft"].sheet_state = "hidden"
+    assert_frame_equal(read_omics(tmp_path / "rna.xlsx"), EXPECTED)
+    assert "ALK" in read_omics(tmp_path / "rna.xlsx", sheet="draft")
+
+
+def test_joined_files_and_remarks_far_down_a_long_table(write):
+    rows = [f"L{at},g{gene},1.5" for at in range(2000) for gene in range(3)]
+    rows[3000:3000] = ["line,gene,tpm", "# the second batch,,"]
+    assert read_omics(write("\n".join(["line,gene,tpm", *rows]))).eq(1.5).sum().sum() == 6000
