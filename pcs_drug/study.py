@@ -23,6 +23,10 @@ from pcs_drug.grid.omissions import read_omission
 from pcs_drug.grid.pc_index import PcIndex
 from pcs_drug.grid.product import Axis
 from pcs_drug.markers import pathways, targets
+from pcs_drug.markers.compound.cutoffs import cutoffs
+from pcs_drug.markers.compound.indications import indications
+from pcs_drug.markers.compound.lines_to_test import lines_to_test
+from pcs_drug.markers.compound.similar import similar_drugs
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.lookup import evidence, stand_ins
 from pcs_drug.markers.replication import Replication, SecondDataset
@@ -365,6 +369,108 @@ class Study:
         whole = self.grid.unscreened()
         table = scores.score_table(whole, held_out.validation(whole))
         return sensitivity(self.grid, table, Signature.of(self.grid, top, None).tallies, top)
+
+    # From a marker to the next experiment
+
+    def similar_drugs(self, top: int = 10) -> pd.DataFrame:
+        """Return the ``top`` drugs that each drug acts most like: in the reference, or else among the study's others.
+
+        Returns
+        -------
+        DataFrame
+            ``correlation`` holds the tissue and general sensitivity fixed, and is positive if the same lines are
+            sensitive to both. A drug is ``alike`` if its ``q_value`` is at most 0.1. ``target`` and ``pathway`` come
+            from ``drug_info``, and ``mechanism`` is what the alike drugs suggest, or ``"nothing alike"``.
+
+        Examples
+        --------
+        >>> import pcs_drug as pcs
+        >>> job = pcs.datasets.simulate_compound()
+        >>> study = pcs.discover(job.data, reference=job.reference, drug_info=job.drug_info)
+        >>> study.similar_drugs(top=1)[["alike", "mechanism"]]
+           alike         mechanism
+        0   True  Alpha signalling
+        """
+        return similar_drugs(self.grid, top)
+
+    def indications(self) -> pd.DataFrame:
+        """Return how each tissue responds to each drug, against the typical tissue, from the most sensitive down.
+
+        Returns
+        -------
+        DataFrame
+            ``effect`` is in the response's units and shrunk for small tissues, with a 95% interval from ``lower`` to
+            ``upper``. Where ``q_value`` is at most 0.1, ``scope`` is ``general`` if the tissue responds like that to
+            most drugs, or else ``specific``, and ``marker`` names a marker that accounts for it.
+
+        Examples
+        --------
+        >>> import pcs_drug as pcs
+        >>> job = pcs.datasets.simulate_compound()
+        >>> table = pcs.discover(job.data, reference=job.reference).indications()
+        >>> table.set_index("tissue").loc["tissue_C", ["direction", "scope"]].tolist()
+        ['sensitive', 'general']
+        """
+        return indications(self.grid)
+
+    def cutoffs(self, responder: float | None = None, *, by_tissue: bool = False) -> pd.DataFrame:
+        """Return a cut-off for each drug's three best markers, and the share of new lines that respond on each side.
+
+        Parameters
+        ----------
+        responder
+            A line responds if it is at least as sensitive as this value of the response. By default each drug's most
+            sensitive third respond or, with two classes, the sensitive class.
+        by_tissue
+            Whether to return instead the ``prevalence`` in each ``tissue``.
+
+        Returns
+        -------
+        DataFrame
+            A line is positive if its level is on that ``side`` of the ``cutoff``, whose ``units`` are the table's own
+            wherever they can be. ``prevalence`` is the share of such lines. ``rate_positive`` of them respond, and
+            ``rate_negative`` of the others. Each share has a 95% interval, as ``prevalence_lower`` and so on.
+
+        Examples
+        --------
+        >>> import pcs_drug as pcs
+        >>> study = pcs.discover(pcs.datasets.simulate_compound().data, views="mutations")
+        >>> study.cutoffs()[["feature", "cutoff", "side"]]
+               feature  cutoff   side
+        0  GENE098_mut     0.5  above
+        """
+        return cutoffs(self.grid, responder, by_tissue)
+
+    def lines_to_test(
+        self, n: int = 12, *, omics: Mapping[str, pd.DataFrame] | None = None, samples: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """Return ``n`` untested lines for each drug, in pairs of one tissue, that would confirm or refute its marker.
+
+        Parameters
+        ----------
+        n
+            The most lines for one drug.
+        omics, samples
+            The tables and the tissues of the lines to choose from, as for a `Dataset`. By default these are the
+            reference's lines, or else the study's own. Sealed lines and relatives of tried ones are never chosen.
+
+        Returns
+        -------
+        DataFrame
+            Each ``pair`` has a line that is ``expected`` to be ``sensitive`` and one ``resistant``, by its ``level``
+            of the ``feature``. ``chance`` is how likely the experiment is to confirm a true marker. ``told_from`` are
+            the rival features that could not explain that result, and ``not_told_from`` those that could.
+
+        Examples
+        --------
+        >>> import pcs_drug as pcs
+        >>> job = pcs.datasets.simulate_compound()
+        >>> pcs.discover(job.data, reference=job.reference).lines_to_test(2)[["feature", "expected"]]
+           feature   expected
+        0  GENE190  sensitive
+        1  GENE190  resistant
+        """
+        return lines_to_test(self.grid, n, omics, samples)
 
     # Beyond the validation set
 

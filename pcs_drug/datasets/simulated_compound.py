@@ -129,7 +129,7 @@ def _draw_expression(tissue: np.ndarray, n_genes: int, rng: np.random.Generator)
     """Return (lines, genes) levels of variance near one: the classes' targets, the first one's rival, and modules."""
     levels = rng.normal(size=(len(tissue), n_genes))
     rival = len(_CLASSES)
-    levels[:, 0] += 1.6 * (tissue == _THROUGH_MARKER)
+    levels[:, 0] += 2.4 * (tissue == _THROUGH_MARKER)
     levels[:, rival] = 0.8 * levels[:, 0] + 0.6 * levels[:, rival]
     module = np.arange(n_genes - rival - 1) // _MODULE_SIZE
     activity = rng.normal(size=(len(tissue), module.max() + 1))

@@ -1,5 +1,6 @@
 """The values that the search for markers reads: a view's features, or the scores of gene sets among them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -117,6 +118,29 @@ class Levels:
         Z = Scale().learn(X[rows]).apply(X)
         present = ~np.isnan(Z) @ members.T
         return np.nan_to_num(Z) @ members.T / np.where(present > 0, present, np.nan)
+
+    def of_new_lines(self, tables: Mapping[str, np.ndarray], lines: np.ndarray) -> np.ndarray:
+        """Return its (lines, features) levels for other lines, from their rows of the view's tables and their ids.
+
+        Raises
+        ------
+        InputError
+            If a step fails on them, or has made each drug its own features.
+        """
+        if self.source is not None:
+            ours = self.source.values[self.lines]
+            both = np.vstack([ours, self.source.of_new_lines(tables, lines)])
+            return self.of_features(both, slice(len(ours)))[len(ours) :]
+        problem = f"Preprocessing {self.preprocessing!r} cannot be applied to new lines in view {self.view!r}."
+        if self._preprocessed.fitted is None:
+            raise InputError(f"{problem} It makes each drug its own features: use select(drugs=...) with one drug.")
+        steps, columns = self._preprocessed.fitted
+        values = np.full((len(lines), len(self.features)), np.nan)
+        try:
+            values[:, columns] = steps.apply(tables, lines)
+        except Exception as error:
+            raise InputError(f"{problem} {type(error).__name__}: {error}") from error
+        return values
 
     @cached_property
     def _preprocessed(self) -> Preprocessed:

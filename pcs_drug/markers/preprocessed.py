@@ -17,6 +17,7 @@ from pcs_drug.data.seeds import generator, seed_from
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.estimators import Template
 from pcs_drug.engine.feature_matrix import FeatureMatrix, Rows, join
+from pcs_drug.engine.pipeline import Preprocessor
 from pcs_drug.engine.worker import isolated
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
@@ -36,6 +37,8 @@ class Preprocessed(NamedTuple):
     logged: np.ndarray
     kept: np.ndarray | None = None  #: (all drugs, features), if the steps chose them by each drug's response
     decisions: tuple[Decision, ...] = ()
+    #: The fitted steps, and the place of each column that they give. None if each drug has its own.
+    fitted: tuple[Preprocessor, np.ndarray] | None = None
 
 
 class _Output(NamedTuple):
@@ -46,6 +49,7 @@ class _Output(NamedTuple):
     source: np.ndarray  #: each one's position among the view's features, or -1
     logged: np.ndarray  #: by feature of the view
     skipped: bool = False  #: whether a step was left out because it needs a response
+    steps: Preprocessor | None = None
 
 
 def preprocess(grid: Grid, view: str, steps: Steps, label: str) -> Preprocessed:
@@ -126,7 +130,7 @@ def _fit(
     others = np.setdiff1d(np.flatnonzero(grid.measured(view) & (grid.development | grid.test)), lines)
     if len(others):
         values[others] = features.preprocessor.apply(arrays.by_table(list(parts), others), arrays.lines[others])
-    return _Output(values, features.names, features.source, np.concatenate(logged), skipped)
+    return _Output(values, features.names, features.source, np.concatenate(logged), skipped, features.preprocessor)
 
 
 def _blindly(features: FeatureMatrix, step: Template, rows: Rows) -> FeatureMatrix | None:
@@ -149,7 +153,8 @@ def _laid_out(grid: Grid, view: str, output: _Output) -> Preprocessed:
         values = np.full((len(values), len(names)), np.nan)
         values[:, columns] = output.values
     logged = np.concatenate([output.logged, np.zeros(is_new.sum(), dtype=bool)])
-    return Preprocessed(values, names, ~np.isin(np.arange(len(names)), columns), logged)
+    fitted = None if output.steps is None else (output.steps, columns)
+    return Preprocessed(values, names, ~np.isin(np.arange(len(names)), columns), logged, fitted=fitted)
 
 
 def _positions(output: _Output, names: np.ndarray) -> np.ndarray:
@@ -187,7 +192,8 @@ def _on_half(
             output = output._replace(names=names, source=np.full(len(names), -1))
         outputs.append(output)
     values, names, source = (np.hstack([each[field] for each in outputs]) for field in range(3))
-    whole = _laid_out(grid, view, _Output(values, names, source, outputs[0].logged))
+    steps_of_all = outputs[0].steps if len(outputs) == 1 else None
+    whole = _laid_out(grid, view, _Output(values, names, source, outputs[0].logged, steps=steps_of_all))
     kept = np.zeros((len(arrays.drugs), len(whole.names)), dtype=bool)
     for drug, output in zip(responses, outputs, strict=True):
         kept[drug, _positions(output, whole.names)] = True

@@ -1,0 +1,152 @@
+"""Cell lines that a drug could still be tried on, with their features on the study's scale."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from pcs_drug.data.dataset import Dataset
+from pcs_drug.data.feature_names import match_features
+from pcs_drug.data.ids import as_text, match_names
+from pcs_drug.data.samples import UNKNOWN
+from pcs_drug.engine.arrays import SAMPLES
+from pcs_drug.engine.view_parts import sample_features
+from pcs_drug.errors import InputError
+from pcs_drug.grid.grid import Grid
+from pcs_drug.markers.compound.best_markers import as_given, source_of
+from pcs_drug.markers.levels import Levels
+from pcs_drug.predictor.scales import Profile
+
+#: A table's scale shows in about this many of its features.
+_FEATURES_TO_JUDGE = 300
+
+
+def as_dataset(omics: Mapping[str, pd.DataFrame], samples: pd.DataFrame | None) -> Dataset:
+    """Read a user's tables of untested lines as a screen's are read. A made-up response stands for the missing one."""
+    if not (isinstance(omics, Mapping) and omics and all(isinstance(each, pd.DataFrame) for each in omics.values())):
+        raise InputError("omics must be a dict of tables by name, like the dataset's, with cell lines as rows.")
+    lines = list(dict.fromkeys(as_text(line) for table in omics.values() for line in table.index))
+    if len(lines) < 2:
+        raise InputError("The tables must have at least two cell lines to choose from, as rows.")
+    if isinstance(samples, pd.DataFrame):
+        samples = samples.drop(columns="split", errors="ignore")
+    return Dataset(omics, pd.Series(np.arange(len(lines)) + 2.0, lines), samples)
+
+
+class Candidates:
+    """Another dataset's lines, or the study's own.
+
+    Attributes
+    ----------
+    lines, tissue, group
+        Each line's id, its tissue, and a number that the lines of one patient share.
+    """
+
+    def __init__(self, grid: Grid, other: Dataset) -> None:
+        self.grid, self.other = grid, other
+        ours, theirs = grid.data.samples, other.samples
+        self.lines = other.lines.to_numpy(object)
+        self.group = pd.factorize(theirs["group"])[0]
+        if "tissue" in ours and "tissue" not in theirs:
+            raise InputError(
+                "The lines to choose from have no tissues, so they cannot be paired within one. Give their sample "
+                "table too, as samples=."
+            )
+        self.tissue = theirs["tissue"].to_numpy(object) if "tissue" in theirs else np.full(len(theirs), UNKNOWN, object)
+        self._usable = (self.tissue != UNKNOWN) | ("tissue" not in theirs)
+
+        shared = grid.data.shared_lines(other)
+        self._ours = grid.data.lines.get_indexer(list(shared))
+        self._theirs = other.lines.get_indexer(list(shared.values()))
+        is_related = other.lines.isin(grid.data.relatives_in(other, grid.data.lines))
+        is_related[self._theirs] = False  # these are judged drug by drug
+        self._usable &= ~is_related
+        self._tables: dict[str, _Table] = {}
+        self._through_steps: dict[str, np.ndarray] = {}
+
+    def untested(self, drug: int) -> np.ndarray:
+        """Mark the lines that are not sealed, and on whose patients the drug was not tried."""
+        grid = self.grid
+        spent = grid.test | np.isfinite(grid.arrays.response[:, drug]) | np.isfinite(grid.response().sealed[:, drug])
+        spent = np.isin(grid.arrays.groups, grid.arrays.groups[spent])
+        return self._usable & ~np.isin(self.group, self.group[self._theirs[spent[self._ours]]])
+
+    def levels(self, levels: Levels, column: int) -> np.ndarray:
+        """Return each line's level of one feature, as the study's preprocessing would leave it. NaN if unknown."""
+        given, source = as_given(levels, column), source_of(levels, column)
+        if given is None or source is None:
+            return self._preprocessed(levels)[:, column]
+        known = levels.lines[np.isfinite(given[levels.lines])]
+        known = known[np.argsort(given[known])]
+        theirs = self._values(source[0], np.array([source[1]]))[:, 0]
+        return np.interp(theirs, given[known], levels.values[known, column])
+
+    def shown(self, levels: Levels, column: int) -> np.ndarray:
+        """Return each line's level as its own table has it, or as `levels` does if no table has the feature."""
+        source = source_of(levels, column)
+        if source is None:
+            return self.levels(levels, column)
+        return self._values(source[0], np.array([source[1]]), rescaled=False)[:, 0]
+
+    def _preprocessed(self, levels: Levels) -> np.ndarray:
+        if levels.name not in self._through_steps:
+            parts = {name: self.grid.arrays.tables[name] for name in self.grid.view(levels.view).tables}
+            tables = {name: self._values(name, np.arange(len(part.features))) for name, part in parts.items()}
+            has = np.all([np.isfinite(table).any(axis=1) for table in tables.values()], axis=0) & self._usable
+            values = np.full((len(self.lines), len(levels.features)), np.nan)
+            if has.any():
+                values[has] = levels.of_new_lines({name: table[has] for name, table in tables.items()}, self.lines[has])
+            if levels.sets is None:  # a feature that they lack must not pass for an average one
+                absent = np.flatnonzero(np.isnan(np.hstack(list(tables.values()))).all(axis=0))
+                values[:, absent] = np.nan
+            self._through_steps[levels.name] = values
+        return self._through_steps[levels.name]
+
+    def _values(self, name: str, columns: np.ndarray, rescaled: bool = True) -> np.ndarray:
+        """Return (lines, columns) of one part of a view. If ``rescaled``, they are in the study's units."""
+        part = self.grid.arrays.tables[name]
+        if part.origin == SAMPLES:
+            samples = self.other.samples.reindex(columns=[part.column])
+            return sample_features(samples, str(part.column), part.features)[:, columns]
+        if part.origin not in self._tables:
+            self._tables[part.origin] = _Table(self.grid, self.other, part.origin)
+        return self._tables[part.origin].values(part.features[columns], rescaled)
+
+
+class _Table:
+    """The other dataset's counterpart of one of the study's omics tables. It has no features if there is none."""
+
+    def __init__(self, grid: Grid, other: Dataset, name: str) -> None:
+        data = grid.data
+        self._lines = other.lines
+        self._ours = data.omics[name]
+        self._seen = np.flatnonzero(self._ours.index.isin(data.lines[grid.development]))
+        only = next(iter(other.omics)) if len(other.omics) == len(data.omics) == 1 else None
+        counterpart = match_names(data.omics, other.omics).get(name, only)
+        self._theirs = pd.DataFrame() if counterpart is None else other.omics[counterpart]
+        features = self._ours.columns.tolist()
+        if counterpart is None or self._ours.columns.equals(self._theirs.columns):
+            self._matches = {feature: feature for feature in self._theirs}
+        else:
+            symbols = data.symbols(name), other.symbols(counterpart)
+            self._matches = match_features(features, self._theirs.columns.tolist(), *symbols)
+        ours, theirs = self._both(list(self._matches)[:: len(self._matches) // _FEATURES_TO_JUDGE + 1])
+        self._is_on_another_scale = False
+        if theirs.size:
+            profile = Profile.of(ours.to_numpy())
+            self._is_on_another_scale = profile.mismatch(theirs) is not None
+            if np.isin(theirs.fillna(0), (0, 1)).all() != np.isin(ours.fillna(0), (0, 1)).all():
+                self._matches = {}  # a gene's mutation is not its expression
+
+    def values(self, features: np.ndarray, rescaled: bool) -> np.ndarray:
+        """Return (the other's lines, features). To rescale, each value becomes ours of the same quantile."""
+        ours, theirs = self._both([feature for feature in features.tolist() if feature in self._matches])
+        if rescaled and self._is_on_another_scale and theirs.size:
+            theirs = Profile.of(ours.to_numpy()).aligned(theirs)
+        return theirs.reindex(self._lines, columns=features).to_numpy(float)
+
+    def _both(self, features: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return both tables' columns under our names, without the features and the lines that have no value."""
+        ours = self._ours[features].iloc[self._seen].dropna(axis=1, how="all").dropna(how="all")
+        theirs = self._theirs[[self._matches[feature] for feature in ours]].set_axis(ours.columns, axis=1)
+        return ours, theirs.dropna(how="all")
