@@ -41,7 +41,7 @@ class Counterpart(NamedTuple):
 
 def counterparts(reference: Reference) -> dict[str, Counterpart]:
     """Pair the study's omics tables with the reference's: by name, or else by the most features of the same kind."""
-    return remembered(reference.grid, "counterparts", lambda: _counterparts(reference.grid.data, reference.data))
+    return remembered(reference.grid, "counterparts", lambda: pair_tables(reference.grid.data, reference.data))
 
 
 def reference_lenders(view: MarkerView) -> list[Lenders]:
@@ -134,7 +134,8 @@ def _table_decision(table: str, n_features: int, counterpart: Counterpart | None
     return Decision("modelling", "reference", choice)
 
 
-def _counterparts(ours: Dataset, theirs: Dataset) -> dict[str, Counterpart]:
+def pair_tables(ours: Dataset, theirs: Dataset) -> dict[str, Counterpart]:
+    """Return the `counterparts` in any other dataset."""
     named = match_names(list(ours.omics), list(theirs.omics))
     unclaimed = [name for name in theirs.omics if name not in named.values()]
     found = {}

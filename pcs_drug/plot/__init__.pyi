@@ -1,3 +1,7 @@
+from .compound_figures import cutoffs as cutoffs
+from .compound_figures import indications as indications
+from .compound_figures import lines_to_test as lines_to_test
+from .compound_figures import similar_drugs as similar_drugs
 from .finding_figures import evidence as evidence
 from .finding_figures import survival as survival
 from .graph import grid as grid

@@ -103,6 +103,13 @@ def rows_of(table: pd.DataFrame, columns: Iterable[str], source: str, **labels: 
     return table
 
 
+def one_drug(grid: Grid, drug: str | None) -> str:
+    """Return the study's own name for a drug, which may be left out if it has only one."""
+    if drug is None and len(grid.drugs) > 1:
+        raise InputError(f"Say which drug to show, such as {grid.drugs[0]!r}.")
+    return (grid if drug is None else grid.narrowed([drug])).drugs[0]
+
+
 def one_view(views: list[str], view: str | None) -> str:
     if view is None and len(views) > 1:
         raise InputError(f"Say which view to show, with view= one of {views}.")

@@ -1,18 +1,22 @@
 """Each drug's best markers, with what it takes to say how they will do on new lines."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from pcs_drug.engine.worker import isolated
 from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.levels import Levels
 from pcs_drug.markers.questions import remembered
+from pcs_drug.markers.short_list import ShortList
 
 #: So many of a drug's markers get a cut-off, or may account for a tissue.
 MOST_MARKERS = 3
+_MOST_RIVALS = 5
 NO_MARKER = "No marker was found."
 
 
@@ -24,7 +28,7 @@ class Marker:
     levels: Levels
     column: int
     sign: int  #: of its effect on the study's first response
-    stand_ins: np.ndarray  #: columns of the same view
+    rivals: list[tuple[Levels, int]]  #: the views and columns of its first stand-ins and shadows
     lines: np.ndarray  #: the positions of those that have both a level and a response
     residuals: np.ndarray  #: the response, with all held fixed that the finding holds
     luck: np.ndarray  #: the part of ``residuals`` that follows the marker here, but is not expected to on new lines
@@ -48,28 +52,43 @@ class Marker:
 
 
 def best_markers(grid: Grid) -> dict[int, list[Marker]]:
-    """Return the first markers of each drug that has any, by the drug's position. No model is fitted for it."""
+    """Return the first of each drug's `Study.markers`, by the drug's position. No model is fitted for it."""
     return remembered(grid, "best markers", lambda: _best_markers(Discovery.of(grid)))
 
 
 def _best_markers(discovery: Discovery) -> dict[int, list[Marker]]:
-    signals = discovery.signals.sort_values(["drug", "q_value", "rank"], kind="stable")
-    signals = signals.groupby("drug").head(MOST_MARKERS)
+    if discovery.signals.empty:
+        return {}
+    short_list = ShortList.of(discovery)
+    leads = short_list.leads[short_list.leads["rank"] <= MOST_MARKERS]
+    shadows = defaultdict(list)
+    for member in short_list.members[short_list.members["role"] == "shadow"].itertuples():
+        shadows[member.lead].append((discovery.views[member.view].levels, member.column))
+    named = leads.assign(column=leads["named_column"], sign=leads["named_sign"], lead_column=leads["column"])
     found = {}
-    for name, of_view in signals.groupby("view"):
+    for name, of_view in named.groupby("view"):
         view = discovery.views[name]
         for comparison, part in view.by_comparison(of_view):
-            with isolated():
+            with isolated():  # not a digit may depend on the number of threads
                 pairs = view.pairs(comparison, part)
                 x, y = (pairs.projection.residuals(values) for values in (pairs.x, pairs.y))
-            luck = x * (np.nan_to_num(pairs.slopes().slope) * 0)[:, None]
-            by_line = zip(part.itertuples(), y @ pairs.member, luck @ pairs.member, strict=True)
-            for signal, residuals, line_luck in by_line:
-                response = discovery.comparisons.responses[0][view.lines, signal.drug]
-                kept = np.isfinite(response + view.levels.values[view.lines, signal.column])
-                statement = signal.drug, view.levels, signal.column, signal.sign, signal.stand_in_columns
-                found[signal.Index] = Marker(*statement, view.lines[kept], residuals[kept], line_luck[kept])
-    return {drug: [found[label] for label in part.index] for drug, part in signals.groupby("drug")}
+                slopes = np.nan_to_num(pairs.slopes().slope)
+            luck = x * (slopes * _overstated(discovery, part))[:, None]
+            for lead, residuals, line_luck in zip(
+                part.itertuples(), y @ pairs.member, luck @ pairs.member, strict=True
+            ):
+                alike = [column for column in [lead.lead_column, *lead.stand_in_columns] if column != lead.column]
+                rivals = [(view.levels, column) for column in alike[:_MOST_RIVALS]] + shadows[lead.Index][:_MOST_RIVALS]
+                response = discovery.comparisons.responses[0][view.lines, lead.drug]
+                kept = np.isfinite(response + view.levels.values[view.lines, lead.column])
+                statement = lead.drug, view.levels, lead.column, lead.sign
+                found[lead.Index] = Marker(*statement, rivals, view.lines[kept], residuals[kept], line_luck[kept])
+    return {drug: [found[label] for label in part.index] for drug, part in leads.groupby("drug")}
+
+
+def _overstated(discovery: Discovery, leads: pd.DataFrame) -> np.ndarray:
+    """Return the share of each lead's effect that new lines are not expected to show."""
+    return 1 - (leads.get("expected_effect", leads["effect"]) / leads["effect"]).to_numpy(float)
 
 
 def as_given(levels: Levels, column: int) -> np.ndarray | None:

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from pcs_drug.data.column_names import find_columns
 from pcs_drug.data.dataset import Dataset
-from pcs_drug.data.feature_names import match_features
-from pcs_drug.data.ids import as_text, match_names
-from pcs_drug.data.samples import UNKNOWN
+from pcs_drug.data.ids import as_text
+from pcs_drug.data.samples import UNKNOWN, without_tissue
 from pcs_drug.engine.arrays import SAMPLES
 from pcs_drug.engine.view_parts import sample_features
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
+from pcs_drug.markers.borrowing import Counterpart, pair_tables
 from pcs_drug.markers.compound.best_markers import as_given, source_of
 from pcs_drug.markers.levels import Levels
 from pcs_drug.predictor.scales import Profile
@@ -38,14 +39,15 @@ class Candidates:
 
     Attributes
     ----------
-    lines, tissue, group
-        Each line's id, its tissue, and a number that the lines of one patient share.
+    lines, names, tissue, group
+        Each line's id, the name to order it by, its tissue, and a number that the lines of one patient share.
     """
 
     def __init__(self, grid: Grid, other: Dataset) -> None:
         self.grid, self.other = grid, other
         ours, theirs = grid.data.samples, other.samples
         self.lines = other.lines.to_numpy(object)
+        self.names = np.array([without_tissue(name) for name in _usual_names(theirs)], dtype=object)
         self.group = pd.factorize(theirs["group"])[0]
         if "tissue" in ours and "tissue" not in theirs:
             raise InputError(
@@ -61,6 +63,7 @@ class Candidates:
         is_related = other.lines.isin(grid.data.relatives_in(other, grid.data.lines))
         is_related[self._theirs] = False  # these are judged drug by drug
         self._usable &= ~is_related
+        self._counterparts = pair_tables(grid.data, other)
         self._tables: dict[str, _Table] = {}
         self._through_steps: dict[str, np.ndarray] = {}
 
@@ -108,35 +111,31 @@ class Candidates:
         if part.origin == SAMPLES:
             samples = self.other.samples.reindex(columns=[part.column])
             return sample_features(samples, str(part.column), part.features)[:, columns]
+        if part.origin not in self._counterparts:
+            return np.full((len(self.lines), len(columns)), np.nan)
         if part.origin not in self._tables:
-            self._tables[part.origin] = _Table(self.grid, self.other, part.origin)
+            self._tables[part.origin] = _Table(self.grid, part.origin, self.other, self._counterparts[part.origin])
         return self._tables[part.origin].values(part.features[columns], rescaled)
 
 
-class _Table:
-    """The other dataset's counterpart of one of the study's omics tables. It has no features if there is none."""
+def _usual_names(samples: pd.DataFrame) -> pd.Series:
+    """Return the names in a sample table such as DepMap's, whose ids mean nothing to a supplier, or else the ids."""
+    ids = samples.index.to_series()
+    found = find_columns(samples.columns.tolist(), ("CellLineName", "model_name"))
+    return samples.iloc[:, found[0]].fillna(ids).astype(str) if found else ids
 
-    def __init__(self, grid: Grid, other: Dataset, name: str) -> None:
-        data = grid.data
+
+class _Table:
+    """One of the study's omics tables beside its counterpart among the candidates'."""
+
+    def __init__(self, grid: Grid, name: str, other: Dataset, counterpart: Counterpart) -> None:
         self._lines = other.lines
-        self._ours = data.omics[name]
-        self._seen = np.flatnonzero(self._ours.index.isin(data.lines[grid.development]))
-        only = next(iter(other.omics)) if len(other.omics) == len(data.omics) == 1 else None
-        counterpart = match_names(data.omics, other.omics).get(name, only)
-        self._theirs = pd.DataFrame() if counterpart is None else other.omics[counterpart]
-        features = self._ours.columns.tolist()
-        if counterpart is None or self._ours.columns.equals(self._theirs.columns):
-            self._matches = {feature: feature for feature in self._theirs}
-        else:
-            symbols = data.symbols(name), other.symbols(counterpart)
-            self._matches = match_features(features, self._theirs.columns.tolist(), *symbols)
+        self._ours = grid.data.omics[name]
+        self._theirs = other.omics[counterpart.table]
+        self._matches = counterpart.features
+        self._seen = np.flatnonzero(self._ours.index.isin(grid.data.lines[grid.development]))
         ours, theirs = self._both(list(self._matches)[:: len(self._matches) // _FEATURES_TO_JUDGE + 1])
-        self._is_on_another_scale = False
-        if theirs.size:
-            profile = Profile.of(ours.to_numpy())
-            self._is_on_another_scale = profile.mismatch(theirs) is not None
-            if np.isin(theirs.fillna(0), (0, 1)).all() != np.isin(ours.fillna(0), (0, 1)).all():
-                self._matches = {}  # a gene's mutation is not its expression
+        self._is_on_another_scale = bool(theirs.size and Profile.of(ours.to_numpy()).mismatch(theirs))
 
     def values(self, features: np.ndarray, rescaled: bool) -> np.ndarray:
         """Return (the other's lines, features). To rescale, each value becomes ours of the same quantile."""

@@ -133,7 +133,7 @@ def across_tissues(design: Design, drugs: np.ndarray, others: np.ndarray, has_di
     held_fixed = [mean[:, None] * holds_general(panel.shape[1] - 1)]
     numbers = [n for n in _PATTERNS if n * _ROOM_FOR_A_PATTERN <= min(panel.shape)]
     if numbers:
-        patterns = GeneralSensitivity.learn(panel, max(numbers)).factors(panel)
+        patterns = GeneralSensitivity.learn(panel, max(numbers)).scores(panel).factors
         held_fixed += [patterns[:, :n] for n in numbers]
     present = np.isfinite(values)
     z = np.zeros((drugs.shape[1], others.shape[1]))

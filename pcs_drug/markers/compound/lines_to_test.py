@@ -23,13 +23,13 @@ METHOD = (
     "its stand-ins and in the drug's other markers. The chance is that of a one-sided paired t-test reaching 5%, if "
     "the marker has the effect that new lines are expected to show."
 )
-_MOST_STAND_INS = 5
 #: A rival whose contrast is this share of the marker's could explain the same result.
 _NOT_TOLD_APART = 0.7
 _COLUMNS = {
     "drug": str,
     "pair": int,
     "cell_line": str,
+    "name": str,
     "tissue": str,
     "view": str,
     "feature": str,
@@ -87,8 +87,7 @@ def _experiment(
     if len(lines) < 2:
         return None
     tissue = pd.factorize(candidates.tissue[lines])[0]
-    features = [(marker.levels, column) for column in marker.stand_ins[:_MOST_STAND_INS]]
-    features += [(other.levels, other.column) for other in markers if other is not marker]
+    features = marker.rivals + [(other.levels, other.column) for other in markers if other is not marker]
     rivals = pd.DataFrame(
         [candidates.levels(*feature)[lines] / _spread(comparisons, *feature) for feature in features],
         [str(levels.features[column]) for levels, column in features],
@@ -107,6 +106,7 @@ def _experiment(
         "drug": grid.arrays.drugs[marker.drug],
         "pair": np.arange(1, len(pairs) + 1).repeat(2),
         "cell_line": candidates.lines[chosen.ravel()],
+        "name": candidates.names[chosen.ravel()],
         "tissue": candidates.tissue[chosen.ravel()],
         "view": marker.levels.name,
         "feature": marker.feature,

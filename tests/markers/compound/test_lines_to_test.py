@@ -32,7 +32,7 @@ def test_pairs_share_a_tissue_and_differ_in_the_marker_but_not_in_its_rival(slop
     assert (table.groupby("pair")["tissue"].nunique() == 1).all() and table["tissue"].nunique() > 2
     assert table["level"].tolist() == job.omics["rna"]["g0"][table["cell_line"]].tolist()
     marker, rival = (slope * contrast(table, job.omics["rna"][gene]) for gene in ("g0", "g1"))
-    assert marker.min() > 2
+    assert marker.min() > 1 and marker.mean() > 3
     assert rival.mean() < 0.6 * marker.mean()
     assert table.loc[0, ["feature", "told_from", "not_told_from"]].tolist() == ["g0", "g1", ""]
     assert contrast(table, job.y).mean() > 2
