@@ -32,6 +32,7 @@ from pcs_drug.markers.lookup import evidence, stand_ins
 from pcs_drug.markers.replication import Replication, SecondDataset
 from pcs_drug.markers.short_list import LENGTH, ShortList
 from pcs_drug.markers.signature import Signature
+from pcs_drug.markers.subgroups.answer import subgroups
 from pcs_drug.predictor.intake import Align
 from pcs_drug.predictor.predicting import Predictor
 
@@ -321,6 +322,27 @@ class Study:
         [1, 2]
         """
         return ShortList.of(Discovery.of(self.grid, top, alpha), n).table()
+
+    def subgroups(self, *, top: int = 10, alpha: float | None = 0.1) -> pd.DataFrame:
+        """Return the markers that act in one tissue, or in the carriers or the wild type of a common driver.
+
+        A marker that acts alike everywhere is in `findings`, and is not repeated here.
+
+        Parameters
+        ----------
+        top
+            As in `findings`.
+        alpha
+            The false discovery rate of this list, which allows for all the subgroups that were searched.
+
+        Returns
+        -------
+        DataFrame
+            ``within`` is a tissue's name, or a genotype such as ``BRAF wild type``. ``effect``, from ``lower`` to
+            ``upper``, is as in `findings`, but on its ``n_lines`` alone. ``effect_elsewhere`` is for the same change in
+            the feature, and is missing if that does not vary elsewhere. ``reason`` says why the row is listed.
+        """
+        return subgroups(Discovery.of(self.grid, top, alpha))
 
     def stand_ins(self, *, top: int = 10, alpha: float | None = 0.1) -> pd.DataFrame:
         """Return every ``stand_in`` of each of the `findings`, whose own column names only the first twenty.

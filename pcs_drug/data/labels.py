@@ -18,6 +18,8 @@ from pcs_drug.data.ids import simplify, without_id
 _REGION = re.compile(r"(?P<change>gain|loss)[.:_](?P<region>cna[A-Za-z]+\d+)[ .(_]*(?P<genes>.*?)[.)_]*")
 _EVENT = re.compile(r"(?P<gene>.+)[_:. ](?P<event>mut|amp|del|homdel|gain|loss|fusion)", re.IGNORECASE)
 _EVENTS = {"mut": "mutation", "amp": "amplification", "del": "deletion", "homdel": "deletion"}
+#: The endings of the labels of changes in copy number.
+COPY_CHANGES = (" gain", " loss", " amplification", " deletion")
 _FUSIONS = ("BCR-ABL", "EWSR1-FLI1", "EWSR1-X")  #: GDSC lists these among its mutations
 _ANTIBODY_STATUS = re.compile(r"\s*_Caution$")
 _PHOSPHOSITE = re.compile(r"[_ ]p([STY]\d+(?:_[STY]\d+)*)$")

@@ -42,7 +42,6 @@ def contributions(views: Mapping[str, MarkerView], findings: pd.DataFrame) -> np
     """
     comparisons = next(iter(views.values())).comparisons
     levels = residual_leads(views, findings)
-    levels /= np.sqrt(np.nanmean(levels**2, axis=0)).clip(min=1e-300)
     responses = residual_responses(comparisons)
     tissue = comparisons.designs[comparisons[0].design].tissue[comparisons.lines]
     member = (tissue == np.unique(tissue)[:, None]).astype(float)
@@ -50,27 +49,28 @@ def contributions(views: Mapping[str, MarkerView], findings: pd.DataFrame) -> np
     gaps = np.isnan(levels) & np.column_stack([measured[name] for name in findings["view"]])
     terms = np.empty(levels.shape)
     for drug, rows in findings.groupby("drug").indices.items():
-        terms[:, rows] = _fitted(_filled(levels[:, rows]), responses[:, drug], member, gaps[:, rows])
+        terms[:, rows] = _fitted(filled(levels[:, rows]), responses[:, drug], member, gaps[:, rows])
     return terms / np.sqrt(np.mean(terms**2, axis=0)).clip(min=1e-300)
 
 
-def _filled(x: np.ndarray) -> np.ndarray:
-    """Replace each NaN in standardised (lines, findings) levels by its regression on the line's other levels."""
-    present = ~np.isnan(x)
-    filled = np.where(present, x, 0)
+def filled(residuals: np.ndarray) -> np.ndarray:
+    """Standardise (lines, findings) residuals, and replace each NaN by its regression on the line's other levels."""
+    present = ~np.isnan(residuals)
+    x = np.where(present, residuals, 0)
+    x /= np.sqrt((x * x).sum(axis=0) / present.sum(axis=0).clip(min=1)).clip(min=1e-300)
     if present.all():
-        return filled
+        return x
     shared = present.T.astype(float) @ present
-    values, vectors = np.linalg.eigh(filled.T @ filled / (shared + 1))
+    values, vectors = np.linalg.eigh(x.T @ x / (shared + 1))
     covariance = vectors * values.clip(min=0.05) @ vectors.T  # pairs on different lines need not agree
-    patterns, pattern_of = np.unique(np.packbits(present, axis=1), axis=0, return_inverse=True)
-    for number in range(len(patterns)):
-        lines = np.flatnonzero(pattern_of.ravel() == number)
+    patterns = pd.factorize(np.array([row.tobytes() for row in np.packbits(present, axis=1)], dtype=object))[0]
+    for number in range(patterns.max() + 1):
+        lines = np.flatnonzero(patterns == number)
         known = present[lines[0]]
         if known.any() and not known.all():
             weights = np.linalg.solve(covariance[np.ix_(known, known)], covariance[np.ix_(known, ~known)])
-            filled[np.ix_(lines, ~known)] = filled[np.ix_(lines, known)] @ weights
-    return filled
+            x[np.ix_(lines, ~known)] = x[np.ix_(lines, known)] @ weights
+    return x
 
 
 def _fitted(x: np.ndarray, y: np.ndarray, member: np.ndarray, gaps: np.ndarray) -> np.ndarray:

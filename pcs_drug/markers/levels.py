@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pcs_drug.data.gene_sets import GeneSets, MatchedSets, match_sets
-from pcs_drug.data.labels import genes_in
+from pcs_drug.data.labels import COPY_CHANGES, feature_label, genes_in
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.estimators import as_steps
 from pcs_drug.errors import InputError
@@ -68,6 +68,13 @@ class Levels:
     def is_event(self) -> np.ndarray:
         """Mark the features that a line either has or lacks, such as mutations."""
         return _is_binary(self.values[self.lines]) & ~self.removed
+
+    @cached_property
+    def is_mutation(self) -> np.ndarray:
+        """Mark the events whose names do not say that they are gains or losses."""
+        marks = self.is_event.copy()
+        marks[marks] = [not feature_label(name).endswith(COPY_CHANGES) for name in self.features[marks].tolist()]
+        return marks
 
     @cached_property
     def is_logged(self) -> np.ndarray:

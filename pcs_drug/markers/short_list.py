@@ -173,9 +173,8 @@ def _grade(lead: Any, grades: list[str]) -> str:
 
 def _listed(leads: pd.DataFrame, n: int) -> pd.Series:
     """Mark the leads that are always listed, and then the best of the others while a drug has fewer than ``n``."""
-    is_mutation = leads["carriers"].notna() & ~leads["feature"].map(feature_label).str.endswith((" gain", " loss"))
     is_sure = ~leads["is_doubtful"] & (leads["q_given_others"] <= _SURE)
-    always = ~leads["is_general"] & (is_sure | is_mutation | leads["corroborated"])
+    always = ~leads["is_general"] & (is_sure | leads["is_mutation"] | leads["corroborated"])
     may_fill = ~always & (leads["standing"] != Standing.TOO_LITTLE)
     room = n - always.groupby(leads["drug"]).transform("sum")
     return always | (may_fill & (may_fill.groupby(leads["drug"]).cumsum() <= room))
@@ -183,6 +182,8 @@ def _listed(leads: pd.DataFrame, n: int) -> pd.Series:
 
 def _judged(discovery: Discovery) -> pd.DataFrame:
     signals = discovery.signals.assign(signal=discovery.signals.index, gene_key=discovery.genes.keys)
+    is_mutation = [discovery.views[row.view].levels.is_mutation[row.column] for row in signals.itertuples()]
+    signals["is_mutation"] = np.array(is_mutation, dtype=bool)
     findings = pd.concat([signals, *_general_for_each_drug(discovery, signals)], ignore_index=True)
     views = findings.groupby(["drug", "gene_key"])["view"].transform("nunique")
     findings["corroborated"] = views > 1

@@ -78,7 +78,7 @@ class MarkerView:
     def run(self, title: str, function: Callable[..., Any], space: SearchSpace, jobs: Sequence[Any]) -> Iterable[Any]:
         """Run a round of the search through the study's workers and store."""
         grid = self.comparisons.grid
-        key = fingerprint(self._digest, space.trends, space.is_general)
+        key = fingerprint(self._digest, space.responses, space.comparisons, space.trends, space.is_general)
         keyed = {fingerprint(key, job): job for job in jobs}
         options: dict[str, Any] = {"n_jobs": grid.n_jobs, "progress": grid.progress}
         return run_jobs(function, space, keyed, grid.store, title=f"{self.levels.name}: {title}", **options).values()
