@@ -1,6 +1,6 @@
 """The front of the package: declare a grid, then ask it questions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -284,7 +284,10 @@ class Study:
             ``lower`` to ``upper``, is for one SD of the feature, or for the ``carriers`` of an event against the other
             lines. ``scope`` is ``general`` for a marker of most ``drugs``, which has one row. ``stability`` is how
             often the models choose the signal, and ``gain`` the held-out R² that it adds. ``holds_in`` and
-            ``breaks_under`` sum up its `survival`.
+            ``breaks_under`` sum up its `survival`, and ``untested`` names the choices that could not test it.
+            ``grade`` weighs all this as ``strong``, ``moderate`` or ``tentative``. ``expected_effect`` is what new
+            lines should show, ``shared_with`` lists the other drugs that have the marker, and ``explained_by`` the
+            sample columns that account for it.
 
         Examples
         --------
@@ -379,12 +382,48 @@ class Study:
         """
         return evidence(Discovery.of(self.grid, top, alpha), _listed(drugs), _listed(features))
 
-    def survival(self, top: int = 10, alpha: float | None = 0.1) -> pd.DataFrame:
+    def survival(
+        self, top: int = 10, alpha: float | None = 0.1, *, crossed: bool | Sequence[str] = False
+    ) -> pd.DataFrame:
         """Return each finding's ``effect`` under each ``choice`` of each ``axis``, and whether it ``holds`` there.
 
-        It holds if it keeps its direction and half its size, and exceeds its standard error.
+        It holds if it keeps its direction and half its size, and exceeds its standard error. ``holds`` is missing
+        where a choice could not be tested, and ``reason`` says why.
+
+        Parameters
+        ----------
+        top, alpha
+            As in `findings`.
+        crossed
+            False changes one choice at a time. True gives a row for each combination of choices, with a column for
+            each axis that varies, up to a million rows. A list of axes, such as ``["preprocessing", "response"]``,
+            combines only those.
+
+        Examples
+        --------
+        >>> import pcs_drug as pcs
+        >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")
+        >>> study.survival(crossed=["response", "preprocessing"]).columns.tolist()
+        ['drug', 'view', 'feature', 'response', 'preprocessing', 'effect', 'holds', 'reason']
         """
-        return Discovery.of(self.grid, top, alpha).survival()
+        return Discovery.of(self.grid, top, alpha).survival(crossed)
+
+    def model_support(self, top: int = 10, alpha: float | None = 0.1) -> pd.DataFrame:
+        """Return, for each finding and ``model``, the share of the perturbed ``fits`` in which it is ``chosen``.
+
+        Where there is no share, ``note`` says why: the model ranks no features, say, or failed. ``top`` and ``alpha``
+        are as in `findings`.
+
+        Examples
+        --------
+        >>> import pcs_drug as pcs
+        >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")
+        >>> study.model_support()[["model", "chosen", "note"]].head(2)
+              model  chosen               note
+        0  stepwise     1.0
+        1     ridge     NaN  ranks no features
+        """
+        return Discovery.of(self.grid, top, alpha).model_support()
 
     def sensitivity(self, top: int = 10) -> pd.DataFrame:
         """Return each axis's effect on validation R² within drugs, and the overlap of its choices' plain signatures."""

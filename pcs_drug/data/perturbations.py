@@ -1,5 +1,6 @@
 """Ways to disturb the training data: resampling, noise, and shuffles."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -9,6 +10,9 @@ from pcs_drug.data.seeds import generator
 
 #: So many successive resamples with replacement are balanced: together they draw every group equally often.
 BALANCED = 100
+
+#: An outcome's way to blur one drug's responses, by a share of their SD.
+AddNoise = Callable[[np.ndarray, float, np.random.Generator], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,17 @@ class Perturbation:
             drawn = generator(seed, self.number).permutation(n_groups)
         size = max(round(self.fraction * n_groups), 1)
         return np.bincount(drawn[:size], minlength=n_groups)[np.cumsum(present)[groups] - 1]
+
+    def noisy_features(self, X: np.ndarray, seed: int) -> np.ndarray:
+        """Return (lines, features) levels with its noise, or ``X`` itself if it has none."""
+        return with_noise(X, self.feature_noise, generator(seed, "features")) if self.feature_noise else X
+
+    def noisy_responses(self, y: np.ndarray, drugs: Sequence[str], add_noise: AddNoise, seed: int) -> np.ndarray:
+        """Return (lines, drugs) responses with its noise. A drug's draws depend on its name, and not on the others."""
+        if not self.response_noise:
+            return y
+        noisy = [add_noise(y[:, n], self.response_noise, generator(seed, drug)) for n, drug in enumerate(drugs)]
+        return np.column_stack(noisy)
 
 
 @lru_cache(maxsize=16)

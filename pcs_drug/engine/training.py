@@ -1,14 +1,16 @@
 """The training data of one context, built once for all the drugs and models that share it."""
 
 import inspect
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.perturbations import Perturbation, with_noise
-from pcs_drug.data.seeds import generator, seed_from
+from pcs_drug.data.perturbations import Perturbation
+from pcs_drug.data.seeds import seed_from
 from pcs_drug.engine.arrays import Arrays
 from pcs_drug.engine.feature_matrix import FeatureMatrix, Rows, join
 from pcs_drug.engine.fingerprint import Versioned
@@ -67,10 +69,7 @@ class TrainingSet:
             self.context.seed, labels.view, labels.split, labels.preprocessing, labels.perturbation, *names
         )
         y = self._response.take(drugs, axis=1)
-        share = self.perturbation.response_noise
-        if share:
-            noisy = self.context.outcome.with_noise
-            y = np.column_stack([noisy(y[:, n], share, generator(self._seed, name)) for n, name in enumerate(names)])
+        y = self.perturbation.noisy_responses(y, names, self.context.outcome.with_noise, self._seed)
         missing = np.isnan(y).all(axis=1) if joint else np.isnan(y[:, 0])
         y = y if joint else np.where(missing, 0.0, y[:, 0])
         return Rows(self.counts * ~missing, y, self.groups, self.tissue, seed)
@@ -102,9 +101,8 @@ class TrainingSet:
         features = join(parts, [self.arrays.tables[name].origin for name in parts])
         if not features.X.shape[1]:
             raise InputError(f"Preprocessing {self.context.labels.preprocessing!r} left no feature.")
-        share = self.perturbation.feature_noise
-        if share:
-            features = replace(features, X=with_noise(features.X, share, generator(self._seed, "features")))
+        if self.perturbation.feature_noise:
+            features = replace(features, X=self.perturbation.noisy_features(features.X, self._seed))
         return features
 
     def _after_steps(self, rows: Rows) -> dict[str, FeatureMatrix]:
@@ -158,27 +156,40 @@ class TrainingSet:
         return self.arrays.tables[table].rows(lines)
 
     def _apply_function(self) -> None:
-        """Run a user's ``function(X, y) -> (X, y)``. The index tells which line each returned row came from."""
-        arrays = self.arrays
-        train = self.context.train
-        lines = pd.Index(arrays.lines[train])
-        features = arrays.features(self.context.tables)
-        X = pd.DataFrame(np.hstack([self._table_rows(name, train) for name in self.context.tables]), lines, features)
-        y = pd.DataFrame(self._response[train], lines, list(arrays.drugs))
-        function = self.context.perturbation
-        function = function.code if isinstance(function, Versioned) else function
-        bound = function.keywords if isinstance(function, partial) else {}
-        if "random_state" in inspect.signature(function).parameters and bound.get("random_state") is None:
-            function = partial(function, random_state=self._seed)
-        np.random.seed(self._seed)  # noqa: NPY002  (the function may draw from the global generator)
-        X, y = function(X, y)
-        if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.DataFrame) and X.index.isin(lines).all()):
-            raise InputError("A perturbation function must return DataFrames (X, y) that keep their cell-line index.")
-        if len(X) != len(y):
-            raise InputError(f"A perturbation function returned {len(X)} rows of X and {len(y)} of y.")
-        self.lines = train[lines.get_indexer(X.index)]
-        self.counts = np.ones(len(X), dtype=np.intp)
-        self._values = X.reindex(columns=features).to_numpy(dtype=float)
-        self._response = y[list(arrays.drugs)].to_numpy(dtype=float)
-        if not self.context.outcome.allows(self._response):
+        context = self.context
+        raw = np.hstack([self._table_rows(name, context.train) for name in context.tables])
+        self.lines, self._values, self._response = apply_function(
+            context.perturbation, self.arrays, context.tables, context.train, raw, self._response, self._seed
+        )
+        self.counts = np.ones(len(self.lines), dtype=np.intp)
+        if not context.outcome.allows(self._response):
             raise InputError("The outcome has two classes, so a perturbation function must keep y at 0 or 1.")
+
+
+def apply_function(
+    function: Callable[..., Any],
+    arrays: Arrays,
+    tables: Sequence[str],
+    lines: np.ndarray,
+    raw: np.ndarray,
+    response: np.ndarray,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Run a user's ``function(X, y) -> (X, y)`` on these lines' ``raw`` tables, and on (all lines, drugs) responses.
+
+    Returns the line that each row came from, as its index tells, and the rows' features and responses.
+    """
+    ids = pd.Index(arrays.lines[lines])
+    features = arrays.features(tables)
+    function = function.code if isinstance(function, Versioned) else function
+    bound = function.keywords if isinstance(function, partial) else {}
+    if "random_state" in inspect.signature(function).parameters and bound.get("random_state") is None:
+        function = partial(function, random_state=seed)
+    np.random.seed(seed)  # noqa: NPY002  (the function may draw from the global generator)
+    X, y = function(pd.DataFrame(raw, ids, features), pd.DataFrame(response[lines], ids, list(arrays.drugs)))
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.DataFrame) and X.index.isin(ids).all()):
+        raise InputError("A perturbation function must return DataFrames (X, y) that keep their cell-line index.")
+    if len(X) != len(y):
+        raise InputError(f"A perturbation function returned {len(X)} rows of X and {len(y)} of y.")
+    values = X.reindex(columns=features).to_numpy(dtype=float)
+    return lines[ids.get_indexer(X.index)], values, y[list(arrays.drugs)].to_numpy(dtype=float)

@@ -5,12 +5,13 @@
 3. `Discovery.rates`: one false discovery rate for all leads.
 4. `Discovery.signals`: the leads that pass, each as one statement.
 5. `Discovery.survival`: each statement under the grid's other choices.
-6. `Discovery.findings`: all that, with what the models and an opened test set say.
+6. `Discovery.model_support`: how often each model chooses each signal.
+7. `Discovery.findings`: all that, graded, with what an opened test set says.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,12 +22,12 @@ from pcs_drug.data.seeds import seed_from
 from pcs_drug.decisions import Decision
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
-from pcs_drug.markers import model_support, survival
+from pcs_drug.markers import confounders, grade, model_support
 from pcs_drug.markers.borrowing import borrowed, reference_decisions, reference_lenders
 from pcs_drug.markers.comparisons import Comparisons
-from pcs_drug.markers.confounders import unused_columns
 from pcs_drug.markers.effects import MEANING
 from pcs_drug.markers.evidence import REASONS, FeatureEvidence, feature_evidence
+from pcs_drug.markers.expected_effects import expected_effects
 from pcs_drug.markers.genes import FindingGenes
 from pcs_drug.markers.leads import ViewSearch
 from pcs_drug.markers.levels import levels_of
@@ -35,7 +36,9 @@ from pcs_drug.markers.points import points
 from pcs_drug.markers.questions import check_options, remembered, remembered_from_fits
 from pcs_drug.markers.search.error_rate import Rates, describe
 from pcs_drug.markers.search.rounds import search
+from pcs_drug.markers.shared import shared_markers
 from pcs_drug.markers.signals import INTERNAL, signals_of
+from pcs_drug.markers.survival import HOLDING, Survival, axes_in_words, verdicts
 from pcs_drug.markers.view import MarkerView
 
 UNSEARCHED = f"Nothing could be searched: that takes a drug with {MIN_TRAINING_LINES} lines, in which a feature varies."
@@ -47,14 +50,22 @@ _COLUMNS = {
     "feature": str,
     "rank": int,
     "direction": str,
+    "grade": str,
     "effect": float,
     "lower": float,
     "upper": float,
+    "expected_effect": float,
     "q_value": float,
     "scope": str,
     "breaks_under": str,
+    "untested": str,
+    "explained_by": str,
     "holds_in": float,
     "stability": float,
+    "models": str,
+    "grade_reason": str,
+    "shared_with": str,
+    "t_alone": float,
     "gain": float,
     "correlation": float,
     "p_value": float,
@@ -84,7 +95,7 @@ class Discovery:
         By name, the study's views and then those of gene sets.
     """
 
-    reasons, holding, effect_meaning = REASONS, survival.HOLDING, MEANING
+    reasons, holding, effect_meaning = REASONS, HOLDING, MEANING
 
     @classmethod
     def of(cls, grid: Grid, top: int = 10, alpha: float | None = 0.1, shuffles: int | None = None) -> "Discovery":
@@ -142,10 +153,22 @@ class Discovery:
         """The genes that each signal may be about."""
         return FindingGenes(self.views, self.signals)
 
-    def survival(self) -> pd.DataFrame:
-        """Return each finding under each choice of each axis."""
-        table = self.named(self.signals)[_KEY].join(self._survival, how="inner")
-        return table[[*_KEY, "axis", "choice", "effect", "holds", "kind"]].reset_index(drop=True)
+    @cached_property
+    def expected_effects(self) -> pd.Series:
+        """What new lines should show of each of the `signals`, in the units of its effect. No model is fitted."""
+        parts = [expected_effects(view, signals) for view, signals in self.by_view()]
+        return pd.concat(parts).sort_index() if parts else pd.Series(dtype=float)
+
+    def survival(self, crossed: bool | Sequence[str] = False) -> pd.DataFrame:
+        """Return each finding under each choice of each axis, or under each combination of all or the named axes."""
+        if isinstance(crossed, bool | np.bool_) and not crossed:
+            return self._with_names(self._survival.table()[["axis", "choice", "effect", "holds", "kind", "reason"]])
+        axes = [crossed] if isinstance(crossed, str) else list(crossed) if isinstance(crossed, Iterable) else None
+        return self._with_names(Survival.crossed(self.grid, self._with_classes(), axes).table())
+
+    def model_support(self) -> pd.DataFrame:
+        """Return what each model says of each finding."""
+        return self._with_names(self._model_support())
 
     def findings(self) -> pd.DataFrame:
         """Return a row for each signal. Once the test set has been opened, each is tested there too."""
@@ -184,7 +207,7 @@ class Discovery:
 
     def unused_columns(self) -> pd.DataFrame:
         """Return the sample columns that were not held fixed, but go with both the response and some findings."""
-        return unused_columns(self.comparisons, self.by_view())
+        return confounders.unused_columns(self._confounders)
 
     def named(self, table: pd.DataFrame) -> pd.DataFrame:
         """Put the drugs' names in place of their positions."""
@@ -201,6 +224,11 @@ class Discovery:
         return describe(self.alpha, first.words, len(self.comparisons))
 
     @property
+    def axes_in_words(self) -> str:
+        """Which axes made the findings, and which tested them."""
+        return axes_in_words(self.grid)
+
+    @property
     def decisions(self) -> tuple[Decision, ...]:
         """The rules for the sample columns, for a step that looks at the response, and for a reference."""
         sources = [*self.comparisons.designs, *(view.levels for view in self.views.values())]
@@ -210,30 +238,48 @@ class Discovery:
         leads = self.searches[view].leads
         return leads[leads["step"] < self.top]
 
+    def _with_names(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Put each row's drug, view and feature before a table that has the index of the `signals`."""
+        names = self.named(self.signals).loc[table.index, _KEY]
+        return pd.concat([names.reset_index(drop=True), table.reset_index(drop=True)], axis=1)
+
+    def _of_each_view(self, function: Callable[[MarkerView, pd.DataFrame], Any]) -> Any:
+        return pd.concat([function(view, signals) for view, signals in self._with_classes()])
+
+    def _with_classes(self) -> Iterator[tuple[MarkerView, pd.DataFrame]]:
+        """Yield each view's signals, with the drugs that share each."""
+        return ((view, signals.join(self._shared)) for view, signals in self.by_view())
+
     @cached_property
-    def _survival(self) -> pd.DataFrame:
-        parts = [survival.survival(view, signals) for view, signals in self.by_view()]
-        none = pd.DataFrame(columns=["axis", "kind", "choice", "effect", "holds"])
-        return pd.concat(parts or [none.astype({"effect": float, "holds": bool})]).sort_index(kind="stable")
+    def _shared(self) -> pd.DataFrame:
+        return pd.concat([shared_markers(view, signals) for view, signals in self.by_view()])
+
+    @cached_property
+    def _survival(self) -> Survival:
+        return Survival.one_at_a_time(self.grid, self._with_classes())
+
+    @cached_property
+    def _confounders(self) -> pd.DataFrame:
+        if self.signals.empty:
+            return pd.DataFrame(columns=["column", "explains"])
+        return self._of_each_view(confounders.confounders)
+
+    def _model_support(self) -> pd.DataFrame:
+        derive = partial(model_support.model_support, self.grid, self.views, self.signals)
+        return remembered_from_fits(self.grid, ("model support", self), derive)
 
     def _findings(self) -> pd.DataFrame:
         table = self.named(self.signals)
         if len(table):
-            table = table.join(survival.verdicts(self._survival)).assign(
-                stability=model_support.how_often_chosen(self.grid, self._columns_of_signals(table)),
-                gain=pd.concat([model_support.gains(view, signals) for view, signals in self.by_view()]),
+            summaries = [verdicts(self._survival), model_support.summary(self._model_support())]
+            table = table.join([self._shared, self._of_each_view(grade.clearness), *summaries]).assign(
+                explained_by=confounders.explained_by(self._confounders, table.index),
+                expected_effect=self.expected_effects,
+                gain=self._of_each_view(model_support.gains),
                 same_gene=self.genes.same_gene(),
             )
+            table = table.join(grade.grades(table))
         return table[list(_COLUMNS)].astype(_COLUMNS)
-
-    def _columns_of_signals(self, table: pd.DataFrame) -> dict[tuple[str, str], dict[int, set[int]]]:
-        """Return, by drug and by the view that the models see, the features that make up each finding."""
-        signals: dict[tuple[str, str], dict[int, set[int]]] = defaultdict(dict)
-        for each in table.itertuples():
-            levels = self.views[each.view].levels
-            own = [each.column, *each.stand_in_columns] if levels.sets is None else levels.sets.columns[each.column]
-            signals[each.drug, levels.view][each.Index] = set(map(int, own))
-        return signals
 
     @cached_property
     def _statements(self) -> dict[tuple[str, str, str], tuple[int, tuple[int, ...]]]:

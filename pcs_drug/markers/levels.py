@@ -31,6 +31,7 @@ class Levels:
     sets: MatchedSets | None = None  #: if given, each set's score is the mean of its standardised features
     source: "Levels | None" = None  #: those features
     collection: str = ""  #: the name of the sets
+    skipped_steps: int = 0  #: so many of the choice's last steps are left out
 
     @cached_property
     def features(self) -> np.ndarray:
@@ -156,7 +157,8 @@ class Levels:
             return preprocess(
                 grid, self.view, dict.fromkeys(grid.view(self.view).tables, as_steps(Log("counts"))), "log"
             )
-        return preprocess(grid, self.view, grid.steps(self.view, label), label)
+        steps = {table: each[: len(each) - self.skipped_steps] for table, each in grid.steps(self.view, label).items()}
+        return preprocess(grid, self.view, steps, label)
 
 
 def _is_binary(values: np.ndarray) -> np.ndarray:

@@ -1,180 +1,164 @@
-"""Each finding under each choice: is its effect still there when one judgment call goes another way?"""
+"""Each finding under the grid's other choices: is its effect still there when a judgment call goes another way?"""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from math import prod
 
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.perturbations import Perturbation, with_noise
-from pcs_drug.data.regression import Slopes
-from pcs_drug.data.seeds import generator, seed_from
-from pcs_drug.engine.task import Context
-from pcs_drug.engine.training import TrainingSet
-from pcs_drug.engine.worker import isolated
-from pcs_drug.grid.grid import DEVELOPMENT, Grid
-from pcs_drug.grid.omissions import Influential, read_omission
-from pcs_drug.grid.planning import plan
+from pcs_drug.errors import InputError
+from pcs_drug.grid.grid import Grid
+from pcs_drug.grid.product import Axis, recipes
+from pcs_drug.markers.trial_data import DROPPED
+from pcs_drug.markers.trials import Outcomes, choices_of, run_trials
 from pcs_drug.markers.view import MarkerView
 
-_KEPT = 0.5
 #: A finding breaks under a series of resamples if it holds in a smaller share of them.
 MOST_RESAMPLES = 0.8
-_FINDINGS_AT_ONCE = 2000
+#: The most rows of a crossed table: findings times combinations.
+MOST_CROSSED = 1_000_000
 HOLDING = (
     "A finding holds under a choice if its effect keeps its direction and at least half its size, and exceeds its "
-    f"standard error. It breaks under a series of resamples if it holds in fewer than {MOST_RESAMPLES:.0%} of them."
+    f"standard error. It breaks under a series of resamples if it holds in fewer than {MOST_RESAMPLES:.0%} of them. "
+    "A choice that could not be tested counts neither way."
 )
 
-
-class _Trial(NamedTuple):
-    axis: str
-    kind: str  #: the choice or, for one of many resamples, their series
-    choice: str
-    slopes: Slopes
-    rescaled: bool = False  #: whether the feature or the response is in other units than the finding's
+#: Each view that has findings, with those as `run_trials` takes them. Their index is unique across the views.
+ByView = Iterable[tuple[MarkerView, pd.DataFrame]]
 
 
-def survival(view: MarkerView, findings: pd.DataFrame) -> pd.DataFrame:
-    """Return ``axis``, ``kind``, ``choice``, ``effect`` and ``holds``, under the index of each of a view's findings."""
-    parts = []
-    places = np.array([each[:2] for each in view.space.comparisons])[findings["comparison"]]
-    for (frame, response), alike in findings.groupby(list(places.T)):
-        for start in range(0, len(alike), _FINDINGS_AT_ONCE):
-            part = alike.iloc[start : start + _FINDINGS_AT_ONCE]
-            with isolated():
-                parts.append(_Trials(view, part, frame, response).table())
-    return pd.concat(parts)
+def axes_of(grid: Grid) -> list[Axis]:
+    """Return the axes that can change a comparison. A lone split cannot: every line outside the test set counts."""
+    declared = vars(grid.axes) | {"omission": grid.omissions}
+    axes = [declared[name] for name in choices_of(grid)]
+    return [axis for axis in axes if axis is not None and (axis.varies or axis.name != "split")]
 
 
-def verdicts(table: pd.DataFrame) -> pd.DataFrame:
-    """Return each finding's ``holds_in`` and ``breaks_under``. Every axis that varies has an equal say in the first."""
-    by_kind = table.groupby([table.index, "axis", "kind"], sort=False, observed=True)["holds"].agg(["mean", "size"])
-    broken = by_kind[by_kind["mean"] < MOST_RESAMPLES].reset_index(["axis", "kind"])
-    axis, kind = broken["axis"].astype(str), broken["kind"].astype(str)
-    texts = kind.where(axis == "omission", axis + ": " + kind).groupby(level=0).agg("; ".join)
-    by_axis = by_kind.groupby(level=[0, 1], observed=True).agg({"mean": "mean", "size": "sum"})
-    varied = by_axis[by_axis["size"] > 1] if (by_axis["size"] > 1).any() else by_axis
-    found = varied.groupby(level=0)["mean"].mean().to_frame("holds_in")
-    return found.assign(breaks_under=texts.reindex(found.index, fill_value=""))
+def tests_findings(axis: Axis) -> bool:
+    """Tell whether an axis holds any choice but the one under which the findings were made."""
+    return axis.varies or axis.name in ("perturbation", "omission")
 
 
-class _Trials:
-    """Findings of one view that share their sample columns and their response."""
+def axes_in_words(grid: Grid) -> str:
+    """Say which axes made the findings, and which tested them."""
+    first = next(iter(grid.axes.preprocessing.choices))
+    testing = [axis.name for axis in axes_of(grid) if tests_findings(axis)]
+    return (
+        f"The search read each view as the preprocessing {first!r} leaves it, under every choice of adjustment and "
+        f"response. Each finding was then measured again under each choice of these axes: {', '.join(testing)}. The "
+        "models made no finding and removed none: how often they choose it enters its grade."
+    )
 
-    def __init__(self, view: MarkerView, findings: pd.DataFrame, frame: int, response: int) -> None:
-        self.view, self.findings, self.frame, self.response = view, findings, frame, response
-        self.setting, self.grid, self.lines = view.comparisons, view.comparisons.grid, view.lines
-        self.drugs, self.columns = findings["drug"].to_numpy(), findings["column"].to_numpy()
-        self.x, self.y = view.levels.values[:, self.columns], self.setting.responses[response][:, self.drugs]
-        self.paired = self.setting.designs[frame].pairs(self.lines, self.x[self.lines], self.y[self.lines])[:3]
-        self.own = Slopes.paired(*self.paired)
+
+class Survival:
+    """Findings under some points of the axes' product. On the axes that a point does not name, they stay as stated.
+
+    Attributes
+    ----------
+    points
+        A row for each point, with its labels.
+    findings
+        The index of the findings.
+    effect, holds, reason
+        (points, findings) arrays. ``holds`` is 1, 0, or NaN where the point could not be tested.
+    """
+
+    def __init__(self, grid: Grid, by_view: ByView, points: pd.DataFrame, labels: Sequence[dict[str, str]]) -> None:
+        choices = choices_of(grid)
+        changes = [
+            {field: value for axis, label in point.items() for field, value in choices[axis][label].items()}
+            for point in labels
+        ]
+        index = [np.empty(0, dtype=np.intp)]
+        parts = [Outcomes(*np.empty((2, len(points), 0)), np.empty((len(points), 0), dtype=object))]
+        for view, findings in by_view:
+            outcomes = run_trials(view, findings, changes)
+            parts.append(outcomes._replace(share=outcomes.share * findings["effect"].to_numpy()))
+            index.append(findings.index.to_numpy())
+        order = np.argsort(np.concatenate(index))
+        self.points = points
+        self.findings = pd.Index(np.concatenate(index)[order])
+        self.effect, self.holds, self.reason = (np.hstack(field)[:, order] for field in zip(*parts, strict=True))
+
+    @classmethod
+    def one_at_a_time(cls, grid: Grid, by_view: ByView) -> "Survival":
+        """Change one choice. ``kind`` groups a series of resamples, and ``by_user`` marks the user's own choices."""
+        rows = []
+        for axis in axes_of(grid):
+            for (label,) in recipes([axis]):
+                kind = grid.kinds[label] if axis.name == "perturbation" else label
+                rows.append((axis.name, label, kind, axis.reasons[label].by == "user", tests_findings(axis)))
+        points = pd.DataFrame(rows, columns=["axis", "choice", "kind", "by_user", "is_test"])
+        return cls(grid, by_view, points, [{axis: label} for axis, label, *_ in rows])
+
+    @classmethod
+    def crossed(cls, grid: Grid, by_view: ByView, names: Sequence[str] | None = None) -> "Survival":
+        """Combine the choices of the named axes, by default all.
+
+        Raises
+        ------
+        InputError
+            If an axis is unknown, or the table would have more than `MOST_CROSSED` rows.
+        """
+        axes = axes_of(grid)
+        known = [axis.name for axis in axes]
+        if names is not None:
+            if not names or not set(names) <= set(known):
+                raise InputError(f"crossed must be True, False or some of the axes {known}, not {list(names)}.")
+            axes = [axis for axis in axes if axis.name in names]
+        by_view = list(by_view)
+        n_findings = sum(len(findings) for _, findings in by_view)
+        n_points = prod(len(axis.choices) for axis in axes)
+        if n_points * max(n_findings, 1) > MOST_CROSSED:
+            sizes = " x ".join(f"{len(axis.choices)} ({axis.name})" for axis in axes if axis.varies)
+            raise InputError(
+                f"Crossing {sizes} choices for {n_findings:,} findings makes {n_points * n_findings:,} rows, and the "
+                f"limit is {MOST_CROSSED:,}. Name the axes to cross, as in crossed=['preprocessing', 'response'], or "
+                "narrow the study first, as in select(drugs=...)."
+            )
+        points = pd.DataFrame(recipes(axes) if n_findings else [], columns=[axis.name for axis in axes])
+        shown = [axis.name for axis in axes if axis.varies or names is not None]
+        return cls(grid, by_view, points[shown], points.to_dict("records"))
 
     def table(self) -> pd.DataFrame:
-        axes = self._adjustments(), self._responses(), self._preprocessing(), self._splits(), self._perturbations()
-        trials = [trial for axis in (*axes, self._omissions()) for trial in axis]
-        shares = [
-            t.slopes.correlation / self.own.correlation if t.rescaled else t.slopes.slope / self.own.slope
-            for t in trials
-        ]
-        clear = [np.abs(trial.slopes.slope) > trial.slopes.error for trial in trials]
-        labels = {name: np.tile([getattr(t, name) for t in trials], len(self.drugs)) for name in _Trial._fields[:3]}
-        effect = np.transpose(shares) * self.findings[["effect"]].to_numpy()
-        holds = np.transpose(np.greater_equal(shares, _KEPT) & clear)
-        columns = labels | {"effect": effect.ravel(), "holds": holds.ravel()}
-        return pd.DataFrame(columns, self.findings.index.repeat(len(trials)))
+        """Return a row for each finding and point, under the finding's index."""
+        table = self.points.iloc[np.tile(np.arange(len(self.points)), len(self.findings))]
+        holds = self.holds.T.ravel()
+        return table.set_axis(self.findings.repeat(len(self.points))).assign(
+            effect=self.effect.T.ravel(),
+            holds=pd.arrays.BooleanArray(holds == 1, np.isnan(holds)),
+            reason=self.reason.T.ravel(),
+        )
 
-    def _on(self, lines: np.ndarray) -> Slopes:
-        return self.setting.designs[self.frame].slopes(lines, self.x[lines], self.y[lines])
 
-    def _adjustments(self) -> Iterator[_Trial]:
-        ways = {labels[0]: way for way, labels in self.setting.labels.items()}
-        for label, way in ways.items():
-            also = self.setting.patterns(way, self.drugs, self.lines)
-            slopes = self.setting.designs[way.design].slopes(self.lines, self.x[self.lines], self.y[self.lines], also)
-            yield _Trial("adjustment", label, label, slopes)
+def verdicts(survival: Survival) -> pd.DataFrame:
+    """Sum up `Survival.one_at_a_time` for each finding.
 
-    def _responses(self) -> Iterator[_Trial]:
-        setting = self.setting
-        for n, label in enumerate(self.grid.axes.response.choices):
-            y = setting.responses[n][np.ix_(self.lines, self.drugs)] * setting.signs[n] * setting.signs[self.response]
-            yield _Trial(
-                "response", label, label, setting.designs[self.frame].slopes(self.lines, self.x[self.lines], y), True
-            )
+    Returns
+    -------
+    DataFrame
+        ``breaks_under`` and ``untested`` name choices. In ``holds_in``, every axis that tests the findings has an equal
+        say. ``undone_by`` names the user's own choices under which the effect was measured, and was gone.
+    """
+    points = survival.points
 
-    def _splits(self) -> Iterator[_Trial]:
-        for label in self.grid.axes.split.choices if self.grid.axes.split.varies else ():
-            yield _Trial("split", label, label, self._on(np.intersect1d(self.lines, self.grid.training(label))))
+    def by_kind(values: np.ndarray) -> pd.DataFrame:
+        return (
+            pd.DataFrame(values, columns=survival.findings).groupby([points["axis"], points["kind"]], sort=False).mean()
+        )
 
-    def _omissions(self) -> Iterator[_Trial]:
-        samples, (x, y, _) = self.grid.data.samples, self.paired
-        support = self.paired[2].residuals(x) * self.paired[2].residuals(y) * np.sign(self.own.xy)[:, None]
-        member = self.setting.designs[self.frame].by_unit(self.lines)[1]
-        for label, choice in self.grid.omissions.choices.items() if self.grid.omissions else ():
-            if isinstance(omitted := read_omission(label, choice, samples), Influential):
-                dropped = np.zeros(support.shape)
-                np.put_along_axis(dropped, np.argsort(-support, axis=1)[:, : omitted.n_lines], 1, axis=1)
-                kept = np.where(member.T @ dropped.T > 0, np.nan, self.y[self.lines])
-                yield _Trial(
-                    "omission",
-                    label,
-                    label,
-                    self.setting.designs[self.frame].slopes(self.lines, self.x[self.lines], kept),
-                )
-            elif not omitted[self.lines].all():
-                yield _Trial("omission", label, label, self._on(self.lines[~omitted[self.lines]]))
-
-    def _perturbations(self) -> Iterator[_Trial]:
-        grid, functions = self.grid, []
-        for label, choice in grid.axes.perturbation.choices.items():
-            if not isinstance(choice, Perturbation):
-                functions.append(label)
-                continue
-            lines = self.lines.repeat(choice(grid.arrays.groups[self.lines], seed_from(grid.seed, DEVELOPMENT)))
-            rng = generator(grid.seed, label)
-            noisy = ((self.x, choice.feature_noise), (self.y, choice.response_noise))
-            x, y = (with_noise(values[lines], share, rng) if share else values[lines] for values, share in noisy)
-            yield _Trial("perturbation", grid.kinds[label], label, self.setting.designs[self.frame].slopes(lines, x, y))
-        if functions:
-            narrow = grid.narrowed(perturbation=functions, preprocessing=[next(iter(grid.axes.preprocessing.choices))])
-            for label, slopes in self._through_the_engine(narrow, "perturbation"):
-                yield _Trial("perturbation", grid.kinds[label], label, slopes, True)
-
-    def _preprocessing(self) -> Iterator[_Trial]:
-        for label, slopes in self._through_the_engine(self.grid, "preprocessing"):
-            yield _Trial("preprocessing", label, label, slopes, True)
-
-    def _through_the_engine(self, grid: Grid, axis: str) -> Iterator[tuple[str, Slopes]]:
-        """Yield the slopes on the training data that each choice of an axis makes, as the models would get them."""
-        response = list(grid.axes.response.choices)[self.response]
-        names = [grid.arrays.drugs[drug] for drug in np.unique(self.drugs)]
-        grid = grid.unscreened().narrowed(names, view=[self.view.levels.view], response=[response])
-        tasks = plan(grid.on_lines(grid.development), "refit" if axis == "perturbation" else "validation")
-        arrays = grid.arrays_for(tasks)
-        for context in dict.fromkeys(task.context for task in tasks):
-            if axis == "perturbation":
-                context = replace(context, steps=dict.fromkeys(context.tables, ()))
-            try:
-                slopes = self._slopes_in(TrainingSet(arrays, context), context, log=axis == "perturbation")
-            except Exception:  # its fits fail too, and failures() says why
-                continue
-            yield getattr(context.labels, axis), slopes
-
-    def _slopes_in(self, training: TrainingSet, context: Context, log: bool) -> Slopes:
-        levels, width = self.view.levels, len((self.view.levels.source or self.view.levels).features)
-        x, y = np.full((2, len(training.lines), len(self.drugs)), np.nan)
-        last, X = None, np.empty(0)
-        for drug in np.unique(self.drugs).tolist():
-            rows = training.rows((drug,), joint=False)
-            if (features := training.features(rows, (drug,), scale=False, fill=False)) is not last:
-                last, X = features, np.full((len(training.lines), width), np.nan)
-                X[:, features.source[features.source >= 0]] = features.X[:, features.source >= 0]
-                X = levels.of_features(X)
-            own = self.drugs == drug
-            x[:, own], y[:, own] = (
-                X[:, self.columns[own]],
-                np.where(rows.weight > 0, np.asarray(rows.y), np.nan)[:, None],
-            )
-        known = self.setting.known[training.lines]
-        return self.setting.designs[self.frame].slopes(training.lines[known], x[known], y[known])
+    held = by_kind(survival.holds)
+    broken = held < MOST_RESAMPLES
+    kinds = points.groupby(["axis", "kind"], sort=False)[["by_user", "is_test"]].any()
+    names = np.array([kind if axis == "omission" else f"{axis}: {kind}" for axis, kind in kinds.index], dtype=object)
+    is_measured = by_kind(survival.reason == DROPPED) == 0
+    marks = {
+        "breaks_under": broken,
+        "untested": by_kind(np.isnan(survival.holds)) > 0,
+        "undone_by": broken & is_measured & kinds[["by_user"]].to_numpy(),
+    }
+    table = pd.DataFrame(
+        {column: ["; ".join(names[marked]) for marked in each.to_numpy().T] for column, each in marks.items()},
+        survival.findings,
+    )
+    return table.assign(holds_in=held[kinds["is_test"]].groupby(level="axis").mean().mean())

@@ -1,0 +1,95 @@
+"""One grade for each finding, from its evidence, its survival and the models' stability."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pcs_drug.markers.shared import fewest_patterns
+from pcs_drug.markers.trials import KEPT
+from pcs_drug.markers.view import MarkerView
+
+#: The best first.
+GRADES = ("strong", "moderate", "tentative")
+_STRONG_Q, _MODERATE_Q = 0.02, 0.05
+_STRONG_T, _MODERATE_T = 4.25, 3.0
+#: Without other drugs, some of a finding's t may be general sensitivity's.
+_STRONG_T_UNADJUSTED = 6.0
+_LEAST_STABILITY = 0.05
+
+RULE = (
+    f"A finding is strong if its q-value is at most {_STRONG_Q:g}; the feature by itself is {_STRONG_T:g} standard "
+    f"errors from no effect with general sensitivity held fixed, or {_STRONG_T_UNADJUSTED:g} where that cannot be; no "
+    f"choice breaks it; and a model chooses it in at least {_LEAST_STABILITY:.0%} of the resamples, if any ranks "
+    f"features. It is tentative if its q-value is above {_MODERATE_Q:g}, if it is under {_MODERATE_T:g} standard "
+    "errors by itself, or if a sample column or a choice of your own takes its effect away. The others are moderate."
+)
+
+
+def grades(findings: pd.DataFrame) -> pd.DataFrame:
+    """Return each finding's ``grade`` by the `RULE`, and the ``grade_reason`` for which it is no higher.
+
+    ``findings`` has the columns of `clearness` and `survival.verdicts`, ``q_value``, ``explained_by``, and the
+    ``best_stability`` of any model.
+    """
+    q, t = findings["q_value"], findings["t_alone"].fillna(0)
+    adjusted = findings["t_is_adjusted"]
+    faint = np.where(
+        adjusted,
+        "By itself, with general sensitivity held fixed, it is ",
+        "With no other drugs to rule out general sensitivity, it is by itself ",
+    )
+    _, moderate, tentative = GRADES
+    shortfalls = [
+        (findings["explained_by"] != "", tentative, "A sample column explains it: " + findings["explained_by"] + "."),
+        (findings["undone_by"] != "", tentative, "Its effect is gone under " + findings["undone_by"] + "."),
+        (q > _MODERATE_Q, tentative, f"Its q-value is above {_MODERATE_Q:g}."),
+        (t < _MODERATE_T, tentative, np.char.add(faint, "faint.")),
+        (findings["breaks_under"] != "", moderate, "It breaks under these choices: " + findings["breaks_under"] + "."),
+        (q > _STRONG_Q, moderate, f"Its q-value is above {_STRONG_Q:g}."),
+        (t < np.where(adjusted, _STRONG_T, _STRONG_T_UNADJUSTED), moderate, np.char.add(faint, "not clear enough.")),
+        (findings["best_stability"] < _LEAST_STABILITY, moderate, "The models hardly ever choose it."),
+    ]
+    applies, grade, reason = zip(*shortfalls, strict=True)
+    columns = {"grade": np.select(applies, grade, GRADES[0]), "grade_reason": np.select(applies, reason, "")}
+    return pd.DataFrame(columns, findings.index)
+
+
+def by_evidence(q_value: ArrayLike, t: ArrayLike) -> np.ndarray:
+    """Return the best grades that such evidence allows.
+
+    >>> by_evidence([0.001, 0.001, 0.08], [7.0, 3.5, 7.0]).tolist()
+    ['strong', 'moderate', 'tentative']
+    """
+    q, t = np.asarray(q_value), np.asarray(t)
+    enough = [(q <= _STRONG_Q) & (t >= _STRONG_T), (q <= _MODERATE_Q) & (t >= _MODERATE_T)]
+    return np.select(enough, GRADES[:2], GRADES[2])
+
+
+def lower_of(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """Return the lower of each pair of grades.
+
+    >>> lower_of(["strong", "tentative"], ["moderate", "strong"]).tolist()
+    ['moderate', 'tentative']
+    """
+    places = [pd.Index(GRADES).get_indexer(np.ravel(each)) for each in (first, second)]
+    return np.array(GRADES)[np.maximum(*places)]
+
+
+def clearness(view: MarkerView, signals: pd.DataFrame) -> pd.DataFrame:
+    """Return ``t_alone``: each signal's t without the earlier leads, and with general sensitivity held fixed.
+
+    ``t_is_adjusted`` is false where the grid has no such choice. Where a class of drugs shares the marker, and is
+    itself the panel's first pattern, the t is that with no pattern held fixed.
+    """
+    table = pd.DataFrame({"t_alone": np.nan, "t_is_adjusted": False}, signals.index)
+    alone = signals.assign(given=[()] * len(signals))
+    for comparison, part in view.by_comparison(alone):
+        n_factors = fewest_patterns(view, comparison.design)
+        slopes = view.pairs(comparison._replace(n_factors=n_factors), part).slopes()
+        t = slopes.t
+        if n_factors and part["of_class"].any():
+            plain = view.pairs(comparison._replace(n_factors=0), part).slopes()
+            t = np.where(part["of_class"] & ~(slopes.slope / plain.slope >= KEPT), plain.t, t)
+        table.loc[part.index, "t_alone"] = t * np.sign(part["effect"])
+        table.loc[part.index, "t_is_adjusted"] = n_factors > 0
+    return table
