@@ -6,6 +6,7 @@ from . import protocols as protocols
 from .data.adjustment import Adjustment as Adjustment
 from .data.dataset import Dataset as Dataset
 from .data.measure import Measure as Measure
+from .data.pooling import pool as pool
 from .decisions import Decision as Decision
 from .engine.archive import read_store as read_store
 from .engine.estimators import when_perturbed as when_perturbed

@@ -30,6 +30,7 @@ from pcs_drug.markers.compound.similar import similar_drugs
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.lookup import evidence, stand_ins
 from pcs_drug.markers.replication import Replication, SecondDataset
+from pcs_drug.markers.screens import by_screen
 from pcs_drug.markers.short_list import LENGTH, ShortList
 from pcs_drug.markers.signature import Signature
 from pcs_drug.markers.subgroups.answer import subgroups
@@ -577,6 +578,15 @@ class Study:
         """
         checks = {"max_missing": max_missing, "align": align, "check_scale": check_scale}
         return prediction.predict(self.grid, omics, samples, response, level, n_boot, **checks)
+
+    def by_screen(self, *, top: int = 10, alpha: float | None = 0.1) -> pd.DataFrame:
+        """Return each finding's ``effect`` in each ``screen`` of a `pool`, with its interval and ``n_lines``.
+
+        An effect is in SDs of the screen's own response within tissues, and runs as the ``consensus`` does, so the
+        screens compare. ``disagreement`` is the share of their differences that chance does not explain (I²), and
+        ``weight`` the screen's share in the consensus. ``top`` and ``alpha`` are those of `findings`.
+        """
+        return by_screen(Discovery.of(self.grid, top, alpha))
 
     def replicate(self, other: Dataset, findings: pd.DataFrame | None = None) -> Replication:
         """Test the models and the ``findings`` on the other dataset's unseen lines.

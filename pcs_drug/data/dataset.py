@@ -103,11 +103,12 @@ class Dataset:
         response = _without_empty_lines(response.drop(columns=list(self._skipped)), record)
         tissues = tissues_in_tables((response, record), tables, matches)
         self._samples = self._sample_table.describe(response.index.tolist(), self._aliases, tissues, sample_record)
-        self._response = _frozen(response.loc[self._samples.index])
+        self._response = frozen(response.loc[self._samples.index])
         self._measure = measure_of(measure, self._response, record)
         note_scale(self._response, self._measure, record)
         self._given = {name: _on_lines(table, matches[name], self.lines) for name, table in tables.items()}
         self._correct(self.lines)
+        self.groups_duplicates = group_duplicates
         if group_duplicates:
             self._samples = with_duplicates_grouped(self._samples, self._omics, sample_record)
         self._samples, self._batches = settle_batches(self._samples, batches, sample_record)
@@ -126,14 +127,15 @@ class Dataset:
             correction = learn_correction(name, seen, self._kinds.get(name))
             if correction is not None:
                 self._corrections[name] = correction
-                self._omics[name] = _frozen(correction(table, name))
+                self._omics[name] = frozen(correction(table, name))
             if correction is not None or name in self._kinds:
                 self._corrected.append(describe_correction(name, seen, correction, self._kinds.get(name)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._response = _frozen(self._response)  # a pickled array comes back writable
-        self._omics = {name: _frozen(frame) for name, frame in self._omics.items()}
+        self._response = frozen(self._response)  # a pickled array comes back writable
+        self._given = {name: frozen(frame) for name, frame in self._given.items()}
+        self._omics = self._given | {name: frozen(self._omics[name]) for name in self._corrections}
 
     @property
     def lines(self) -> pd.Index:
@@ -144,6 +146,11 @@ class Dataset:
     def omics(self) -> Mapping[str, pd.DataFrame]:
         """The omics tables, each with those of `lines` that it has, in that order, after `corrections`."""
         return MappingProxyType({name: _view(frame) for name, frame in self._omics.items()})
+
+    @property
+    def omics_as_given(self) -> dict[str, tuple[pd.DataFrame, str | None]]:
+        """Each omics table before `corrections`, with the kind that was stated for it, if any."""
+        return {name: (_view(frame), self._kinds.get(name)) for name, frame in self._given.items()}
 
     @property
     def corrections(self) -> Mapping[str, Correction]:
@@ -259,7 +266,7 @@ class Dataset:
             record.note(f"It lacks {count(len(absent), 'cell line')} of the response.", absent)
         found = frame.loc[list(matches.values()), list(drugs.values())].to_numpy()
         aligned = pd.DataFrame(found, list(matches), list(drugs)).reindex(self.lines, columns=list(self.drugs))
-        return _frozen(aligned), measure, tuple(record.decisions)
+        return frozen(aligned), measure, tuple(record.decisions)
 
     def with_split(self, roles: Mapping[str, str] | pd.Series | pd.DataFrame) -> "Dataset":
         """Return the dataset with a ``split`` column, which fixes the test set of every study of it.
@@ -298,7 +305,7 @@ class Dataset:
 
     def shared_lines(self, other: "Dataset") -> dict[str, str]:
         """Return the other dataset's id for each of our cell lines that it has."""
-        directories = [each for data in (self, other) for each in (data._sample_table.directory, data._directory())]
+        directories = [*self.directories, *other.directories]
         aliases = self._directory().aliases
         return match_lines(self.lines.tolist(), other.lines.tolist(), directories, aliases=aliases)[0]
 
@@ -317,6 +324,11 @@ class Dataset:
     def names_and_relatives(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         """Return each line's names, and those of its patient's other lines, whether or not the dataset has them."""
         return self._sample_table.names_and_relatives(self.lines.tolist(), self._aliases)
+
+    @property
+    def directories(self) -> tuple[Directory, Directory]:
+        """All that it knows of cell lines' other names: the whole sample table's, and its own lines'."""
+        return self._sample_table.directory, self._directory()
 
     def _directory(self) -> Directory:
         return Directory(self._sample_table.names(self.lines.tolist(), self._aliases))
@@ -402,10 +414,11 @@ def _on_lines(table: Recorded, matches: dict[str, str], lines: pd.Index) -> pd.D
     if present.empty:
         raise InputError(f"None of the cell lines of {record.topic!r} has a usable response. Leave that table out.")
     rows = frame.index.get_indexer([matches[line] for line in present])
-    return _frozen(pd.DataFrame(frame.to_numpy()[rows], present, frame.columns, copy=False))
+    return frozen(pd.DataFrame(frame.to_numpy()[rows], present, frame.columns, copy=False))
 
 
-def _frozen(frame: pd.DataFrame) -> pd.DataFrame:
+def frozen(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a table whose values cannot be written to."""
     values = np.ascontiguousarray(frame.to_numpy())
     values.flags.writeable = False
     return pd.DataFrame(values, frame.index, frame.columns, copy=False)

@@ -44,13 +44,19 @@ def unusable_drugs(response: pd.DataFrame, record: Provenance) -> dict[str, str]
     return skipped
 
 
+def is_concentration(measure: Measure, response: pd.DataFrame) -> bool:
+    """Tell whether a response holds IC50s or the like as concentrations, and not as their logs."""
+    name = simplify(measure.name)
+    is_named_so = "50" in name and not re.search("ln|log|^p|transformed|score", name)
+    return is_named_so and measure.higher_is_sensitive is not True and not (response.to_numpy() <= 0).any()
+
+
 def note_scale(response: pd.DataFrame, measure: Measure, record: Provenance) -> None:
     """Record values piled up at a drug's maximum, and values that span orders of magnitude."""
     at_cap = (response == response.max()).sum()
     share = at_cap / response.count()
     capped = response.columns[(share >= _CAP_SHARE) & (at_cap >= 3) & (response.nunique() > 2)]
-    name = simplify(measure.name)
-    is_dose = "50" in name and not name.startswith(("ln", "log", "p")) and "transformed" not in name
+    is_dose = is_concentration(measure, response)
     if len(capped):
         overall = at_cap[capped].sum() / response[capped].count().sum()
         record.note(
@@ -110,14 +116,14 @@ def describe_drugs(drugs: Sequence[str], table: pd.DataFrame) -> pd.DataFrame:
     listed = table["synonyms"].dropna().to_dict() if "synonyms" in table else {}
     synonyms = [(word, name) for name, words in listed.items() for word in words.split(", ")]
     rows: dict[str, object] = {}
-    for key in (str, simplify, _parent_compound):
+    for key in (str, simplify, parent_compound):
         for spellings in (names, synonyms):
             known = unambiguous((key(word), name) for word, name in spellings)
             rows = {drug: known[key(drug)] for drug in drugs if key(drug) in known} | rows
     return table.reindex([rows.get(drug) for drug in drugs]).set_axis(list(drugs))
 
 
-def _parent_compound(name: str) -> str:
+def parent_compound(name: str) -> str:
     """Return a drug's simplified name without its id, its salt, or the dose and screen that PRISM appends."""
     return simplify(_SALT.sub("", without_id(name.partition("::")[0])))
 

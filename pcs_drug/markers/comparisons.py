@@ -4,8 +4,10 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from pcs_drug.caution import caution
+from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.design import Design
 from pcs_drug.data.general import FEWEST_DRUGS, GeneralSensitivity
 from pcs_drug.data.measure import Measure
@@ -64,7 +66,9 @@ class Comparisons:
         self.signs = [self._sign(*each) for each in zip(self.responses, self.measures, strict=True)]
 
         self.labels: dict[Comparison, tuple[str, str]] = {}
-        for response, response_label in enumerate(choices):
+        for response, (response_label, choice) in enumerate(choices.items()):
+            if response and isinstance(choice, Dataset | pd.DataFrame | pd.Series):
+                continue  # a second table tests the findings. If it made them too, the luckiest screen would win.
             plain = names.index(AS_MEASURED) if names[response] == "relative" else response
             for label, adjustment in grid.adjustments.items():
                 comparison = Comparison(columns.index(adjustment.columns), response, adjustment.general, plain)

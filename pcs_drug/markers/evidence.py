@@ -27,6 +27,7 @@ class Reason(IntEnum):
     NO_SIGN = 9
     UNTESTABLE = 10
     REMOVED = 11
+    ONE_SCREEN = 12
 
 
 REASONS = {
@@ -42,6 +43,7 @@ REASONS = {
     Reason.NO_SIGN: "Not a finding: it shows no sign of going with the response. A small effect is not ruled out.",
     Reason.UNTESTABLE: "Not tested: it varies in too few of the lines that are compared for this drug.",
     Reason.REMOVED: "Not tested: the first preprocessing choice, which the search reads, removes it.",
+    Reason.ONE_SCREEN: "Not a finding: one screen shows it, and the others do not bear it out.",
 }
 _NOMINAL = 0.05
 
@@ -102,6 +104,8 @@ def feature_evidence(
         at = np.flatnonzero(np.isin(drugs, lead.marked)), lead.column
         general[at] = True
         q[at] = np.minimum(q[at], np.maximum(lead.q_value, p[at]))
+    one_screen = np.zeros(q.shape, dtype=bool) if space.one_screen is None else space.one_screen[drugs] & ~general
+    q[one_screen] = 1
     passes = tested & (q <= alpha)
     full = np.bincount(rows[leads["scope"] == "specific"], minlength=len(drugs))[:, None] >= top
     adds = rates.q_values(levels.name, null.expected(further)) <= alpha
@@ -111,6 +115,7 @@ def feature_evidence(
         Reason.UNTESTABLE: ~tested,
         Reason.GENERAL_ELSEWHERE: general & passes,
         Reason.NO_SIGN: ~passes & (effects.interval_p >= _NOMINAL),
+        Reason.ONE_SCREEN: one_screen,
         Reason.TOO_WEAK: ~passes,
         Reason.GENERAL: typical & ~may_lead,
         Reason.BEYOND_TOP: full & adds,

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.design import Pairs, unit_means
+from pcs_drug.data.pooling import Pool
 from pcs_drug.data.regression import Slopes
 from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.engine.jobs import run_jobs
@@ -15,6 +16,7 @@ from pcs_drug.engine.worker import isolated
 from pcs_drug.grid.grid import MIN_TRAINING_LINES
 from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.levels import Levels
+from pcs_drug.markers.search.one_screen import rests_on_one_screen
 from pcs_drug.markers.search.space import (
     Comparison,
     Features,
@@ -64,9 +66,25 @@ class MarkerView:
         testable &= np.any([each.lengths > 0 for each in features], axis=0)
         weights = carrier_weights(levels, self.levels.is_event & testable)
         trends = Trends.none(len(testable))
-        return SearchSpace(
+        space = SearchSpace(
             tuple(features), tuple(responses), tuple(comparisons.labels), testable, weights, trends, self.levels.kept
         )
+        return space._replace(one_screen=self._one_screen(features[0]))
+
+    def _one_screen(self, features: Features) -> np.ndarray | None:
+        data = self.comparisons.grid.data
+        if not isinstance(data, Pool):
+            return None
+        member = self.comparisons.designs[0].by_unit(self.lines)[1]
+        screens = [
+            (
+                unit_means(member, scores[self.lines]).T,
+                unit_means(member, data.consensus.within_tissues(at)[self.lines]).T,
+            )
+            for at, scores in enumerate(data.consensus.scores)
+        ]
+        with isolated():
+            return rests_on_one_screen(features, screens)
 
     @cached_property
     def searchable(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from .marker_figure import marker as marker
 from .predictability import predictions as predictions
 from .predictability import scores as scores
 from .predictability import specification_curve as specification_curve
+from .screen_figure import by_screen as by_screen
 from .sgsr_figures import sgsr_against as sgsr_against
 from .sgsr_figures import sgsr_gains as sgsr_gains
 from .sgsr_figures import sgsr_nulls as sgsr_nulls

@@ -175,4 +175,8 @@ def _of_general(space: SearchSpace) -> SearchSpace:
         standardised = (response - response.mean(axis=1)[:, None]) / response.std(axis=1)[:, None]
         means.append(np.ma.filled(standardised.mean(axis=0), np.nan)[None])
     kept = None if space.kept is None else space.kept.any(axis=0)[None]
-    return space._replace(responses=tuple(means), comparisons=general_comparisons(space), kept=kept, is_general=True)
+    one_screen = space.one_screen
+    if one_screen is not None:  # for a third of the drugs that several screens have
+        one_screen = 3 * one_screen.sum(axis=0, keepdims=True) > one_screen.any(axis=1).sum()
+    general = space._replace(responses=tuple(means), comparisons=general_comparisons(space), is_general=True)
+    return general._replace(kept=kept, one_screen=one_screen)

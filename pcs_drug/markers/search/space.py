@@ -106,6 +106,8 @@ class SearchSpace(NamedTuple):
     trends: Trends
     #: (drugs, features): those that a step which looked at the drug's response has kept. None if there is no such step.
     kept: np.ndarray | None = None
+    #: (drugs, features): those that only one screen of a pool bears out, and that may not lead. None for one screen.
+    one_screen: np.ndarray | None = None
     #: Whether the response is general sensitivity itself, of which only a typical feature can be a marker.
     is_general: bool = False
 

@@ -52,7 +52,8 @@ class Search:
         self.scorer = Scorer(space, residuals_by_comparison(space, drugs))
         self.first = {scores.comparison: scores for scores in self.scorer.scores()}
         self._shares = self.scorer.shares
-        self.gates = {each: self._gate(each) for each in space.comparisons}
+        borne_out = True if space.one_screen is None else ~space.one_screen[drugs]
+        self.gates = {each: self._gate(each) * borne_out for each in space.comparisons}
         self._plain = {each.design: each.plain for each in reversed(space.comparisons)}
         #: By design, the share of each feature's variance that the leads leave.
         self._left = {design: np.ones_like(self.first[plain].z) for design, plain in self._plain.items()}
@@ -200,6 +201,7 @@ def shuffle_maxima(
 
 def _shuffling_strata(space: SearchSpace, drugs: np.ndarray) -> list[np.ndarray]:
     """Return each design's (drugs, lines) strata, divided further by which of the responses a line has."""
-    missing = np.array([np.isnan(each[drugs]).ravel() for each in space.responses])
+    searched = sorted({each.response for each in space.comparisons})
+    missing = np.array([np.isnan(space.responses[each][drugs]).ravel() for each in searched])
     gaps = np.unique(np.packbits(missing, axis=0), axis=1, return_inverse=True)[1].reshape(len(drugs), -1)
     return [features.strata * (gaps.max() + 1) + gaps for features in space.features]
