@@ -29,8 +29,9 @@ from pcs_drug.markers.compound.lines_to_test import lines_to_test
 from pcs_drug.markers.compound.similar import similar_drugs
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.lookup import evidence, stand_ins
-from pcs_drug.markers.replication import Replication, SecondDataset
+from pcs_drug.markers.replication import Replication, replicate
 from pcs_drug.markers.screens import by_screen
+from pcs_drug.markers.second_dataset import SecondDataset
 from pcs_drug.markers.short_list import LENGTH, ShortList
 from pcs_drug.markers.signature import Signature
 from pcs_drug.markers.subgroups.answer import subgroups
@@ -589,13 +590,14 @@ class Study:
         return by_screen(Discovery.of(self.grid, top, alpha))
 
     def replicate(self, other: Dataset, findings: pd.DataFrame | None = None) -> Replication:
-        """Test the models and the ``findings`` on the other dataset's unseen lines.
+        """Test the models and the ``findings`` on the other dataset's new lines, and apart on the same lines.
 
-        By default these are the `findings` of `discover`, or the `signature` of any other study.
+        By default these are the `findings` of `discover`, or the `signature` of any other study. Each is tested as it
+        is stated: in its direction, on its scale, and with the same things held fixed.
         """
         second = SecondDataset(self.grid, other)
         default = self.signature if self.grid.axes.has_signature else self.findings
-        return second.replicate(default() if findings is None else findings)
+        return replicate(second, default() if findings is None else findings)
 
     # Bookkeeping and output
 

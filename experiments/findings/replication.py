@@ -15,7 +15,8 @@ import pcs_drug as pcs
 from experiments.common.markdown_tables import show
 from experiments.common.rivals import distinct, scan
 from experiments.common.selection import FINDING
-from pcs_drug.markers.replication import SecondDataset
+from pcs_drug.markers.replication import check
+from pcs_drug.markers.second_dataset import SecondDataset
 
 CCLE_NAMES = {
     "Crizotinib": "PF2341066",
@@ -53,7 +54,7 @@ def main() -> None:
     second = SecondDataset(study.grid, gdsc)
     drugs = list(second.drugs)
     sizes = {"genes": len(shared), "drugs": len(drugs), "CCLE lines": len(ccle.lines)}
-    show("Data", pd.DataFrame([sizes | {"other GDSC lines": len(second.response)}]))
+    show("Data", pd.DataFrame([sizes | {"other GDSC lines": len(second.new)}]))
 
     ours = study.findings().query("drug in @drugs")
     X, tissue = ccle.omics["rna"], ccle.samples["tissue"]
@@ -67,7 +68,7 @@ def main() -> None:
         "staDRIP's checked signature": paper.select(drugs=drugs).signature(),
         "random genes": ranked.sample(500, random_state=args.seed),
     }
-    checked = {method: second.check(table[FINDING]).dropna(subset="holds") for method, table in found.items()}
+    checked = {method: check(second, table[FINDING])[0].dropna(subset="holds") for method, table in found.items()}
     summary = (
         pd.concat(checked, names=["method"])
         .groupby("method", sort=False)

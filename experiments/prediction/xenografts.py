@@ -13,7 +13,7 @@ import pandas as pd
 
 import pcs_drug as pcs
 from experiments.common.markdown_tables import show
-from pcs_drug.markers.replication import spearman_within
+from pcs_drug.markers.transfer import correlation_within
 
 #: For each single agent, GDSC2's same drug or else one of the same target. The pairs are model-labelled, from general
 #: knowledge, and were fixed before any was scored. LFA102 and TAS266 have no counterpart.
@@ -38,7 +38,7 @@ def correlations(predictions: pd.DataFrame, observed: pd.DataFrame) -> pd.Series
     pairs = observed.merge(predictions, left_on=["model", "drug"], right_on=["cell_line", "drug"])
     return pd.Series(
         {
-            name: spearman_within(rows["prediction"], rows["best_avg_response"], pd.factorize(rows["tissue"])[0])
+            name: correlation_within(rows["prediction"], rows["best_avg_response"], rows["tissue"], ranks=True)
             for name, rows in pairs.groupby("treatment")
         }
     )

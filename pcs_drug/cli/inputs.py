@@ -210,7 +210,7 @@ class Inputs:
                 screens[name] = self._depmap.dataset(response, samples, omics=omics, **self._dataset_options)
             else:
                 screens[name] = pcs.Dataset(omics, response, samples, **self._dataset_options)
-        return next(iter(screens.values())) if len(screens) == 1 else pcs.pool(screens)
+        return next(iter(screens.values())) if len(screens) == 1 else pcs.pool(screens, drug_info=self.drugs())
 
     def _screens_in_files(self) -> dict[str, "pd.DataFrame"]:
         from pcs_drug.io import read_screens

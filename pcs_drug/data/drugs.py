@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.ids import simplify, unambiguous, without_id
-from pcs_drug.data.measure import Measure
+from pcs_drug.data.measure import Measure, meaning_of
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.responders import is_binary
 from pcs_drug.errors import InputError
@@ -46,9 +46,10 @@ def unusable_drugs(response: pd.DataFrame, record: Provenance) -> dict[str, str]
 
 def is_concentration(measure: Measure, response: pd.DataFrame) -> bool:
     """Tell whether a response holds IC50s or the like as concentrations, and not as their logs."""
-    name = simplify(measure.name)
-    is_named_so = "50" in name and not re.search("ln|log|^p|transformed|score", name)
-    return is_named_so and measure.higher_is_sensitive is not True and not (response.to_numpy() <= 0).any()
+    meaning = meaning_of(measure.name)
+    if meaning is None or meaning.quantity != "concentration" or meaning.log_base or meaning.negated:
+        return False
+    return not (response.to_numpy() <= 0).any()
 
 
 def note_scale(response: pd.DataFrame, measure: Measure, record: Provenance) -> None:

@@ -98,7 +98,7 @@ class Levels:
         """How a step that looks at the response was dealt with."""
         return () if self.sets is not None else self._preprocessed.decisions
 
-    def under(self, preprocessing: str) -> "Levels":
+    def under(self, preprocessing: str | None) -> "Levels":
         """Return the same view as another choice leaves it. The view's own features keep their positions."""
         if preprocessing == self.preprocessing:
             return self

@@ -1,35 +1,33 @@
-"""Do the models and the findings hold in a second dataset, on lines that were not trained on?"""
+"""Do the findings hold in a second dataset? Each is tested as it is stated, on new lines and on the same ones."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
 
-from pcs_drug import metrics
 from pcs_drug.caution import caution
-from pcs_drug.data.dataset import Dataset
+from pcs_drug.data.design import Design
+from pcs_drug.data.drugs import is_concentration
+from pcs_drug.data.general import FEWEST_DRUGS, GeneralSensitivity
 from pcs_drug.data.ids import match_names
-from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import some
-from pcs_drug.data.regression import Projection, Slopes
-from pcs_drug.data.samples import tissue_known
-from pcs_drug.engine.arrays import Arrays
+from pcs_drug.data.regression import Slopes
 from pcs_drug.errors import InputError
-from pcs_drug.grid.grid import Grid
-from pcs_drug.grid.refitting import Refit, Use, refit
-from pcs_drug.markers.comparisons import direction
-from pcs_drug.markers.levels import Levels, levels_of
-from pcs_drug.predictor.fitting import TrainingTables, source_of
-from pcs_drug.preprocessing import Log
+from pcs_drug.grid.responses import read_response
+from pcs_drug.markers.comparisons import gappy_residuals
+from pcs_drug.markers.discovery import Discovery
+from pcs_drug.markers.opened import HOLDS_BELOW
+from pcs_drug.markers.search.space import Comparison
+from pcs_drug.markers.second_dataset import FEWEST_LINES, SecondDataset
+from pcs_drug.markers.transfer import accuracy
+from pcs_drug.markers.view import MarkerView
 
-HOLDS_BELOW = 0.05
-_MIN_LINES = 10
+NEW_LINES = "new lines"
+SAME_LINES = "the same lines, measured again"
 _FINDING = ["drug", "view", "feature"]
-_SCORES = ["n_lines", "pearson", "spearman", "pc_index", "pearson_within_tissues", "spearman_within_tissues", "auroc"]
-_CHECKS = {"direction": str, "n_lines": int, "correlation": float, "p_value": float}
+_RESULT = {"n_lines": int, "correlation": float, "p_value": float, "note": str}
+_LINES_A_FACTOR = 10
 
 
 class Replication(NamedTuple):
@@ -38,211 +36,247 @@ class Replication(NamedTuple):
     Attributes
     ----------
     accuracy
-        For each drug, view, preprocessing and model: how well its predictions order the other dataset's lines, overall
-        and within tissues, with ``auroc`` if its response has two classes.
+        For each drug, view, preprocessing and model: how well its predictions order the other dataset's new lines,
+        overall and within tissues, with ``auroc`` if its response has two classes.
         Positive correlations agree on who is sensitive, whichever way each measure runs.
     findings
-        For each finding: its correlation within the other dataset's tissues, turned to run like our measure, a
-        one-sided p-value, and ``holds``, which is missing where the drug or the feature is.
+        Each finding on new lines, which confirm the marker: its ``direction``, its ``correlation`` there with the same
+        things held fixed and turned to run like our measure, a one-sided ``p_value``, and ``holds``, which is missing
+        where it could not be tested. ``note`` says what could not be done as in the study.
     drugs
         The other dataset's name for each drug that it has.
     left_out
-        Its lines that were left out, because they or their patients were trained on.
+        Its lines that are not new, because they or their patients were trained on.
+    same_lines
+        As ``findings``, for the same lines, measured again. They confirm only the measurement.
     """
 
     accuracy: pd.DataFrame
     findings: pd.DataFrame
     drugs: dict[str, str]
     left_out: list[str]
+    same_lines: pd.DataFrame
+
+    def __repr__(self) -> str:
+        parts = []
+        for title, table in {NEW_LINES: self.findings, SAME_LINES: self.same_lines}.items():
+            tested = table.dropna(subset="holds").drop(columns="lines")
+            parts.append(f"On {title}: {tested['holds'].sum():,} of {len(tested):,} tested findings hold.")
+            if len(tested):
+                parts.append(tested.to_string(index=False, float_format="{:.2g}".format, max_rows=20))
+        return "\n".join(parts)
 
 
-class SecondDataset:
-    """Another dataset's unseen lines, under our names for features and drugs, with its response running like ours."""
+def replicate(second: SecondDataset, findings: pd.DataFrame) -> Replication:
+    """Test the study's models, and each row's ``drug``, ``view`` and ``feature``, in a second dataset."""
+    new, same = check(second, findings)
+    return Replication(accuracy(second), new, second.drugs, second.left_out, same)
 
-    def __init__(self, grid: Grid, other: Dataset) -> None:
-        if not isinstance(other, Dataset):
-            raise InputError(f"replicate takes a pcs_drug.Dataset, not {type(other).__name__}.")
-        self.grid = grid
-        self.drugs = match_names(list(grid.drugs), list(other.drugs))
-        if not self.drugs:
-            raise InputError(f"The datasets have no drug in common: {some(grid.drugs)} against {some(other.drugs)}.")
-        self.left_out = grid.data.relatives_in(other, grid.data.lines[grid.development])
-        lines = other.lines.difference(self.left_out)
-        if len(lines) < _MIN_LINES:
-            raise InputError(f"Only {len(lines)} of the other dataset's {len(other.lines)} lines were not trained on.")
-        self.response = _sign(grid.data, other) * other.response.loc[lines, list(self.drugs.values())]
-        self.response.columns = pd.Index(list(self.drugs))
-        if "tissue" not in other.samples:
-            caution("The other dataset has no tissues, so a finding may hold there only because it marks a tissue.")
-        self.tissue = _tissues(other.samples.loc[lines])
-        self._training, self._binary = TrainingTables(grid), other.binary
-        sources = self._training.intake.sources
-        tables = {
-            ours: sources[ours]
-            .matched(other.omics[theirs].drop(self.left_out, errors="ignore"), other.symbols(theirs))
-            .dropna(axis=1, how="all")
-            for ours, theirs in _pair_tables(grid.data, other).items()
-            if ours in sources
-        }
-        self.tables = {name: frame for name, frame in tables.items() if not frame.empty}
-        self._sample_columns = {
-            name: source.encoded(other.samples.loc[lines])
-            for name, source in sources.items()
-            if source.column in other.samples
-        }
-        shared = {*self.tables, *self._sample_columns}
-        self.views = [view for view, needs in self._training.intake.views.items() if shared.issuperset(needs)]
-        if not self.views:
-            raise InputError(f"The other dataset's tables {list(other.omics)} share features with none of the views.")
 
-    def replicate(self, findings: pd.DataFrame) -> Replication:
-        checked = self.check(findings)
-        return Replication(self._accuracy(), checked, self.drugs, self.left_out)
+def check(second: SecondDataset, findings: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the findings as tested on the other dataset's new lines, and on the same lines."""
+    discovery = Discovery.of(second.grid)
+    statements = _statements(discovery, findings)
+    tables = []
+    warned: dict[str, None] = {}
+    for kind, lines in {NEW_LINES: second.new, SAME_LINES: second.same}.items():
+        trial = _Trial(second, lines)
+        parts = [trial.test(discovery.views[name], part) for name, part in statements.groupby("view", sort=False)]
+        results = pd.concat(parts or [pd.DataFrame(columns=list(_RESULT))]).astype(_RESULT)
+        table = discovery.named(statements)[[*_FINDING, "direction"]].join(results)
+        holds = (table["p_value"] < HOLDS_BELOW).astype("boolean").mask(table["p_value"].isna())
+        table.insert(len(table.columns) - 1, "holds", holds)
+        tables.append(table.assign(lines=kind))
+        warned |= trial.departures
+    for departure in warned:
+        caution(departure)
+    return tables[0], tables[1]
 
-    def check(self, findings: pd.DataFrame) -> pd.DataFrame:
-        """Test each row's ``drug``, ``view`` and ``feature``."""
-        if not (isinstance(findings, pd.DataFrame) and set(_FINDING) <= set(findings)):
-            raise InputError(f"findings must be a table with the columns {_FINDING}, as findings() returns.")
-        table, views = findings[_FINDING].reset_index(drop=True), levels_of(self.grid)
-        for column, known in (("drug", self.grid.drugs), ("view", list(views))):
-            if unknown := set(table[column]) - set(known):
-                raise InputError(f"The findings name {column} {some(unknown)}, but the study has {some(known)}.")
-        rows: dict[int, tuple[str, int, float, float]] = {}
-        for view, part in table.groupby("view", observed=True):
-            rows.update(zip(part.index, self._check_view(views[view], part), strict=True))
-        table = table.join(pd.DataFrame(list(rows.values()), list(rows), list(_CHECKS)).astype(_CHECKS))
-        return table.assign(holds=(table["p_value"] < HOLDS_BELOW).astype("boolean").mask(table["p_value"].isna()))
 
-    def _check_view(self, levels: Levels, findings: pd.DataFrame) -> Iterator[tuple[str, int, float, float]]:
-        grid, lines = self.grid, levels.lines
-        columns = pd.Index(levels.features).get_indexer(findings["feature"])
+def _statements(discovery: Discovery, findings: pd.DataFrame) -> pd.DataFrame:
+    """Return each row as a `MarkerView` takes it, with the ``sign`` of its effect and its ``direction``.
+
+    A row that is no finding stands in the comparison that it names, or else in the first.
+    """
+    grid, comparisons = discovery.grid, discovery.comparisons
+    if not (isinstance(findings, pd.DataFrame) and set(_FINDING) <= set(findings)):
+        raise InputError(f"findings must be a table with the columns {_FINDING}, as findings() returns.")
+    for column, known in (("drug", grid.drugs), ("view", list(discovery.views))):
+        unknown = set(findings[column]) - set(known)
+        if unknown:
+            raise InputError(f"The findings name {column} {some(unknown)}, but the study has {some(known)}.")
+    positions = {labels: position for position, labels in enumerate(comparisons.labels.values())}
+    named = findings.reindex(columns=["adjustment", "response"]).itertuples(index=False, name=None)
+    keys = list(findings[_FINDING].itertuples(index=False, name=None))
+    stated = {key: (positions.get(labels, 0), ()) for key, labels in zip(keys, named, strict=True)}
+    if len(findings) and ("q_value" in findings or not grid.axes.has_signature):
+        for signal in discovery.named(discovery.signals).itertuples():
+            stated[signal.drug, signal.view, signal.feature] = signal.comparison, signal.given
+    table = pd.DataFrame([(*key, *stated[key]) for key in keys], columns=[*_FINDING, "comparison", "given"])
+    table = table.assign(drug=pd.Index(grid.arrays.drugs).get_indexer(table["drug"]), column=0, sign=0.0)
+    for name, part in table.groupby("view"):
+        view = discovery.views[name]
+        columns = pd.Index(view.levels.features).get_indexer(part["feature"])
         if (columns < 0).any():
-            raise InputError(f"View {levels.name!r} has no feature {some(findings['feature'][columns < 0])}.")
-        y = grid.arrays.response[np.ix_(lines, pd.Index(grid.arrays.drugs).get_indexer(findings["drug"]))]
-        effects = _within(levels.values[np.ix_(lines, columns)], y, _tissues(grid.data.samples)[lines])[0].slope
-        x = levels.of_features(np.hstack([self._levels(name) for name in grid.view(levels.view).tables]))[:, columns]
-        theirs, counts = _within(x, self.response.reindex(columns=findings["drug"]).to_numpy(), self.tissue)
-        # A feature that does not vary there has been tested, and does not hold.
-        t, correlations = np.nan_to_num(theirs.slope / theirs.error), np.nan_to_num(theirs.correlation)
-        p_values = stdtr(np.maximum(theirs.freedom - 1, 1), -np.sign(np.nan_to_num(effects)) * t)
-        correlations[counts < _MIN_LINES] = p_values[counts < _MIN_LINES] = np.nan
-        directions = [direction(effect, grid.data.measure) for effect in effects]
-        return zip(directions, counts, correlations, p_values, strict=True)
+            raise InputError(f"View {name!r} has no feature {some(part['feature'][columns < 0])}.")
+        table.loc[part.index, "column"] = columns
+        table.loc[part.index, "sign"] = np.sign(np.nan_to_num(view.slopes(part.assign(column=columns)).slope))
+    return table.assign(direction=list(map(comparisons.direction, table["sign"], table["comparison"])))
 
-    def _levels(self, name: str) -> np.ndarray:
-        """Lay the other dataset's table out like ours, with NaN for what it lacks, and log it if it holds counts."""
-        part = self.grid.arrays.tables[name]
-        frame = (self.tables | self._sample_columns).get(source_of(part), pd.DataFrame())
-        X = frame.reindex(self.response.index, columns=part.features).to_numpy(float)
-        return Log("counts").learn(X).apply(X)
 
-    def _accuracy(self) -> pd.DataFrame:
-        """Refit on the shared features. The datasets' units differ, so only the order of predictions is scored."""
-        training = self._training
-        grid = self.grid.narrowed(list(self.drugs), view=self.views)
-        absent = {name: ~training.values[name].columns.isin(frame.columns) for name, frame in self.tables.items()}
-        features = training.features(absent)
-        aligned = {name: self._on_our_scale(name) for name in {*self.tables, *self._sample_columns}}
-        parts = {name: source_of(training.parts[name]) for view in self.views for name in grid.view(view).tables}
-        values = {name: aligned[source][features[name]].to_numpy() for name, source in parts.items()}
-        measured = {view: self._measured(view) for view in self.views}
-        rows = []
-        for each, predicted in refit(grid, features=features, use=_Predicting(values, measured)):
-            labels, has = each.labels, measured[each.labels.view]
-            if each.error:
-                caution(f"Model {each.model!r} failed on view {labels.view!r}, and is left out. {each.error}")
+class _Trial:
+    """Some lines of the other dataset, on which the study's comparisons are made again.
+
+    Each method also returns, in a sentence, what it could not do as the study did. `departures` collects those.
+    """
+
+    def __init__(self, second: SecondDataset, lines: np.ndarray) -> None:
+        self.second = second
+        self.lines = lines
+        self.departures: dict[str, None] = {}
+        self._design = cache(self._design_with)
+        self._response = cache(self._response_like)
+        self._panel = cache(self._panel_under)
+
+    def test(self, view: MarkerView, statements: pd.DataFrame) -> pd.DataFrame:
+        """Return the `_RESULT` columns for some statements of one view."""
+        second = self.second
+        table = pd.DataFrame({"n_lines": 0, "correlation": np.nan, "p_value": np.nan, "note": ""}, statements.index)
+        if len(self.lines) < FEWEST_LINES:
+            return table.assign(note=f"The other dataset has only {len(self.lines)} such lines.")
+        names = [second.drugs.get(drug) for drug in second.grid.arrays.drugs]
+        their_drugs = pd.Index(second.data.drugs).get_indexer(pd.Index(names))
+        has_drug = their_drugs[statements["drug"]] >= 0
+        table.loc[~has_drug, "note"] = "The other dataset lacks the drug."
+        levels, preprocessing_note = self._levels(view)
+        for comparison, part in view.by_comparison(statements[has_drug]):
+            slopes, n_lines, notes = self._slopes(view, comparison, part, levels, their_drugs[part["drug"]])
+            self.departures |= dict.fromkeys(filter(None, [preprocessing_note, *notes]))
+            # A feature that does not vary there has been tested, and does not hold.
+            tested = (n_lines >= FEWEST_LINES) & (part["sign"] != 0)
+            p_values = np.nan_to_num(slopes.p_value(part["sign"].to_numpy()), nan=0.5)
+            table.loc[part.index, "n_lines"] = n_lines
+            table.loc[part.index, "correlation"] = np.where(tested, np.nan_to_num(slopes.correlation), np.nan)
+            table.loc[part.index, "p_value"] = np.where(tested, p_values, np.nan)
+            shared_note = " ".join(filter(None, [preprocessing_note, *notes]))
+            table.loc[part.index, "note"] = [
+                f"{_lacking(view, levels, each, n)} {shared_note}".strip()
+                for each, n in zip(part.itertuples(), n_lines, strict=True)
+            ]
+        return table
+
+    def _slopes(
+        self, view: MarkerView, comparison: Comparison, part: pd.DataFrame, levels: np.ndarray, drugs: np.ndarray
+    ) -> tuple[Slopes, np.ndarray, list[str]]:
+        """Measure statements that share a comparison. ``drugs`` are their positions in the other dataset."""
+        adjustment, response = view.comparisons.labels[comparison]
+        columns = self.second.grid.adjustments[adjustment].columns
+        design, design_note = self._design(columns)
+        responses, response_note = self._response(response)
+        patterns, patterns_note = self._panel(columns, comparison.n_factors)
+        known = design.known[self.lines]
+        lines = self.lines[known]
+        x = levels[np.ix_(known, part["column"])]
+        y = responses[np.ix_(lines, drugs)]
+        if not len(lines):
+            return Slopes(*np.full((len(Slopes._fields), len(part)), np.nan)), np.zeros(len(part), dtype=int), []
+        leads = np.zeros((len(lines), len(part), max(map(len, part["given"]))))
+        for at, given in enumerate(part["given"]):
+            leads[:, at, : len(given)] = design.residuals(levels[np.ix_(known, np.array(given, dtype=int))], lines)
+        slopes = design.slopes(lines, x, y, np.concatenate([patterns[:, drugs], leads], axis=2))
+        return slopes, np.isfinite(x + y).sum(axis=0), [design_note, response_note, patterns_note]
+
+    def _levels(self, view: MarkerView) -> tuple[np.ndarray, str]:
+        """Return the (lines, features) levels that the study's fitted steps make, or else the plain ones."""
+        levels = view.levels
+        rows = self.second.rows(levels.view, self.lines)
+        ids = self.second.ids(self.lines)
+        raw = np.hstack(list(rows.values()))
+        note = ""
+        try:
+            values = levels.of_new_lines(rows, ids)
+            if np.isnan(values).all() and not np.isnan(raw).all():
+                raise InputError(f"Preprocessing {levels.preprocessing!r} gives the other dataset's lines no value.")
+        except InputError as problem:
+            note = f"{problem} The features are tested without it."
+            without = levels.under(None).of_new_lines(rows, ids)
+            values = np.full((len(ids), len(levels.features)), np.nan)
+            values[:, : without.shape[1]] = without
+        if levels.sets is None:  # a step may have filled in what the other dataset never measured
+            values[:, : raw.shape[1]][:, np.isnan(raw).all(axis=0)] = np.nan
+        values[np.any([np.isnan(part).all(axis=1) & ~np.isnan(part).all() for part in rows.values()], axis=0)] = np.nan
+        return values, note
+
+    def _design_with(self, columns: tuple[str, ...]) -> tuple[Design, str]:
+        """Hold fixed those of the study's sample columns that the other dataset has, and its own batches."""
+        samples = self.second.data.samples
+        if "tissue" not in self.second.grid.data.samples:  # the study would have held it fixed if it could
+            columns = ("tissue", *columns)
+        theirs = match_names(columns, samples.columns)
+        training = np.isin(np.arange(len(samples)), self.lines)
+        held: tuple[str, ...] = ()
+        design = Design.of(held, samples, training)
+        for name in dict.fromkeys([*theirs.values(), *self.second.data.batches]):
+            try:
+                design = Design.of((*held, name), samples, training)
+            except InputError:  # it has too few values, or names every line apart
                 continue
-            directions = {
-                grid.response(labels.response).measure.higher_is_sensitive,
-                grid.data.measure.higher_is_sensitive,
-            }
-            for drug, column in zip(each.drugs, -predicted if directions == {True, False} else predicted, strict=True):
-                if drug in grid.drugs and grid.includes(drug, labels.view, each.model, labels.response):
-                    scores = self._order_scores(self.response[drug].to_numpy()[has], column, self.tissue[has])
-                    rows.append((drug, labels.view, labels.preprocessing, each.model, labels.response, *scores))
-        table = pd.DataFrame(rows, columns=["drug", "view", "preprocessing", "model", "response", *_SCORES])
-        return table.drop(columns=["response"] * (not grid.axes.response.varies) + ["auroc"] * (not self._binary))
+            held = (*held, name)
+        lacking = [name for name in columns if theirs.get(name) not in held]
+        if not lacking:
+            return design, ""
+        what = "tissues" if lacking == ["tissue"] else f"usable column {some(lacking)}"
+        return design, f"The other dataset has no {what}, so that is not held fixed, and a finding may hold through it."
 
-    def _measured(self, view: str) -> np.ndarray:
-        lines, tables = self.response.index, set(self._training.intake.views[view]) & set(self.tables)
-        return np.all([np.ones(len(lines), bool), *(lines.isin(self.tables[name].index) for name in tables)], axis=0)
+    def _response_like(self, label: str) -> tuple[np.ndarray, str]:
+        """Return the other dataset's (lines, drugs) responses on the scale of one of ours, and running like it."""
+        second = self.second
+        grid, other = second.grid, second.data
+        choice = grid.axes.response.choices[label]
+        measured = other.response.to_numpy()
+        same_measure = other.measure == grid.data.measure
+        note = ""
+        if isinstance(choice, str) or (callable(choice) and same_measure):
+            try:
+                sealed = np.where(np.isin(np.arange(len(measured)), self.lines)[:, None], measured, np.nan)
+                return second.sign * read_response(label, choice, other, sealed, self.lines).values(self.lines), ""
+            except InputError:
+                note = f"The response {label!r} cannot be made from the other dataset's, which is used as measured."
+        elif callable(choice):
+            note = f"The response {label!r} is made for another measure, so the other dataset's is used as it is."
+        if not same_measure and is_concentration(other.measure, other.response):
+            measured = np.log(measured)
+        directions = grid.response(label).measure.higher_is_sensitive, grid.data.measure.higher_is_sensitive
+        if directions[0] is None and directions[1] is not None:
+            return measured * np.nan, f"The response {label!r} has no direction, so the other dataset cannot test it."
+        return measured * second.sign * (-1 if set(directions) == {True, False} else 1), note
 
-    def _on_our_scale(self, name: str) -> pd.DataFrame:
-        """Platforms measure in different units, so an omics table is aligned as the predictor aligns a cohort."""
-        source = self._training.intake.sources[name]
-        if name in self._sample_columns:
-            return self._sample_columns[name]
-        frame = self.tables[name].reindex(columns=list(source.features))
-        return source.profile.aligned(frame).reindex(self.response.index)
-
-    def _order_scores(self, y: np.ndarray, predicted: np.ndarray, tissue: np.ndarray) -> tuple[object, ...]:
-        seen = np.isfinite(y)
-        if seen.sum() < _MIN_LINES:
-            return int(seen.sum()), *[np.nan] * (len(_SCORES) - 1)
-        y, predicted, tissue = y[seen], predicted[seen], tissue[seen]
-        scores = (metric(y, predicted) for metric in (metrics.pearson, metrics.spearman, metrics.pc_index))
-        within = _pearson_within(predicted, y, tissue), spearman_within(predicted, y, tissue)
-        return len(y), *scores, *within, metrics.auroc((y == y.max()) * 1.0, predicted) if self._binary else np.nan
-
-
-@dataclass(frozen=True, eq=False)
-class _Predicting(Use):
-    """Replaces each pipeline by its (drugs, lines) predictions for the other dataset."""
-
-    values: Mapping[str, np.ndarray]  #: by part of a view
-    measured: Mapping[str, np.ndarray]  #: by view, marks the lines that have its tables
-
-    def __call__(self, arrays: Arrays, refits: Iterator[Refit]) -> list[tuple[Refit, np.ndarray]]:
-        return [(each._replace(pipeline=None), self._predict(each)) for each in refits]
-
-    def _predict(self, each: Refit) -> np.ndarray:
-        if each.pipeline is None or not (lines := self.measured[each.labels.view]).any():
-            return np.empty((len(each.drugs), 0))
-        return each.pipeline.predict({name: self.values[name][lines] for name in each.pipeline.preprocessor.features}).T
-
-
-def spearman_within(x: np.ndarray, y: np.ndarray, tissue: np.ndarray) -> float:
-    """Correlate two complete vectors' quantiles within tissues. Each tissue counts by its number of lines."""
-    quantiles = pd.DataFrame({"x": x, "y": y}).groupby(tissue).rank(pct=True)
-    return _pearson_within(quantiles["x"].to_numpy(), quantiles["y"].to_numpy(), tissue)
+    def _panel_under(self, columns: tuple[str, ...], n_factors: int) -> tuple[np.ndarray, str]:
+        """Return the (known lines, drugs, factors) patterns that the other dataset's own drugs share."""
+        other = self.second.data
+        design = self._design(columns)[0]
+        lines = self.lines[design.known[self.lines]]
+        room = min(len(other.drugs) // FEWEST_DRUGS, len(lines) // _LINES_A_FACTOR)
+        note = ""
+        if n_factors > room:
+            note = (
+                f"The other dataset has too few drugs or lines to hold {n_factors} shared patterns fixed, such as "
+                f"general sensitivity, and holds {room}."
+            )
+        if not min(n_factors, room):
+            return np.empty((len(lines), len(other.drugs), 0)), note
+        response = np.log(other.response) if is_concentration(other.measure, other.response) else other.response
+        residuals = gappy_residuals(design, response.to_numpy()[lines], lines)
+        return GeneralSensitivity.learn(residuals, min(n_factors, room)).of_others(residuals), note
 
 
-def _pearson_within(x: np.ndarray, y: np.ndarray, tissue: np.ndarray) -> float:
-    return float(np.nan_to_num(_within(x[:, None], y[:, None], tissue)[0].correlation[0]))
-
-
-def _within(x: np.ndarray, y: np.ndarray, tissue: np.ndarray) -> tuple[Slopes, np.ndarray]:
-    """Regress each column of ``y`` on that of ``x`` within tissues, and count the lines that have all three."""
-    present = (np.isfinite(x + y) & (tissue >= 0)[:, None]).T
-    projection = Projection.of(present.astype(float), tissue, np.empty((len(tissue), 0)))
-    return Slopes.paired(np.where(present, x.T, 0), np.where(present, y.T, 0), projection), present.sum(axis=1)
-
-
-def _tissues(samples: pd.DataFrame) -> np.ndarray:
-    """Number the tissues. Lines of unknown tissue, which need have nothing in common, get -1."""
-    if "tissue" not in samples:
-        return np.zeros(len(samples), dtype=int)
-    return np.where(tissue_known(samples), pd.factorize(samples["tissue"])[0], -1)
-
-
-def _pair_tables(ours: Dataset, theirs: Dataset) -> dict[str, str]:
-    if len(ours.omics) == len(theirs.omics) == 1:
-        return dict(zip(ours.omics, theirs.omics, strict=True))
-    pairs = match_names(list(ours.omics), list(theirs.omics))
-    if not pairs:
-        raise InputError(
-            f"Give tables of the same kind the same name: {list(ours.omics)} against {list(theirs.omics)}."
-        )
-    return pairs
-
-
-def _sign(ours: Dataset, theirs: Dataset) -> int:
-    directions = ours.measure.higher_is_sensitive, theirs.measure.higher_is_sensitive
-    if None in directions and ours.measure != theirs.measure:
-        raise InputError(
-            f"Cannot tell whether the responses run the same way: {ours.measure} against {theirs.measure}. "
-            "State both, as in Dataset(..., measure='ActArea') and Dataset(..., measure='ln IC50')."
-        )
-    if None in directions and ours.measure == Measure():
-        caution("Neither dataset states its measure, so both responses are taken to run the same way.")
-    return 1 if directions[0] == directions[1] else -1
+def _lacking(view: MarkerView, levels: np.ndarray, statement: Any, n_lines: int) -> str:
+    """Say what keeps one statement from being tested, or from being tested with the earlier findings held fixed."""
+    if not statement.sign:
+        return "It has no direction in the study."
+    if np.isnan(levels[:, statement.column]).all():
+        return "The other dataset lacks the feature."
+    if n_lines < FEWEST_LINES:
+        return "Too few lines have both the drug and the feature."
+    absent = [view.levels.features[lead] for lead in statement.given if np.isnan(levels[:, lead]).all()]
+    return f"The other dataset lacks {some(absent)}, which the finding holds fixed." if absent else ""

@@ -30,7 +30,8 @@ def test_findings_are_tested_within_tissues_on_unseen_patients(study):
     assert result.findings["direction"].tolist() == MARKERS["direction"].tolist()
     for row in result.findings.itertuples():
         pairs = pd.concat([PROTEINS[row.feature], WHOLE.response[row.drug]], axis=1)[~seen].dropna()
-        within = pairs - pairs.groupby(WHOLE.samples["tissue"]).transform("mean")
+        patients = pairs.groupby(group).mean()
+        within = patients - patients.groupby(WHOLE.samples["tissue"].groupby(group).first()).transform("mean")
         assert (row.n_lines, row.correlation) == (len(pairs), pytest.approx(within.corr().iloc[0, 1]))
 
 
@@ -120,7 +121,7 @@ def test_unstated_measures_and_tissues_are_pointed_out():
         (PROTEINS, MARKERS, "takes a pcs_drug.Dataset"),
         (second(response=WHOLE.response.add_prefix("other")), MARKERS, "no drug in common"),
         (second(PROTEINS.add_prefix("other")), MARKERS, "share features with none"),
-        (second(PROTEINS[:15]), MARKERS, "were not trained on"),
+        (second(PROTEINS[:12]), MARKERS, "were not trained on"),
         (second(measure="score"), MARKERS, "run the same way"),
         (second(), MARKERS.drop(columns="view"), "must be a table with the columns"),
         (second(), MARKERS.assign(drug="aspirin"), "name drug 'aspirin'"),
@@ -130,3 +131,99 @@ def test_unstated_measures_and_tissues_are_pointed_out():
 def test_bad_input(study, other, findings, message):
     with pytest.raises(InputError, match=message):
         study.replicate(other, findings)
+
+
+def confounded(seed, effect=-1.0, names="L", **columns):
+    """A run raises both G0 and the response, which G0 itself changes by ``effect``."""
+    rng = np.random.default_rng(seed)
+    lines = [f"{names}{at:03}" for at in range(150)]
+    run = rng.integers(2, size=150)
+    rna = pd.DataFrame(rng.normal(size=(150, 12)), lines).add_prefix("G")
+    y = effect * rna["G0"] + 6 * run + rng.normal(size=150)
+    rna["G0"] += 4 * run
+    samples = pd.DataFrame({"tissue": rng.choice(["lung", "skin"], 150), "run": run}, lines)
+    return pcs.Dataset({"rna": rna}, y.rename("drug"), samples.rename(columns=columns), measure="ln IC50")
+
+
+@pytest.mark.parametrize(("effect", "holds"), [(-1, True), (0, False), (1, False)])
+def test_the_findings_own_direction_is_tested_with_the_same_things_held_fixed(effect, holds):
+    result = pcs.discover(confounded(0), adjust="run").replicate(confounded(1, effect, "M"))
+    assert result.findings[["feature", "direction", "holds", "note"]].to_numpy().tolist() == [
+        ["G0", "sensitive", holds, ""]
+    ]
+
+
+def test_a_column_that_the_other_dataset_lacks_is_named():
+    study = pcs.discover(confounded(0), adjust="run")
+    with pytest.warns(UserWarning, match="no usable column 'run'"):
+        row = study.replicate(confounded(1, 0, "M", run="month")).findings.iloc[0]
+    assert (row.direction, row.holds, "'run'" in row.note) == ("sensitive", False, True)
+
+
+def test_the_other_datasets_own_batch_is_held_fixed():
+    study = pcs.discover(confounded(0, run="batch"))
+    with pytest.warns(UserWarning, match="no usable column 'batch'"):
+        assert study.replicate(confounded(1, -1, "M", run="plate")).findings["holds"].tolist() == [True]
+
+
+def test_the_same_lines_are_reported_apart_from_new_ones(study):
+    ours = WHOLE.lines.isin(study.data.lines)
+    response = WHOLE.response.mul(np.where(ours, 1, -1), axis=0)
+    result = study.replicate(second(PROTEINS[~WHOLE.lines.isin(study.data.lines[study.grid.test])], response), MARKERS)
+    assert result.same_lines["holds"].all()
+    assert not result.findings["holds"].any()
+    assert result.same_lines["n_lines"].max() <= study.grid.development.sum()
+    assert "On the same lines, measured again: 4 of 4" in repr(result)
+
+
+def test_with_no_new_lines_the_same_ones_are_still_tested():
+    data = confounded(0, run="batch")
+    result = pcs.discover(data).replicate(data)
+    assert (result.findings["holds"].tolist(), result.same_lines["holds"].tolist()) == ([pd.NA], [True])
+    assert result.accuracy.empty
+
+
+def test_our_lines_under_other_names_are_not_new():
+    study = pcs.discover(confounded(0, run="batch"))
+    result = study.replicate(confounded(0, names="M", run="batch"))
+    assert (len(result.left_out), result.same_lines["n_lines"][0], result.findings["n_lines"][0]) == (150, 150, 0)
+
+
+def test_the_findings_own_scale_and_preprocessing_are_used():
+    def screen(seed, names):
+        rng = np.random.default_rng(seed)
+        lines = [f"{names}{at:03}" for at in range(200)]
+        rna = pd.DataFrame(rng.normal(size=(200, 6)), lines).add_prefix("G")
+        product = rna["G0"] * rna["G1"]
+        ic50 = np.exp(rng.normal(0, 0.4, 200) - product.clip(-1, 1))
+        ic50[product.nlargest(6).index] = 1000  # a few of the sensitive kind are at the top dose
+        return pcs.Dataset({"rna": rna}, ic50.rename("drug"), pd.DataFrame({"tissue": "lung"}, lines), measure="IC50")
+
+    step = {"levels": lambda X: X.assign(both=(X["G0"] * X["G1"]).clip(-1, 1))}
+    study = pcs.discover(screen(0, "L"), preprocessing=step, responses={"as measured": "ranks"})
+    row = study.replicate(screen(1, "M")).findings.iloc[0]
+    assert (row.feature, row.direction, row.holds, row.note) == ("both", "sensitive", True, "")
+
+
+def test_a_step_that_knows_only_our_lines_is_done_without():
+    data = confounded(0, run="batch")
+    batch = data.samples["batch"]
+    step = {"levels": lambda X: X - X.groupby(batch.loc[X.index]).transform("mean")}
+    with pytest.warns(UserWarning, match="tested without it"), pytest.warns(UserWarning, match="left out"):
+        result = pcs.discover(data, preprocessing=step).replicate(confounded(1, -1, "M", run="batch"))
+    assert result.findings["holds"].tolist() == [True]
+
+
+def test_general_sensitivity_is_held_fixed_as_the_other_screen_has_it():
+    def screen(seed, names, effect):
+        rng = np.random.default_rng(seed)
+        lines = [f"{names}{at:03}" for at in range(200)]
+        rna = pd.DataFrame(rng.normal(size=(200, 6)), lines).add_prefix("G")
+        general = 2 * rng.normal(size=200) + (effect == 0) * rna["G0"].to_numpy()
+        response = pd.DataFrame(general[:, None] + rng.normal(0, 0.3, (200, 6)), lines).add_prefix("D")
+        response["D0"] += effect * rna["G0"]
+        return pcs.Dataset({"rna": rna}, response, pd.DataFrame({"tissue": "lung"}, lines), measure="ActArea")
+
+    study = pcs.discover(screen(0, "L", 0.7)).select(drugs="D0")
+    assert "general sensitivity" in study.findings()["adjustment"][0]
+    assert [study.replicate(screen(1, "M", effect)).findings["holds"][0] for effect in (0.7, 0)] == [True, False]
