@@ -19,7 +19,7 @@ from pcs_drug.engine.task import Result
 from pcs_drug.engine.training import TrainingSet
 from pcs_drug.engine.weights import feature_weights
 from pcs_drug.errors import InputError
-from pcs_drug.models.regressor import Regressor
+from pcs_drug.models.regressor import Matrix, Regressor
 
 
 class Trained(NamedTuple):
@@ -91,13 +91,13 @@ def fit(training: TrainingSet, model: Model, drugs: tuple[int, ...]) -> list[Res
     return [Result(prediction, *weight, summary) for prediction, weight in zip(predictions, weights, strict=True)]
 
 
-def _prepared_target(training: TrainingSet, shared: FeatureMatrix) -> np.ndarray:
+def _prepared_target(training: TrainingSet, shared: FeatureMatrix) -> Matrix:
     """Whichever task asks first, a user's step draws the same from the global generator, and so does the task."""
     state = np.random.get_state()  # noqa: NPY002
     np.random.seed(seed_from(training.context.seed, "target"))  # noqa: NPY002
     target = shared.preprocessor.apply(training.target(), training.arrays.lines[training.context.target])
     np.random.set_state(state)  # noqa: NPY002
-    return target
+    return Matrix(target)
 
 
 def _fit_weighted(training: TrainingSet, model: Model, features: FeatureMatrix, rows: Rows, predicts: bool) -> Any:

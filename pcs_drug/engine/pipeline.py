@@ -79,17 +79,21 @@ class FittedPipeline:
         """Return (lines, drugs) predictions. For a binary outcome they are probabilities."""
         return self.predict_prepared(self.preprocessor.apply(tables, lines), lines)
 
-    def predict_prepared(self, X: np.ndarray, lines: np.ndarray | None = None) -> np.ndarray:
-        """Predict from what `preprocessor` has given."""
-        predicted = self.raw(_through(self.steps, X, lines), lines)
+    def predict_prepared(self, X: np.ndarray | Matrix, lines: np.ndarray | None = None) -> np.ndarray:
+        """Predict from what `preprocessor` has given. Through a `Matrix`, built-in models share their work on it."""
+        if self.steps or not isinstance(X, Matrix):
+            X = _through(self.steps, X.values if isinstance(X, Matrix) else X, lines)
+        predicted = self.raw(X, lines)
         if self.calibration is None:
             return self.outcome.bounded(predicted)
         slope, intercept = self.calibration
         return expit(slope * predicted + intercept)
 
-    def raw(self, X: np.ndarray, lines: np.ndarray | None = None) -> np.ndarray:
+    def raw(self, X: np.ndarray | Matrix, lines: np.ndarray | None = None) -> np.ndarray:
         """Return the estimator's own (lines, drugs) output, given what all the steps have made of the features."""
-        given = Matrix(X) if self.built_in else X.copy() if self.names is None else as_frame(X, self.names, lines)
+        matrix = X if isinstance(X, Matrix) else Matrix(X)
+        X = matrix.values
+        given = matrix if self.built_in else X.copy() if self.names is None else as_frame(X, self.names, lines)
         output = np.array(getattr(self.estimator, self.method)(given), dtype=float)
         if not np.isfinite(output).all():
             raise InputError("The model predicted missing or infinite values.")

@@ -13,13 +13,15 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from pcs_drug.errors import InputError
-from pcs_drug.metrics.shapes import Score, as_score, centred, paired, ratio
+from pcs_drug.metrics.shapes import Score, as_score, centred, first_tied, paired, ratio
 
 PairScore = Callable[[np.ndarray], np.ndarray]
 
 # A is visited a band of rows at a time, for as many predictions as fit in the processor's cache.
 _BAND_ROWS = 32
 _BATCH_PAIRS = 2**17
+#: With more lines, sorting is quicker than visiting every pair.
+_MOST_PAIRED = 250
 _NOT_ABOVE_DIAGONAL = np.tri(_BAND_ROWS, dtype=bool)
 
 
@@ -202,12 +204,35 @@ def _signs(p: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
 
 def _concordance(z: np.ndarray, stack: np.ndarray, pair_score: PairScore) -> np.ndarray:
     """The sum over pairs of A_ij sign(p_i - p_j), for each row p of ``stack``."""
+    if len(z) > _MOST_PAIRED and pair_score in (dream_pair_score, stadrip_pair_score) and np.isfinite(z).all():
+        return _concordance_by_sorting(z, stack, pair_score)
     total = np.zeros(len(stack))
     for rows, columns, band in _bands(z, pair_score):
         size = max(1, _BATCH_PAIRS // band.size)
         for start in range(0, len(stack), size):
             signs = _signs(stack[start : start + size], rows, columns).astype(np.float64)
             total[start : start + size] += np.vecdot(signs.reshape(len(signs), -1), band.ravel())
+    return total
+
+
+def _concordance_by_sorting(z: np.ndarray, stack: np.ndarray, pair_score: PairScore) -> np.ndarray:
+    """The same sum without visiting the pairs, to about ten digits.
+
+    Our pair scores are so smooth that A = V C V', where V holds a few Chebyshev polynomials of z. Each line's sum over
+    the lines predicted lower is then a running sum of V's rows, in the order of the predictions.
+    """
+    middle = (z.max() + z.min()) / 2
+    radius = np.ptp(z) / 2
+    degree = 12 + int(np.ceil(4 * radius))
+    nodes = chebpts1(degree + 1)
+    inverse = np.linalg.inv(chebvander(nodes, degree))
+    polynomials = chebvander((z - middle) / radius, degree)
+    as_higher = polynomials @ (inverse @ (pair_score(radius * (nodes[:, None] - nodes)) - 0.5) @ inverse.T)
+    total = np.empty(len(stack))
+    for k, predicted in enumerate(stack):
+        order = np.argsort(predicted)
+        earlier = polynomials[order].cumsum(axis=0) - polynomials[order]
+        total[k] = np.vdot(as_higher[order], earlier[first_tied(predicted[order])])
     return total
 
 

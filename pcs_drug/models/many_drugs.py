@@ -68,7 +68,7 @@ class ManyDrugRegressor(JointRegressor):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Return a row of predictions for each row of ``X``, or a vector if the response was one."""
-        prediction = self._predict_drugs(self._validate_predict(X))
+        prediction = self._predict_drugs(X if isinstance(X, Matrix) else Matrix(self._validate_predict(X)))
         prediction[:, self.binary_] = prediction[:, self.binary_].clip(0, 1)
         return prediction.reshape(len(prediction), *self._response_shape)
 
@@ -82,7 +82,7 @@ class ManyDrugRegressor(JointRegressor):
         """Return the form of `_predict_drugs`."""
         raise NotImplementedError
 
-    def _predict_drugs(self, X: np.ndarray) -> np.ndarray:
+    def _predict_drugs(self, matrix: Matrix) -> np.ndarray:
         raise NotImplementedError
 
     def _responses(

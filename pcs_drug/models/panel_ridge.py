@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pcs_drug.models.many_drugs import ManyDrugRegressor
+from pcs_drug.models.regressor import Matrix
 from pcs_drug.models.rows import penalty_grid
 from pcs_drug.solvers.form_builders import chain, gaussian_expansion, plus
 from pcs_drug.solvers.forms import Form
@@ -81,6 +82,10 @@ class PanelRidge(ManyDrugRegressor):
         factor = self._scaling.inverse_sd / np.sqrt(self._width)
         return chain(gaussian_expansion(rows[self._rows], factor, self.dual_coef_), plus(self.intercept_))
 
-    def _predict_drugs(self, X: np.ndarray) -> np.ndarray:
-        kernel = gaussian_kernel(self._scaling(X).astype(self._train.dtype), self._train, self._width)
+    def _predict_drugs(self, matrix: Matrix) -> np.ndarray:
+        def against_training() -> tuple[np.ndarray, np.ndarray]:
+            new = self._scaling(matrix.values).astype(self._train.dtype)
+            return gaussian_kernel(new, self._train, self._width), self._train  # held, so that its id stays its own
+
+        kernel, _ = matrix.recent("ridge", id(self._train), against_training)
         return kernel @ self.dual_coef_.astype(kernel.dtype) + self.intercept_

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, vstack
 
 from pcs_drug.errors import InputError
 from pcs_drug.models.many_drugs import ManyDrugRegressor, Responses
+from pcs_drug.models.regressor import Matrix
 from pcs_drug.models.rows import label_codes
 from pcs_drug.solvers.form_builders import chain, linear
 from pcs_drug.solvers.forms import Form, Sum
@@ -111,7 +112,8 @@ class Stepwise(ManyDrugRegressor):
         by_tissue = chain(linear(self.tissue_coef_), linear(self.tissue_effects_))
         return Sum((linear(self.coef_.T.toarray(), self.intercept_), by_tissue))
 
-    def _predict_drugs(self, X: np.ndarray) -> np.ndarray:
+    def _predict_drugs(self, matrix: Matrix) -> np.ndarray:
+        X = matrix.values
         return _linear(self.coef_, X).T + X @ self.tissue_coef_ @ self.tissue_effects_ + self.intercept_
 
 

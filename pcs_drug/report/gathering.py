@@ -33,6 +33,8 @@ FEW_DRUGS = 5
 _DRUG_INFO = ["target", "pathway", "synonyms"]
 #: The intervals of the WPC-index take about five seconds for so many held-out responses.
 _MOST_RANKED = 250_000
+#: They visit every pair of lines, so in a fold of more lines than this, a response counts for more than one.
+_SMALL_FOLD = 200
 
 
 class Evidence:
@@ -127,7 +129,8 @@ class Fits:
         self._blocks = held_out.validation(whole)
         self.scores = score_table(whole, self._blocks)
         self.screening = verdicts(grid, self._blocks)
-        self.has_wpc = sum(len(block.drugs) * len(block.lines) for block in self._blocks) <= _MOST_RANKED
+        sizes = [(len(block.drugs), len(block.lines)) for block in self._blocks]
+        self.has_wpc = sum(drugs * n * max(1, n / _SMALL_FOLD) for drugs, n in sizes) <= _MOST_RANKED
         self.comparison = comparison(whole, self._blocks, across_views=False, wpc=self.has_wpc)
         self.sensitivity = sensitivity(grid, self.scores, self.tallies, discovery.top)
         self.prediction = prediction_table(grid, self.screening, self.scores)

@@ -5,7 +5,8 @@ eigendecomposition, whose time grows with the cube of the rows. `IterativeRidge`
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from numpy.typing import DTypeLike
+from scipy.linalg import cho_factor, cho_solve, eigh
 from scipy.linalg.lapack import dposv
 
 #: No more rows than this are ever decomposed.
@@ -13,7 +14,7 @@ MOST_EXACT_ROWS = 1000
 #: The columns of the kernel from which its approximation is made.
 LANDMARKS = 300
 #: Conjugate gradients stop when the residual is this share of the response, or after so many steps.
-TOLERANCE = 1e-3
+TOLERANCE = 5e-3
 _MOST_STEPS = 200
 _RESPONSES = 64  # at a time, since each has a preconditioner of its own
 
@@ -24,11 +25,12 @@ def gappy_ridge(K: np.ndarray, units: np.ndarray) -> "ExactRidge | IterativeRidg
 
 
 class ExactRidge:
-    """A kernel and its one eigendecomposition."""
+    """A kernel and its one eigendecomposition. That may be in single ``precision`` if it is only to `choose`."""
 
-    def __init__(self, K: np.ndarray, units: np.ndarray) -> None:
-        values, self._vectors = np.linalg.eigh(K.astype(float))
+    def __init__(self, K: np.ndarray, units: np.ndarray, precision: DTypeLike = np.float64) -> None:
+        values, vectors = eigh(K.astype(precision), driver="evd", overwrite_a=True, check_finite=False)
         self._K = K
+        self._vectors = np.ascontiguousarray(vectors)
         self._values = np.maximum(values, 0)
         size = np.bincount(units)[units]
         order = np.argsort(units, kind="stable")
@@ -103,7 +105,7 @@ class IterativeRidge:
         rng = np.random.default_rng(0)
         self._K = K
         self._sample = np.argsort(rng.permutation(units.max() + 1)[units], kind="stable")[:MOST_EXACT_ROWS]
-        self._chooser = ExactRidge(K[np.ix_(self._sample, self._sample)], units[self._sample])
+        self._chooser = ExactRidge(K[np.ix_(self._sample, self._sample)], units[self._sample], K.dtype)
         # The approximation is factor @ factor.T + floor * I.
         landmarks = rng.permutation(len(K))[:LANDMARKS]
         columns = K[landmarks].T.astype(float)

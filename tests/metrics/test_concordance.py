@@ -134,3 +134,14 @@ def test_table_4_of_stadrip(real_data):
     assert round(r2(y.T, p.T).mean(), 3) == 0.204
     assert round(wpc_index(y, p), 3) == 0.588
     assert round(wpc_index(y, p, pair_score=stadrip_pair_score, weigh_by_model=True), 3) == 0.620
+
+
+@pytest.mark.parametrize("pair_score", [dream_pair_score, stadrip_pair_score])
+@pytest.mark.parametrize("tail", [0.1, 3])
+def test_many_lines_are_scored_as_by_their_pairs(pair_score, tail):
+    rng = np.random.default_rng(0)
+    y = rng.lognormal(0, tail, 400)
+    predicted = np.array([np.log(y) + rng.normal(size=400), rng.integers(3, size=400), np.ones(400)])
+    gaps = (y[:, None] - y) / y.std(ddof=1)
+    expected = [0.5 + np.sum((pair_score(gaps) - 0.5) * np.sign(p[:, None] - p)) / (400 * 399) for p in predicted]
+    np.testing.assert_allclose(pc_index(y, predicted, pair_score=pair_score), expected, atol=1e-9)

@@ -208,7 +208,7 @@ def test_conjugate_gradients_reach_the_exact_fit_and_choose_as_well(p, monkeypat
         monkeypatch.setattr(f"pcs_drug.{module}.MOST_EXACT_ROWS", 350)
     monkeypatch.setattr("pcs_drug.solvers.gappy_ridge.LANDMARKS", 100)
     at_one = PanelRidge([1]).fit(X[:500], Y[:500], weight).predict(X[500:])
-    assert 0 < np.abs(at_one - exact_at_one).max() < 0.01
+    assert 0 < np.abs(at_one - exact_at_one).max() < 0.02 * np.nanstd(Y)
     chosen = PanelRidge().fit(X[:500], Y[:500], weight, groups=groups).predict(X[500:])
     assert np.nanmean((Y[500:] - chosen) ** 2) < 1.05 * np.nanmean((Y[500:] - exact) ** 2)
 
