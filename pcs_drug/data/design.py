@@ -127,8 +127,9 @@ class Design:
         present = ~np.isnan(x + y)
         x, y = np.where(present, x, 0), np.where(present, y, 0)
         projection = Projection.of(present.astype(float), design.strata, design.basis(np.arange(len(design.strata))))
-        spread = np.sqrt(np.square(projection.residuals(x)).sum(axis=1) / np.maximum(projection.freedom, 1))
+        spread = None
         if also is not None and also.shape[2]:
+            spread = np.sqrt(np.square(projection.residuals(x)).sum(axis=1) / np.maximum(projection.freedom, 1))
             terms = unit_means(member, also.reshape(len(lines), -1)).reshape(-1, *also.shape[1:])
             projection = projection.holding(terms.transpose(1, 2, 0))
         return Pairs(x, y, projection, spread, member)
@@ -173,11 +174,12 @@ class Pairs(NamedTuple):
     x: np.ndarray  #: (pairs, units), 0 where either is missing
     y: np.ndarray
     projection: Projection
-    spread: np.ndarray  #: each feature's SD, with only the sample columns held fixed
+    spread: np.ndarray | None  #: if further terms are held fixed, each feature's SD without them
     member: csr_array  #: (units, lines): which lines make up each unit
 
     def slopes(self) -> Slopes:
-        return Slopes.paired(self.x, self.y, self.projection)._replace(spread=self.spread)
+        slopes = Slopes.paired(self.x, self.y, self.projection)
+        return slopes if self.spread is None else slopes._replace(spread=self.spread)
 
 
 def unit_means(member: csr_array, values: np.ndarray) -> np.ndarray:

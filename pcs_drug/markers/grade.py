@@ -12,16 +12,18 @@ from pcs_drug.markers.view import MarkerView
 GRADES = ("strong", "moderate", "tentative")
 _STRONG_Q, _MODERATE_Q = 0.02, 0.05
 _STRONG_T, _MODERATE_T = 4.25, 3.0
-#: Without other drugs, some of a finding's t may be general sensitivity's.
-_STRONG_T_UNADJUSTED = 6.0
+#: So clear a finding is more than general sensitivity, and replicates even if it acts in one tissue or at the extremes.
+_OVERWHELMING_T = 6.0
 _LEAST_STABILITY = 0.05
 
 RULE = (
-    f"A finding is strong if its q-value is at most {_STRONG_Q:g}; the feature by itself is {_STRONG_T:g} standard "
-    f"errors from no effect with general sensitivity held fixed, or {_STRONG_T_UNADJUSTED:g} where that cannot be; no "
-    f"choice breaks it; and a model chooses it in at least {_LEAST_STABILITY:.0%} of the resamples, if any ranks "
-    f"features. It is tentative if its q-value is above {_MODERATE_Q:g}, if it is under {_MODERATE_T:g} standard "
-    "errors by itself, or if a sample column or a choice of your own takes its effect away. The others are moderate."
+    f"A finding is strong if its q-value is at most {_STRONG_Q:g}, the feature by itself is {_STRONG_T:g} standard "
+    "errors from no effect with general sensitivity held fixed, no choice breaks it, and a model chooses it in at "
+    f"least {_LEAST_STABILITY:.0%} of the resamples, if any ranks features. From {_OVERWHELMING_T:g} standard errors "
+    "on, it need only survive your own choices and the loss of its most influential lines. Where general sensitivity "
+    f"cannot be held fixed, it must reach those {_OVERWHELMING_T:g}. A finding is tentative if its q-value is above "
+    f"{_MODERATE_Q:g}, if it is under {_MODERATE_T:g} standard errors, or if a sample column or a choice of your own "
+    "takes its effect away. The others are moderate."
 )
 
 
@@ -31,23 +33,23 @@ def grades(findings: pd.DataFrame) -> pd.DataFrame:
     ``findings`` has the columns of `clearness` and `survival.verdicts`, ``q_value``, ``explained_by``, and the
     ``best_stability`` of any model.
     """
-    q, t = findings["q_value"], findings["t_alone"].fillna(0)
+    q = findings["q_value"]
+    t = findings["t_alone"].fillna(0)
     adjusted = findings["t_is_adjusted"]
-    faint = np.where(
-        adjusted,
-        "By itself, with general sensitivity held fixed, it is ",
-        "With no other drugs to rule out general sensitivity, it is by itself ",
-    )
+    ordinary = t < _OVERWHELMING_T
+    broken = findings["is_fragile"] | (ordinary & (findings["breaks_under"] != ""))
+    alone = "By itself" + adjusted.map({True: ", with general sensitivity held fixed,", False: ""})
     _, moderate, tentative = GRADES
     shortfalls = [
         (findings["explained_by"] != "", tentative, "A sample column explains it: " + findings["explained_by"] + "."),
-        (findings["undone_by"] != "", tentative, "Its effect is gone under " + findings["undone_by"] + "."),
+        (findings["undone_by"] != "", tentative, "Your own choices take it away: " + findings["undone_by"] + "."),
         (q > _MODERATE_Q, tentative, f"Its q-value is above {_MODERATE_Q:g}."),
-        (t < _MODERATE_T, tentative, np.char.add(faint, "faint.")),
-        (findings["breaks_under"] != "", moderate, "It breaks under these choices: " + findings["breaks_under"] + "."),
+        (t < _MODERATE_T, tentative, alone + f" it is under {_MODERATE_T:g} standard errors from no effect."),
+        (broken, moderate, "These choices break it: " + findings["breaks_under"] + "."),
         (q > _STRONG_Q, moderate, f"Its q-value is above {_STRONG_Q:g}."),
-        (t < np.where(adjusted, _STRONG_T, _STRONG_T_UNADJUSTED), moderate, np.char.add(faint, "not clear enough.")),
-        (findings["best_stability"] < _LEAST_STABILITY, moderate, "The models hardly ever choose it."),
+        (ordinary & ~adjusted, moderate, "General sensitivity was not held fixed, and may be part of its effect."),
+        (t < _STRONG_T, moderate, alone + f" it is under {_STRONG_T:g} standard errors from no effect."),
+        (ordinary & (findings["best_stability"] < _LEAST_STABILITY), moderate, "The models hardly ever choose it."),
     ]
     applies, grade, reason = zip(*shortfalls, strict=True)
     columns = {"grade": np.select(applies, grade, GRADES[0]), "grade_reason": np.select(applies, reason, "")}

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
+from pcs_drug.grid.omissions import Influential
 from pcs_drug.grid.product import Axis, recipes
 from pcs_drug.markers.trial_data import DROPPED
 from pcs_drug.markers.trials import Outcomes, choices_of, run_trials
@@ -82,13 +83,15 @@ class Survival:
 
     @classmethod
     def one_at_a_time(cls, grid: Grid, by_view: ByView) -> "Survival":
-        """Change one choice. ``kind`` groups a series of resamples, and ``by_user`` marks the user's own choices."""
+        """Change one choice. A point has its ``axis`` and ``choice``, and the ``kind`` that groups resamples."""
         rows = []
         for axis in axes_of(grid):
             for (label,) in recipes([axis]):
                 kind = grid.kinds[label] if axis.name == "perturbation" else label
-                rows.append((axis.name, label, kind, axis.reasons[label].by == "user", tests_findings(axis)))
-        points = pd.DataFrame(rows, columns=["axis", "choice", "kind", "by_user", "is_test"])
+                by_user = axis.reasons[label].by == "user"
+                few_lines = isinstance(axis.choices[label], Influential)
+                rows.append((axis.name, label, kind, by_user, few_lines, tests_findings(axis)))
+        points = pd.DataFrame(rows, columns=["axis", "choice", "kind", "by_user", "few_lines", "is_test"])
         return cls(grid, by_view, points, [{axis: label} for axis, label, *_ in rows])
 
     @classmethod
@@ -138,7 +141,8 @@ def verdicts(survival: Survival) -> pd.DataFrame:
     -------
     DataFrame
         ``breaks_under`` and ``untested`` name choices. In ``holds_in``, every axis that tests the findings has an equal
-        say. ``undone_by`` names the user's own choices under which the effect was measured, and was gone.
+        say. ``undone_by`` names the user's own choices under which the effect was measured, and was gone. A finding
+        ``is_fragile`` if any choice of the user's breaks it, or if it hangs on its most influential lines.
     """
     points = survival.points
 
@@ -149,7 +153,7 @@ def verdicts(survival: Survival) -> pd.DataFrame:
 
     held = by_kind(survival.holds)
     broken = held < MOST_RESAMPLES
-    kinds = points.groupby(["axis", "kind"], sort=False)[["by_user", "is_test"]].any()
+    kinds = points.groupby(["axis", "kind"], sort=False)[["by_user", "few_lines", "is_test"]].any()
     names = np.array([kind if axis == "omission" else f"{axis}: {kind}" for axis, kind in kinds.index], dtype=object)
     is_measured = by_kind(survival.reason == DROPPED) == 0
     marks = {
@@ -161,4 +165,7 @@ def verdicts(survival: Survival) -> pd.DataFrame:
         {column: ["; ".join(names[marked]) for marked in each.to_numpy().T] for column, each in marks.items()},
         survival.findings,
     )
-    return table.assign(holds_in=held[kinds["is_test"]].groupby(level="axis").mean().mean())
+    return table.assign(
+        holds_in=held[kinds["is_test"]].groupby(level="axis").mean().mean(),
+        is_fragile=broken[kinds["by_user"] | kinds["few_lines"]].any(),
+    )

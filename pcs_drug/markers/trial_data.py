@@ -1,4 +1,4 @@
-"""The levels and responses behind some findings, as a preprocessing and a perturbation leave them."""
+"""The levels and responses behind some findings, as a preprocessing, noise or a user's function leaves them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -87,10 +87,8 @@ class TrialData:
         y = view.comparisons.responses[response][np.ix_(view.lines, drugs)]
         outcome = grid.response(list(grid.axes.response.choices)[response]).outcome
         y = choice.noisy_responses(y, [grid.arrays.drugs[drug] for drug in drugs], outcome.with_noise, seed)
-        copies = choice(grid.arrays.groups[view.lines], seed_from(grid.seed, DEVELOPMENT))
-        rows = np.arange(len(view.lines)).repeat(copies)
         reason = features.reason[findings]
-        return Sample(rows, x[rows], y[rows], reason == DROPPED, reason, preprocessing == view.levels.preprocessing)
+        return Sample(np.arange(len(y)), x, y, reason == DROPPED, reason, preprocessing == view.levels.preprocessing)
 
     def _preprocess(self, label: str) -> tuple[_Features, np.ndarray] | InputError:
         """Find each feature under a choice, with its (the view's lines, findings) levels there."""

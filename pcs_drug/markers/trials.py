@@ -12,11 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pcs_drug.data.design import Pairs
+from pcs_drug.data.perturbations import Perturbation
 from pcs_drug.data.regression import Slopes
+from pcs_drug.data.seeds import seed_from
 from pcs_drug.engine.worker import isolated
 from pcs_drug.errors import InputError
-from pcs_drug.grid.grid import Grid
+from pcs_drug.grid.grid import DEVELOPMENT, Grid
 from pcs_drug.grid.omissions import Influential, read_omission
+from pcs_drug.markers.questions import remembered
 from pcs_drug.markers.trial_data import Sample, TrialData
 from pcs_drug.markers.view import MarkerView
 
@@ -27,7 +31,7 @@ _TOO_FEW = "Too few cell lines are left to test it."
 _CONSTANT = "The feature or the response no longer varies among the lines that are compared."
 _FEWEST_DEGREES = 3
 #: Trials are stacked side by side up to so many values, which fit a core's cache.
-_VALUES_AT_ONCE = 200_000
+_VALUES_AT_ONCE = 100_000
 
 #: The fields of a `Trial` that a choice, or a combination of choices, sets.
 Change = Mapping[str, Any]
@@ -40,13 +44,18 @@ class Trial(NamedTuple):
     n_factors: int
     response: int
     preprocessing: str | None
-    perturbation: str | None = None
+    perturbation: str | None = None  #: the label of one that changes values: noise, or a user's function
+    resample: Perturbation | None = None
     outside_split: np.ndarray | None = None  #: a mask over all lines
     omitted: np.ndarray | Influential | None = None
 
 
 def choices_of(grid: Grid) -> dict[str, dict[str, Change]]:
     """Return, by axis and label, what each choice changes in a trial."""
+    return remembered(grid, "choices", lambda: _choices_of(grid))
+
+
+def _choices_of(grid: Grid) -> dict[str, dict[str, Change]]:
     axes = grid.axes
     designs = list(dict.fromkeys(each.columns for each in grid.adjustments.values()))
     omissions = grid.omissions.choices if grid.omissions else {}
@@ -58,11 +67,17 @@ def choices_of(grid: Grid) -> dict[str, dict[str, Change]]:
         "response": {label: {"response": position} for position, label in enumerate(axes.response.choices)},
         "preprocessing": {label: {"preprocessing": label} for label in axes.preprocessing.choices},
         "split": {label: {"outside_split": grid.roles[label] != "train"} for label in axes.split.choices},
-        "perturbation": {label: {"perturbation": label} for label in axes.perturbation.choices},
+        "perturbation": {label: _perturbing(label, choice) for label, choice in axes.perturbation.choices.items()},
         "omission": {
             label: {"omitted": read_omission(label, choice, grid.data.samples)} for label, choice in omissions.items()
         },
     }
+
+
+def _perturbing(label: str, choice: Any) -> Change:
+    if not isinstance(choice, Perturbation):
+        return {"perturbation": label}
+    return {"resample": choice, "perturbation": label if choice.feature_noise or choice.response_noise else None}
 
 
 class Outcomes(NamedTuple):
@@ -123,7 +138,6 @@ class _Batch:
         self.comparison = view.comparisons[findings["comparison"].iloc[0]]
         design, response, n_factors, _ = self.comparison
         self.stated = Trial(design, n_factors, response, view.levels.preprocessing)
-        self._held_fixed: dict[tuple[int, int], np.ndarray] = {}
         self._pairs = view.pairs(self.comparison, findings)
         self._slopes = self._pairs.slopes()
 
@@ -132,39 +146,61 @@ class _Batch:
         return self.stated.n_factors if self.stated.n_factors in self.view.comparisons.panels[design].factors else 0
 
     def measure(self, sample: Sample, trials: Mapping[int, Trial], outcomes: Outcomes) -> None:
-        """Fill in the outcomes of trials, by row, that differ only in the lines that they leave out."""
+        """Fill in the outcomes of trials, by row, that differ only in their lines."""
         first = next(iter(trials.values()))
         comparisons = self.view.comparisons
         design = comparisons.designs[first.design]
         lines = self.view.lines[sample.rows]
-        also = self._also(first)[sample.rows]
+        comparison = self.comparison._replace(design=first.design, n_factors=first.n_factors)
+        also = self.view.held_fixed(comparison, self.findings, self.view.lines)[sample.rows]
         y = sample.y * comparisons.signs[first.response] * comparisons.signs[self.stated.response]
-        same_units = sample.same_units and first.response == self.stated.response
-        at_once = max(_VALUES_AT_ONCE // max(y.size, 1), 1)
-        every_row = list(trials)
-        for start in range(0, len(every_row), at_once):
-            rows = every_row[start : start + at_once]
-            kept = np.hstack([np.where(self._left_out(trials[row], sample.rows), np.nan, y) for row in rows])
-            stacked = design.slopes(lines, np.tile(sample.x, len(rows)), kept, np.tile(also, (1, len(rows), 1)))
-            slopes = Slopes(*(field.reshape(len(rows), -1) for field in stacked))
-            share = slopes.slope / self._slopes.slope if same_units else slopes.correlation / self._slopes.correlation
-            holds = (share >= KEPT) & (np.abs(slopes.t) > 1)
-            too_few = slopes.freedom < _FEWEST_DEGREES
-            cells = np.ix_(rows, self.positions)
-            outcomes.share[cells] = np.where(too_few, np.nan, share)
-            outcomes.holds[cells] = np.where(sample.dropped, 0, np.where(too_few, np.nan, holds))
-            reason = outcomes.reason[cells]
-            reason[np.isnan(slopes.correlation)] = _CONSTANT
-            reason[too_few] = _TOO_FEW
-            outcomes.reason[cells] = np.where(sample.reason != "", sample.reason, reason)
+        pairs = design.pairs(lines, sample.x, y, also)
+        whole = pairs.slopes()
+        if sample.same_units and first.response == self.stated.response:
+            stated_slope = self._slopes.slope
+        else:  # the slope that the stated correlation would have in these units
+            stated_slope = self._slopes.correlation * np.sqrt(whole.yy / np.where(whole.xx > 0, whole.xx, np.nan))
 
-    def _also(self, trial: Trial) -> np.ndarray:
-        """Return the trial's patterns and the statements' earlier leads, on the view's lines."""
-        key = trial.design, trial.n_factors
-        if key not in self._held_fixed:
-            comparison = self.comparison._replace(design=trial.design, n_factors=trial.n_factors)
-            self._held_fixed[key] = self.view.held_fixed(comparison, self.findings, self.view.lines)
-        return self._held_fixed[key]
+        by_resample = defaultdict(list)
+        for row, trial in trials.items():
+            if trial.resample is None and trial.outside_split is None and trial.omitted is None:
+                self._record([row], whole, stated_slope, sample, outcomes)
+            else:
+                by_resample[trial.resample].append(row)
+        if by_resample:
+            y = y - _accounted_for(pairs, whole, also.shape[2])
+        at_once = max(_VALUES_AT_ONCE // max(y.size, 1), 1)
+        for resample, alike in by_resample.items():
+            drawn = self._drawn(resample, sample.rows)
+            for start in range(0, len(alike), at_once):
+                rows = alike[start : start + at_once]
+                kept = [np.where(self._left_out(trials[row], sample.rows[drawn]), np.nan, y[drawn]) for row in rows]
+                slopes = design.slopes(lines[drawn], np.tile(sample.x[drawn], len(rows)), np.hstack(kept))
+                self._record(rows, slopes, stated_slope, sample, outcomes)
+
+    def _record(
+        self, rows: list[int], stacked: Slopes, stated_slope: np.ndarray, sample: Sample, outcomes: Outcomes
+    ) -> None:
+        """Judge the slopes of some trials, which lie side by side."""
+        slopes = Slopes(*(field.reshape(len(rows), -1) for field in stacked))
+        share = slopes.slope / np.where(stated_slope == 0, np.nan, stated_slope)
+        holds = (share >= KEPT) & (np.abs(slopes.t) > 1)
+        too_few = slopes.freedom < _FEWEST_DEGREES
+        cells = np.ix_(rows, self.positions)
+        outcomes.share[cells] = np.where(too_few, np.nan, share)
+        outcomes.holds[cells] = np.where(sample.dropped, 0, np.where(too_few, np.nan, holds))
+        reason = outcomes.reason[cells]
+        reason[np.isnan(slopes.correlation)] = _CONSTANT
+        reason[too_few] = _TOO_FEW
+        outcomes.reason[cells] = np.where(sample.reason != "", sample.reason, reason)
+
+    def _drawn(self, resample: Perturbation | None, rows: np.ndarray) -> np.ndarray:
+        """Return each position among ``rows`` as often as a resample draws its line."""
+        if resample is None:
+            return np.arange(len(rows))
+        grid = self.view.comparisons.grid
+        copies = resample(grid.arrays.groups[self.view.lines], seed_from(grid.seed, DEVELOPMENT))
+        return np.arange(len(rows)).repeat(copies[rows])
 
     def _left_out(self, trial: Trial, rows: np.ndarray) -> np.ndarray:
         """Return a (rows, 1) or (rows, findings) mask."""
@@ -183,3 +219,15 @@ class _Batch:
         support = projection.residuals(x) * projection.residuals(y) * np.sign(self._slopes.xy)[:, None]
         places = np.argsort(np.argsort(-support, axis=1), axis=1)
         return member.T @ places.T
+
+
+def _accounted_for(pairs: Pairs, slopes: Slopes, n_terms: int) -> np.ndarray:
+    """Return the (lines, pairs) part of the responses that the last terms held fixed account for, beside the feature.
+
+    What is left are partial residuals (Larsen and McCleary 1972), whose simple slope is the slope with those terms
+    held fixed. So patterns and earlier leads are fitted once, and not again for each subset of the lines.
+    """
+    basis = pairs.projection.basis
+    terms = basis[:, basis.shape[1] - n_terms :]
+    rest = pairs.y - np.nan_to_num(slopes.slope)[:, None] * pairs.x
+    return pairs.member.T @ (rest[:, None] @ terms.transpose(0, 2, 1) @ terms)[:, 0].T
