@@ -83,12 +83,12 @@ def feature_evidence(
     leads = findings[findings["drug"].isin(drugs)]
     rows, columns = pd.Index(drugs).get_indexer(leads["drug"]), leads["column"].to_numpy()
     with isolated():
-        search = Search(space, drugs)
+        search = Search(space, drugs, searched.prior)
         surprisal, found_in, may_lead = search.marginal()
         plain = search.first[space.comparisons[0].plain]
         p = p_values(surprisal, plain.surprisal(), len(space.comparisons))
         plain_z = search.plain_z(found_in)
-        log_weights = search.weights(searched.prior, drugs).of_all(plain_z)
+        log_weights = search.weights.of_all(plain_z)
         score, further = surprisal + log_weights, _given_the_leads(search, leads, rows) + log_weights
         effects = feature_effects(found.view, drugs, np.arange(len(space.testable)), found_in, np.sign(plain_z))
     for name, values in zip(Effects._fields, effects, strict=True):

@@ -46,11 +46,12 @@ class ViewSearch:
         if searched.general is not None and searched.general.sign.any():
             table = pd.concat([table, self._general_leads(searched.general, table)], ignore_index=True)
         response = table["drug"].where(table["scope"] == "specific", -1)
-        expected = in_turn(pd.Series(searched.null.expected(table["score"].to_numpy()), table.index), response)
+        effects = lead_effects(self.view, table)
+        expected = pd.Series(searched.null.expected(table["score"].to_numpy()), table.index)
+        expected = in_turn(expected, response, effects["correlation"] ** 2)
         if self.view.levels.sets is not None:
             rest = np.array([self._without_strongest_gene(lead) for lead in table.itertuples()])
             expected = np.maximum(expected, searched.null.expected(rest))
-        effects = lead_effects(self.view, table)
         table = table.rename(columns={"comparison": "found_in"}).join(effects)
         expected = with_interval(expected.to_numpy(), table["interval_p"].to_numpy())
         return table.assign(expected=expected, step=response.groupby(response).cumcount()).dropna(subset="effect")

@@ -21,8 +21,9 @@ from pcs_drug.preprocessing import Log, Ranks
 from pcs_drug.study import Study
 
 BOOTSTRAPS = 20
-#: A reference lends at most so many shared patterns. More cost time, and found no more known markers.
-_REFERENCE_FACTORS = 3
+#: The search holds fixed so many of a reference's patterns. Each further comparison raises the bar for one compound
+#: by more than it takes out of the noise.
+_REFERENCE_FACTORS = 1
 
 
 def discover(

@@ -19,6 +19,8 @@ _HOPELESS = 3.0
 #: Shuffles do not show the features that faintly follow a marker which was missed, so their count is raised by this.
 #: It is the least round figure that kept the rate with planted markers under 10% (docs/validation.md).
 _ALLOWANCE = 4 / 3
+#: A lead that explains a smaller share of the variance leaves the response much as it was.
+_SLIGHT = 0.05
 #: A feature that changes only how much a response varies escapes the shuffles, but not its own interval. A drug is
 #: taken to have so many of them.
 _VARIANCE_FEATURES = 2
@@ -72,16 +74,19 @@ class Null(NamedTuple):
         return -_ALLOWANCE * np.log1p(-np.minimum(self.of_any(score), 1 - 1e-12))
 
 
-def in_turn(expected: pd.Series, response: pd.Series) -> pd.Series:
+def in_turn(expected: pd.Series, response: pd.Series, explained: pd.Series | float = 1.0) -> pd.Series:
     """Raise the `Null.expected` of each response's successive leads, so that none helps an earlier one over the bar.
 
-    Among few lines, holding a lead fixed leaves what is almost a new response, and so gives chance another try.
+    Holding fixed a lead that has ``explained`` much of the variance leaves what is almost a new response, and so gives
+    chance another try. A slight one does not, and may be helped.
 
-    >>> in_turn(pd.Series([0.15, 0.16, 0.001, 0.16]), pd.Series(["a", "a", "b", "b"])).tolist()
-    [0.15, 0.3, 0.001, 0.16]
+    >>> expected, response = pd.Series([0.15, 0.16, 0.001, 0.16]), pd.Series(["a", "a", "b", "b"])
+    >>> in_turn(expected, response).tolist(), in_turn(expected, response, 0.02).tolist()
+    ([0.15, 0.3, 0.001, 0.16], [0.15, 0.16, 0.001, 0.16])
     """
     step = expected.groupby(response).cumcount() + 1
-    return (expected / step).groupby(response).cummax() * step
+    per_step = expected / step * (explained > _SLIGHT)
+    return np.maximum(expected, per_step.groupby(response).cummax() * step)
 
 
 def with_interval(expected: np.ndarray, interval_p: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from pcs_drug.solvers.largest import largest
 #: The most of the prior that may go to the markers of the study's other drugs.
 _MOST = 0.5
 #: The share that goes to a reference's markers if none of its drugs is like the compound, and if one clearly is.
-_REFERENCE_SHARES = 0.3, 0.6
+_REFERENCE_SHARES = 0.3, 0.7
 #: A lender counts by (z / 3) to this power, with z that of its correlation, so a few close ones outweigh the crowd.
 _SHARPNESS = 6
 #: What an unrelated lender counts for. If no lines are shared, all count alike.

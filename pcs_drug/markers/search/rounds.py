@@ -32,6 +32,8 @@ Run = Callable[[str, Callable[..., dict[str, np.ndarray]], SearchSpace, Sequence
 _SAMPLE = 320
 _CELLS_A_JOB, _DRUGS_A_JOB = 1_500_000, 96
 _SURE_STEPS = 10
+#: The prior weight of a feature that can be tested only with what it borrows.
+_SLIGHT = 1e-3
 #: The share of a panel's drugs that it takes to shape its patterns.
 _FEW_DRUGS = 0.02
 
@@ -58,7 +60,7 @@ def search(
     reference: Sequence[Lenders] = (),
 ) -> Searched:
     """Search ``drugs``, which are rows of the space's responses. ``shuffles`` is a number for each drug."""
-    space = with_trends(space)
+    space = with_trends(_with_rare_events(space, reference))
     parts = in_parts(np.arange(len(drugs)), space)
     plain = plain_prior(space)
 
@@ -95,7 +97,7 @@ def family_wise(
     jobs = [(np.array([drug]), prior, no_leads, shuffles, seed) for drug, seed in zip(columns, seeds, strict=True)]
     nulls = run("shuffles", shuffle_maxima, space, jobs)
     return [
-        Null.of(null["maxima"]).of_any(Search(space, np.array([drug])).marginal()[0][0, chosen])
+        Null.of(null["maxima"]).of_any(Search(space, np.array([drug]), prior).marginal()[0][0, chosen])
         for (drug, chosen), null in zip(columns.items(), nulls, strict=True)
     ]
 
@@ -133,6 +135,15 @@ def general_comparisons(space: SearchSpace) -> tuple[Comparison, ...]:
 def _joined(parts: Iterable[dict[str, np.ndarray]]) -> Leads:
     listed = list(parts)
     return Leads(*(np.vstack([part[name] for part in listed]) for name in Leads._fields))
+
+
+def _with_rare_events(space: SearchSpace, reference: Sequence[Lenders]) -> SearchSpace:
+    """Also test a reference's markers in which only a line or two differ. Asked about in advance, those can tell."""
+    is_lent = np.zeros(len(space.testable), dtype=bool)
+    for lenders in reference:
+        is_lent[lenders.columns[lenders.signs != 0]] = True
+    added = is_lent & (space.features[0].lengths > 0) & ~space.testable
+    return space._replace(testable=space.testable | added, weights=np.where(added, np.float32(_SLIGHT), space.weights))
 
 
 def _with_normal_scores(space: SearchSpace) -> SearchSpace:

@@ -14,6 +14,8 @@ from pcs_drug.markers.search.space import Comparison, SearchSpace
 #: A marker must reach this z by itself. Otherwise a feature that moves only the other drugs, or only another marker,
 #: would seem to move this drug once they are held fixed.
 VISIBLE = 2.33
+#: A marker that similar drugs have in the same direction, which makes it 20 times as likely, needs only p = 0.05.
+_VISIBLE_IF_BORROWED, _LOG_WEIGHT_IF_BORROWED = 1.96, np.log(20)
 #: A feature that some drugs follow with the first z has shaped the shared patterns. Holding those fixed makes it seem
 #: to act the other way on every other drug, so in that direction it must reach the second by itself: p = 0.001.
 _SHAPES_PATTERNS, _VISIBLE_AGAINST_PATTERNS = 4.0, 3.09
@@ -46,12 +48,13 @@ class Leads(NamedTuple):
 class Search:
     """The state of a search for some drugs. Each lead that is taken is held fixed from then on."""
 
-    def __init__(self, space: SearchSpace, drugs: np.ndarray) -> None:
+    def __init__(self, space: SearchSpace, drugs: np.ndarray, prior: Prior) -> None:
         self.space = space
         self.rows = np.arange(len(drugs))
         self.scorer = Scorer(space, residuals_by_comparison(space, drugs))
         self.first = {scores.comparison: scores for scores in self.scorer.scores()}
         self._shares = self.scorer.shares
+        self.weights = prior.weights(self.scorer.residuals[for_likeness(space)].values, drugs)
         borne_out = True if space.one_screen is None else ~space.one_screen[drugs]
         self.gates = {each: self._gate(each) * borne_out for each in space.comparisons}
         self._plain = {each.design: each.plain for each in reversed(space.comparisons)}
@@ -60,10 +63,6 @@ class Search:
         self._kept = np.ones((len(drugs), len(space.testable)), bool) if space.kept is None else space.kept[drugs]
         self._open = self._kept.copy()
         self._has_leads = False
-
-    def weights(self, prior: Prior, drugs: np.ndarray) -> Weights:
-        """Return the prior weights of its ``drugs``. Ask before any lead is taken."""
-        return prior.weights(self.scorer.residuals[for_likeness(self.space)].values, drugs)
 
     def scores(self) -> Iterator[Scores]:
         """Yield each comparison's scores given the leads, with zeros for the features that may not lead."""
@@ -128,6 +127,10 @@ class Search:
         # Few lines cannot show so large a z, and the bar follows them down.
         freedom = plain.freedom[:, None]
         allowed = plain.z * plain.z >= -freedom * np.expm1(-(VISIBLE**2) / freedom)
+        weights = self.weights
+        lent_z = np.take_along_axis(plain.z, weights.columns, 1) * weights.signs
+        rows, places = np.nonzero((lent_z >= _VISIBLE_IF_BORROWED) & (weights.log_lent >= _LOG_WEIGHT_IF_BORROWED))
+        allowed[rows, weights.columns[rows, places]] = True
         typical = trends.typical * signs
         if self.space.is_general:
             allowed &= typical >= TYPICAL
@@ -148,11 +151,10 @@ def for_likeness(space: SearchSpace) -> Comparison:
 
 def find_leads(space: SearchSpace, drugs: np.ndarray, prior: Prior, steps: int, floor: float) -> dict[str, np.ndarray]:
     """Return the fields of each drug's `Leads`, in order, until one scores less than ``floor``."""
-    search = Search(space, drugs)
-    weights = search.weights(prior, drugs)
+    search = Search(space, drugs, prior)
     leads = Leads(*np.zeros((3, len(drugs), steps), dtype=np.intp), *np.zeros((4, len(drugs), steps)))
     for step in range(steps):
-        candidates, row_weights = [], weights.rows(search.rows)
+        candidates, row_weights = [], search.weights.rows(search.rows)
         for scores in search.scores():
             best = scores.best(row_weights)
             position = np.full(len(search.rows), space.comparisons.index(scores.comparison))
@@ -180,7 +182,7 @@ def shuffle_maxima(
     ``held`` has each drug's sure leads, padded with -1. They are held fixed first, as they are when the next lead is
     sought. No feature is barred here, which errs on the safe side, and pays for any step that chose among them.
     """
-    search = Search(space, drugs)
+    search = Search(space, drugs, prior)
     search.take(held, (held >= 0).astype(int))
     residuals = {each: search.scorer.residuals[each] for each in space.comparisons}
     usable = np.any([each.values.any(axis=1) for each in residuals.values()], axis=0)
