@@ -69,6 +69,9 @@ class MarkerView:
         space = SearchSpace(
             tuple(features), tuple(responses), tuple(comparisons.labels), testable, weights, trends, self.levels.kept
         )
+        if comparisons.reference is not None and comparisons.reference.sign is None:
+            # A pattern held fixed can set a drug against its own class, which would read as the other direction.
+            space = space._replace(patterns_for_likeness=0)
         return space._replace(one_screen=self._one_screen(features[0]))
 
     def _one_screen(self, features: Features) -> np.ndarray | None:

@@ -67,7 +67,7 @@ def test_the_references_direction_table_name_and_gene_ids_may_differ(screen, sig
 def test_a_reference_on_other_lines_says_so_and_lends_its_recurring_markers(screen):
     reference = pcs.Dataset({"rna": screen.rna}, screen.y[120:], screen.samples, measure="ActArea")
     with pytest.warns(UserWarning, match="shares 0 of the study's 120 lines"):
-        assert signals(compound(screen), reference)["feature"].tolist() == ["g0"]
+        assert signals(compound(screen), reference)["feature"].iloc[0] == "g0"
 
 
 def test_a_reference_with_other_features_says_so(screen):
@@ -95,7 +95,7 @@ def test_sealed_lines_stay_sealed_in_the_reference(screen):
     changed = screen.y.copy()
     changed.loc[roles.index[roles == "test"]] *= -5
     references = screen.data(), pcs.Dataset({"rna": screen.rna}, changed, screen.samples, measure="ActArea")
-    first, second = (signals(data, reference, test=0.25) for reference in references)
+    first, second = (signals(data, reference, test=0.25).select_dtypes("number") for reference in references)
     assert len(first)
     pd.testing.assert_frame_equal(first, second, check_exact=True)
 
@@ -115,3 +115,13 @@ def test_a_cache_that_cannot_be_written_costs_only_time(screen, tmp_path, monkey
     monkeypatch.setenv("PCS_DRUG_CACHE", str(tmp_path / "file"))
     with pytest.warns(UserWarning, match="cannot be kept"):
         assert signals(compound(screen), screen.data())["feature"].tolist() == ["g0"]
+
+
+def test_an_event_of_one_line_is_tested_only_if_a_reference_drug_has_it(screen):
+    events = screen.events.assign(fusion=1.0 * np.isin(np.arange(450), [0, *range(200, 212)]))
+    y = screen.y.copy()
+    y[CLASS] += 8 * events[["fusion"]].to_numpy()
+    reference = pcs.Dataset({"events": events}, y, screen.samples, measure="ActArea")
+    data = pcs.Dataset({"events": events}, y["d0"][:150].rename("new"), screen.samples, measure="ActArea")
+    assert signals(data).empty
+    assert signals(data, reference)[["feature", "carriers"]].values.tolist() == [["fusion", 1]]

@@ -108,6 +108,8 @@ class SearchSpace(NamedTuple):
     kept: np.ndarray | None = None
     #: (drugs, features): those that only one screen of a pool bears out, and that may not lead. None for one screen.
     one_screen: np.ndarray | None = None
+    #: Drugs are judged alike with at most so many patterns held fixed. More would take away what a class shares.
+    patterns_for_likeness: int = 1
     #: Whether the response is general sensitivity itself, of which only a typical feature can be a marker.
     is_general: bool = False
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from pcs_drug.data.design import shuffled
 from pcs_drug.data.seeds import generator
-from pcs_drug.markers.search.prior import Prior, Weights
+from pcs_drug.markers.search.prior import Prior
 from pcs_drug.markers.search.scoring import Scorer, Scores, residuals_by_comparison
 from pcs_drug.markers.search.space import Comparison, SearchSpace
 
@@ -27,8 +27,6 @@ TYPICAL = 1.25
 DRUGS_FOR_GENERAL = 8
 #: For a typical feature, a drug must stand out by these multiples.
 _STANDS_OUT_WITH_PATTERNS, _STANDS_OUT_PLAINLY = 1.25, 3.0
-#: Drugs are judged alike with at most so many patterns held fixed. More would take away what a class shares.
-_PATTERNS_FOR_LIKENESS = 1
 _SHUFFLES_AT_ONCE = 50
 _CELLS_AT_ONCE = 400_000
 
@@ -145,7 +143,7 @@ class Search:
 
 def for_likeness(space: SearchSpace) -> Comparison:
     """Return the comparison by whose residuals drugs are judged alike."""
-    few = [each for each in space.comparisons if each.n_factors <= _PATTERNS_FOR_LIKENESS]
+    few = [each for each in space.comparisons if each.n_factors <= space.patterns_for_likeness]
     return max(few, key=lambda each: each.n_factors, default=space.comparisons[0])
 
 
