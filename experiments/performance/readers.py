@@ -2,9 +2,11 @@
 
     python -m experiments.performance.readers --out DIR
     python -m experiments.performance.readers --doses VIABILITY.csv CCLE_DRUG_DATA.csv
+    python -m experiments.performance.readers --out DIR --shortcuts --lines 200
 
 Each read runs in a fresh process. Peak memory is that process's whole resident set, imports included (Linux or macOS).
 The second form compares areas from rows by dose, in a file that has the study "CCLE", with CCLE's own ActArea.
+The third times each file with and without the two shortcuts by which text is split.
 """
 
 import argparse
@@ -17,6 +19,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -24,6 +27,7 @@ import pandas as pd
 from experiments.common.markdown_tables import show
 from pcs_drug import read_omics, read_response
 from pcs_drug.data.ids import match_names
+from pcs_drug.io import delimited
 
 EFFECTS = {"missense_variant": 0.6, "synonymous_variant": 0.25, "stop_gained": 0.05, "frameshift_variant": 0.1}
 
@@ -124,6 +128,26 @@ def compare(kind: str, path: Path, n_lines: int, n_genes: int) -> pd.DataFrame:
     )
 
 
+def shortcuts(kind: str, path: Path, n_lines: int, n_genes: int) -> pd.DataFrame:
+    """Time a file as it is read, with every line split by Python, and with every block split by Arrow."""
+    KINDS[kind][0](path, n_lines, n_genes)
+    settings = {
+        "as read": {"_NARROW": delimited._NARROW},
+        "line by line": {"_NARROW": 0, "_WIDE": np.inf},
+        "all by Arrow": {"_NARROW": np.inf},
+    }
+    expected = read_omics(path)
+    seconds = {}
+    for name, constants in settings.items():
+        with patch.multiple(delimited, **constants):
+            start = time.process_time()
+            frame = read_omics(path)
+            seconds[name] = time.process_time() - start
+        pd.testing.assert_frame_equal(frame, expected)
+    path.unlink()
+    return pd.Series(seconds, name="CPU s").rename_axis("splitting").to_frame()
+
+
 def agreement(viability: Path, drug_data: Path) -> pd.DataFrame:
     """Correlate each drug's areas with ActArea, beside a plain trapezoid over each curve's own doses."""
     ours, theirs = read_response(viability, where="study=CCLE"), read_response(drug_data)
@@ -147,6 +171,7 @@ def main() -> None:
     parser.add_argument("--lines", type=int, nargs="+", default=[1600])
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--genes", type=int, default=19_000)
+    parser.add_argument("--shortcuts", action="store_true")
     options = parser.parse_args()
     if options.measure:
         print(json.dumps(measure(*options.measure)))
@@ -157,7 +182,9 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     for kind in options.kinds:
         for n_lines in options.lines:
-            table = compare(kind, options.out / "table.csv", n_lines, options.genes)
+            table = (shortcuts if options.shortcuts else compare)(
+                kind, options.out / "table.csv", n_lines, options.genes
+            )
             show(f"{kind}, {n_lines:,} x {options.genes:,}", table, digits=2)
 
 

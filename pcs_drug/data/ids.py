@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import date
 from difflib import SequenceMatcher
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import TypeVar
 from unicodedata import normalize
 
@@ -194,7 +194,11 @@ class Directory:
         keys = [(simplify(name), entry) for name, entry in pairs]
         self._simplified = unambiguous(keys)
         self.clashes = {key for key, _ in keys if key not in self._simplified}
-        self._usual = unambiguous((key, entry) for name, entry in pairs for key in _line_keys(name))
+        self._pairs = pairs
+
+    @cached_property
+    def _usual(self) -> dict[Hashable, str]:
+        return unambiguous((key, entry) for name, entry in self._pairs for key in _line_keys(name))
 
     def find(
         self, ids: Collection[str], aliases: Aliases | None = None, clashes: Collection[str] = ()

@@ -65,11 +65,11 @@ def clean_table(name: str, frame: pd.DataFrame) -> pd.DataFrame:
     905933      1.0      NaN
     """
     record = Provenance.of(frame, name)
-    return record.attach(clean(frame, record))
+    return record.attach(clean(frame, record).copy())
 
 
 def clean(frame: pd.DataFrame, record: Provenance, noun: str = "feature") -> pd.DataFrame:
-    """Do the work of `clean_table`, adding to ``record``."""
+    """Do the work of `clean_table`, adding to ``record``. The result may share the values, which it cannot change."""
     if is_anndata(frame):
         frame = annotated_frame(frame, None, record)
     if not isinstance(frame, pd.DataFrame):
@@ -80,7 +80,14 @@ def clean(frame: pd.DataFrame, record: Provenance, noun: str = "feature") -> pd.
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError(f"{record.topic} has several levels of labels. Keep one id for each row and column.")
     lines, keys = ([as_text(label) for label in axis.tolist()] for axis in frame.axes)
-    frame = tidy(values_of(frame, record.topic), lines, keys, record, noun=noun)
+    if noun == "feature" and set(frame.dtypes) == {
+        np.dtype(np.float64)
+    }:  # a dataset copies only the lines that it uses
+        values = frame.to_numpy().view()
+        values.flags.writeable = False
+    else:
+        values = values_of(frame, record.topic)
+    frame = tidy(values, lines, keys, record, noun=noun)
     refuse_infinities(frame, record.topic)
     return frame
 

@@ -24,6 +24,7 @@ BLOCK_CHARACTERS = 2**22
 _FEWEST_HEAD_ROWS = 15
 _HEAD_CHARACTERS = 2**20
 _MOST_COMMENTS = 5000
+_WIDE = 50  # from so many numbers in a row, it pays to leave them unsplit
 _NARROW = 500  # beyond so many columns, Arrow's work for each outweighs its speed
 
 
@@ -99,7 +100,9 @@ class TextTable(RowTable):
         separator = self.separator
         n_labels = len(self.header) - len(numeric)
         # Where the numbers follow the labels, as in any large matrix, they need not be split one by one.
-        trailing = len(numeric) > 50 and list(numeric) == list(range(n_labels, len(self.header))) and separator != " "
+        trailing = (
+            len(numeric) > _WIDE and list(numeric) == list(range(n_labels, len(self.header))) and separator != " "
+        )
         labels = re.compile(rf'(?:(?:"[^"]*+"|[^"{separator}]*+)[{separator}]){{{n_labels}}}')
         empty = separator * len(numeric)
         for number, line in self._filled(lines):

@@ -1,6 +1,5 @@
 """Turn the cells of a table into a matrix of numbers, a block at a time."""
 
-from array import array
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -109,7 +108,8 @@ class NumberReader:
         self._decimal = decimal
         self._separator = separator
         self._missing = {word.casefold() for word in missing}
-        self._values = array("d")  # grows in place, where joining blocks would double the memory
+        self._values = np.empty(0)
+        self._size = 0
         self._cells = [Cell("", "")]
         self._codes = {"": 0}
         self._kinds: list[tuple[np.ndarray, np.ndarray]] = []
@@ -118,15 +118,26 @@ class NumberReader:
         self._marks: set[str] = set()
         self._plain = not missing and decimal != "," and separator != ";"
 
+    def reserve(self, n_values: int) -> None:
+        """Make room for this many values. Joining blocks at the end would double the memory, and take longer."""
+        if n_values > len(self._values):
+            values = np.empty(n_values)
+            values[: self._size] = self._values[: self._size]
+            self._values = values
+
     def add(self, cells: pa.Array) -> None:
         """Add the cells of whole rows."""
+        end = self._size + len(cells)
+        limits.check(self._record.topic, end, limits.MAX_VALUES, "values")
+        if end > len(self._values):
+            self.reserve(max(end, 2 * self._size))
         values = _as_plain(cells) if self._plain else None
-        self._values.frombytes((self._as_typed(cells) if values is None else values).view(np.uint8))
-        limits.check(self._record.topic, len(self._values), limits.MAX_VALUES, "values")
+        self._values[self._size : end] = self._as_typed(cells) if values is None else values
+        self._size = end
 
     def _as_typed(self, cells: pa.Array) -> np.ndarray:
         cells = arrow.utf8_trim_whitespace(cells)
-        start = len(self._values)
+        start = self._size
         odd = arrow.invert(arrow.match_substring_regex(cells, f"^{PLAIN_NUMBER}$"))
         if self._missing:
             odd = arrow.or_(odd, arrow.is_in(arrow.utf8_lower(cells), pa.array(self._missing)))
@@ -153,7 +164,7 @@ class NumberReader:
 
     def numbers(self, columns: list[int], n_rows: int) -> Numbers:
         """Return all the rows."""
-        values = np.frombuffer(self._values)
+        values = self._values[: self._size]
         kinds = None
         for mark, blocks in self._open.items():
             unclear = np.concatenate([np.empty(0, int), *blocks])

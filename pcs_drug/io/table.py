@@ -309,6 +309,7 @@ class RowTable(FileTable):
 
     def read(self, text: Sequence[int], numeric: Sequence[int] = (), skip: int = 0) -> tuple[TextColumns, Numbers]:
         reader = self.number_reader(self.record)
+        reader.reserve(min(self.n_rows * len(numeric), limits.MAX_VALUES))
         chunks: list[list[pa.Array]] = [[] for _ in text]
         starts, lines = [0], []
         for block in self._blocks(text, numeric):
