@@ -29,20 +29,16 @@ _NAMES: tuple[tuple[str, Quantity, bool | None], ...] = (
 )
 _LOG_BASES = {"ln": math.e, "log2": 2.0, "log10": 10.0, "log": 10.0}
 # Words around a measure's name that say how it was obtained, or in what unit.
-_BEFORE = "(?:fit|fitted|mean|median|avg|average|relative|rel|absolute|abs|percent|pct|published|apparent|is){0,2}"
+_BEFORE = (
+    "(?:fit|fitted|mean|median|avg|average|relative|rel|norm|normali[sz]ed|absolute|abs|percent|pct|published|apparent"
+    "|is){0,2}"
+)
 _AFTER = "(?:published|recomputed|fitted|mean|median|avg|average|values?|scores?|cb)?"
 _UNIT = "(?:(?:[munpμ]|(?<=[0g]))(?:m|mol|moll)|[munμ]gml|percent(?:ofcontrol)?|pct)?"
 _MINUS = "(?P<minus>neg|negative|minus|oneminus|1minus|inverse|n(?=log|ln)|p(?=..50))?"
-_FORMS = [
-    (
-        re.compile(
-            f"{_BEFORE}{_MINUS}(?P<log>ln|log2|log10|log)?(?:{names}){_AFTER}(?P<unit_log>ln|log2|log10|log)?{_UNIT}"
-        ),
-        quantity,
-        high,
-    )
-    for names, quantity, high in _NAMES
-]
+_LOG = "|".join(_LOG_BASES)
+_FORM = f"{_BEFORE}{_MINUS}(?P<log>{_LOG})?{_BEFORE}(?:%s){_AFTER}(?P<unit_log>{_LOG})?{_UNIT}"
+_FORMS = [(re.compile(_FORM % names), quantity, high) for names, quantity, high in _NAMES]
 _FOLD_CHANGE = re.compile(r"l2?fc|log2?(fc|foldchange)")
 _DASH = re.compile("[\u2010-\u2014\u2212]")
 # The signs of -log(x), 1 - x, 100 - x and 1/x, each of which reverses the order of the lines.

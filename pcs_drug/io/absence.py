@@ -60,8 +60,10 @@ def _are_intensities(values: np.ndarray) -> bool:
     """Tell whether zeros lie far below all else. Counts and TPMs run down to 0; intensities and their logs do not."""
     positive = values[values > 0]
     n_zeros = np.count_nonzero(values == 0)
-    if not n_zeros or positive.size < _ENOUGH or (values < 0).any():
+    if not n_zeros or not positive.size or (values < 0).any():
         return False
+    if positive.size < _ENOUGH:
+        return bool(positive.min() >= 10**5)
     lowest = np.quantile(positive, 0.01)
     logged = lowest >= 10 and positive.max() <= 45 and positive.size > n_zeros and (positive % 1).any()
     return bool(logged or (lowest >= 100 and np.median(positive) >= 10**4))

@@ -99,18 +99,19 @@ def _share_lost(points: pd.Series, record: Provenance) -> np.ndarray:
     rises = change > 0 if rises is None else rises
     size = points.abs().quantile(0.9, "nearest")
     full = 100 if size > 3 else 1
+    falls_as_logs = (points < -0.25).mean() > _FEW and points.max() < 3 and size < 20 and not rises
     # CCLE's activity falls from 0 to -100.
     falls_from_zero = not meaning and not rises and abs(start) < full / 4 and points.min() < -full / 4
     lost = points.to_numpy() / full
     lost = lost if rises else -lost if falls_from_zero else 1 - lost
-    net = meaning.quantity == "net growth" if meaning else bool(lost.max() > 1.25)
+    net = meaning.quantity == "net growth" if meaning else not falls_from_zero and lost.max() > 1.25
 
     if size > 300 or np.isinf(lost).any():
         fault = f"reach {points.abs().max():g}"
     elif meaning and meaning.log_base and start > 1.5:
         fault = "show far more cells than the control at the lowest dose"
-    elif (points < -0.25).mean() > _FEW and points.quantile(0.9) <= 1.5 and not rises and (size > 3 or not net):
-        fault = "" if falls_from_zero and size > 20 else "are negative, as logs are"
+    elif falls_as_logs and (points.min() < -1.25 or (meaning and not net)):
+        fault = "are negative, as logs are"
     elif not net and (lost > 1.25).mean() > _FEW:
         fault = "go beyond the loss of every cell"
     elif (start / full > 0.75 and change < -full / 4) if rises else (abs(start) < full / 4 < change):

@@ -93,10 +93,10 @@ _CONDITION = re.compile(
     r"|platform|treatment"
 )
 _DOSE = re.compile(
-    r"(cpd|drug|pert|final)?(log10|log2|log|ln)?(dose|conc|concentration)(log10|log2)?([mun]?m(ol)?)?"
+    r"(cpd|drug|pert|final)?(log10|log2|log|ln|l)?(dose|conc|concentration)(log10|log2)?([mun]?m(ol)?)?"
     r"|log(10)?(drug|inhibitor|agonist|compound)([mun]?m)?"
 )
-_FOOTNOTED = re.compile(r"(?P<name>.+) [a-h]")
+_FOOTNOTED = re.compile(r"(?P<name>.+) [a-h]", re.IGNORECASE)
 
 LINE_ID = re.compile(r"ACH[-.]\d{6}(_FAILED_STR)?|SIDM\d{5}|CVCL_\w{4}|DATA\.\d+|GSM\d+", re.IGNORECASE)
 # Genes that most panels have, and that name no cell line.
@@ -146,7 +146,7 @@ def is_measure(name: str) -> bool:
 
 def is_logged(name: str) -> bool:
     """Tell whether a measure is on a log scale, where a change of unit is not a factor."""
-    return bool(re.search(r"(?<![a-z])(n?log|ln|p(?=[ieg][ci]50))", name.lower()))
+    return bool(re.search(r"(?<![a-z])(n?log|ln|lconc|p(?=[ieg][ci]50))", name.lower()))
 
 
 def is_statistic(name: str) -> bool:

@@ -10,12 +10,12 @@ from pcs_drug.data.provenance import count, some
 from pcs_drug.data.tables import is_missing, tidy
 from pcs_drug.errors import InputError
 from pcs_drug.io.absence import settle_absences
-from pcs_drug.io.headings import NOT_A_FEATURE, is_label
+from pcs_drug.io.headings import LOCUS_COLUMNS, NOT_A_FEATURE, is_label
 from pcs_drug.io.layouts import MATRICES, KnownMatrix
 from pcs_drug.io.long_columns import Keys
 from pcs_drug.io.measures import note_measure
 from pcs_drug.io.reading import Reading
-from pcs_drug.io.rows import chosen_rows, deciding_columns
+from pcs_drug.io.rows import chosen_rows, closing_rows, deciding_columns
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import is_yes, marked, taken
 
@@ -36,9 +36,10 @@ def known_matrices(table: FileTable, keys: Keys, reading: Reading) -> list[Known
 def _quantities(table: FileTable, known: KnownMatrix, reading: Reading) -> dict[str, dict[int, str]]:
     """Return the cell line of each column of values, under the words that such columns share. The best come first."""
     quantities: dict[str, dict[int, str]] = {}
+    others = {*reading.ignore, *(table.header[at] for at in table.find_all(LOCUS_COLUMNS))}
     for pattern in known.values:
         form = re.compile(pattern.replace(" ", "[ ._]"), re.IGNORECASE)  # R writes spaces as dots
-        matches = {at: form.fullmatch(name) for at, name in enumerate(table.header) if name not in reading.ignore}
+        matches = {at: form.fullmatch(name) for at, name in enumerate(table.header) if name not in others}
         lines = {at: match[1] for at, match in matches.items() if match and not is_label(match[0])}
         if lines:
             first = min(lines)
@@ -67,6 +68,7 @@ def read_known_matrix(table: FileTable, keys: Keys, reading: Reading) -> pd.Data
     if rejected.any():
         record.note(f"Dropped {count(rejected.sum(), 'row')} of decoys and contaminants.", row_names[rejected])
     keep = chosen_rows(table, labels, names[0], reading) & ~rejected
+    keep &= ~closing_rows(pd.Categorical(row_names), numbers, record)
     labels, numbers = taken(labels, numbers, keep)
     table.refuse_words(numbers, pd.Categorical(row_names[keep]), wide=True)
 

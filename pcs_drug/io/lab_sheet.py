@@ -30,6 +30,8 @@ _NUMBERED = re.compile(r"(?P<stem>.+?)[ _.]+(?P<mark>[Rr#]|n=?)?(?P<number>\d)")
 # These are numbered, and are not replicates.
 _SERIES = re.compile(r"analog(ue)?|derivative|extract|fraction|clone|mouse|cpd|[a-z]{1,2}")
 _NUMBER_AND_DASH = re.compile(r"(?<=\w[ _])(\d+) ?[-–] ?(?=[^\W\d])")
+# Before a measure, these make it another, whose direction is unknown.
+_MODIFIER = re.compile(r"[ _.](delta|Δ|diff|differential|inhibition|activity|killing|inv)$", re.IGNORECASE)
 _NUMBERED_SPREAD = re.compile(r"(sd|stdev|std|se|sem|n)[._ ]?(\d+)", re.IGNORECASE)
 _ALSO_A_LINE = re.compile(r"[A-Za-z]+\d+|[A-Z]|SEM|CI|HS")
 _PRISM_TREATMENT = re.compile(r"BRD-\S+::[\d.]+::\w+")
@@ -142,7 +144,8 @@ def _parsed(written: Mapping[int, str]) -> dict[int, _Name]:
     """Split names such as "Erlotinib IC50 (nM) rep2"."""
     stems = _numbered_replicates(written.values())
     # Beside "Compound 2-AUC", the dash of "Compound 1-AUC" is no minus.
-    numbered = {number for text in written.values() for number in _NUMBER_AND_DASH.findall(text)} - {"1", "100"}
+    dashes = (dash for text in written.values() for dash in _NUMBER_AND_DASH.finditer(text))
+    numbered = any(dash[1] not in ("1", "100") and is_measure(dash.string[dash.end() :]) for dash in dashes)
     names = {}
     for at, text in written.items():
         whole = stems.get(REPLICATE_NUMBER.sub("", text)) or REPLICATE_NUMBER.sub("", text)
@@ -181,18 +184,21 @@ def drug_and_measure(name: str) -> tuple[str, str]:
         return name[: dash.start()], f"{name[dash.end() :]} or its negative"
     gaps = list(BREAK.finditer(name))
     for gap in gaps:  # from the left, so that "log IC50" is found before "IC50"
-        drug, measure = name[: gap.start()], name[gap.end() :]
-        if measure.count(")") > measure.count("("):
-            measure = measure.removesuffix(")")
+        drug, measure = name[: gap.start()], _balanced(name[gap.end() :])
         if is_measure(measure):
-            if measure[0] == "1" and headings.is_label(drug):  # "Compound 1-AUC"
+            if _MODIFIER.search(drug) or (measure[0] == "1" and headings.is_label(drug)):  # or "Compound 1-AUC"
                 return name, ""
             return split_unit(drug)[0], measure
     for gap in reversed(gaps):
         if is_measure(name[: gap.start()]):
-            closing = ")" * (name[: gap.start()].count("(") > name[: gap.start()].count(")"))
-            return name[gap.end() :], name[: gap.start()] + closing
+            return _balanced(name[gap.end() :]), _balanced(name[: gap.start()])
     return name, ""
+
+
+def _balanced(part: str) -> str:
+    """Mend the brackets of a part of a name."""
+    n_open = part.count("(") - part.count(")")
+    return part.removesuffix(")") if n_open < 0 else part + ")" * n_open
 
 
 def _is_mean(name: _Name) -> bool:

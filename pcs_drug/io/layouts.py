@@ -106,7 +106,7 @@ class KnownMatrix:
 
 _NCI_LINE = rf"((?:{'|'.join(NCI_PANELS)})[:.].+)"
 _RUN = r"(?:.*[\\/])?(.+?)"
-_RAW_FILE = r"(?:\.(?:raw|mzML|d|wiff|dia|htrms))"
+_RAW_FILE = r"(?:\.(?:raw|mzML|d|wiff|dia|htrms))+"
 MATRICES = (
     KnownMatrix(
         "MaxQuant table",
@@ -139,10 +139,11 @@ MATRICES = (
         "Spectronaut table",
         (),
         ("PG.Genes", "PG.ProteinGroups", "PG.ProteinAccessions"),
-        (rf"(?:\[\d+] )?(.+?){_RAW_FILE}?\.PG\.Quantity",),
+        (rf"(?:\[\d+] )?(.+?)(?:{_RAW_FILE})?\.PG\.Quantity",),
         intensities=True,
     ),
     KnownMatrix("CellMiner table", (), ("Gene name", "Probe id", "Identifier"), (_NCI_LINE,)),
+    KnownMatrix("CellMiner table", ("Probe id", "Entrez gene id", "Start"), ("Gene name", "Probe id"), ("(.+)",)),
     KnownMatrix("CellMiner table", ("NSC #",), ("Drug name", "NSC #"), (_NCI_LINE,), noun="drug"),
 )
 

@@ -28,6 +28,7 @@ from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Orientation, Reading
 from pcs_drug.io.rows import (
     chosen_rows,
+    closing_rows,
     deciding_columns,
     failed_identity,
     metric_column,
@@ -165,7 +166,7 @@ def _read_rows(table: FileTable, reading: Reading, columns: Side) -> _Matrix:
     if annotations:
         record.note(f"Set aside {count(len(annotations), 'column')} of annotations, which are not values.", annotations)
     matrix = _Matrix(ids, labels, numbers, labels[ids].tolist())
-    matrix.keep(chosen_rows(table, labels, ids, reading) & ~_closing_rows(labels[ids], numbers, columns, record))
+    matrix.keep(chosen_rows(table, labels, ids, reading) & ~closing_rows(labels[ids], numbers, record))
     return matrix
 
 
@@ -318,24 +319,6 @@ def _read_gct(table: FileTable) -> tuple[int, TextColumns, Numbers]:
         numbers.values[null] = np.nan
         table.record.note(f"Read {count(null.sum(), 'value')} of {_GCT_NULL} as GCT's mark for no value.")
     return 0, labels, numbers
-
-
-def _closing_rows(ids: pd.Categorical, numbers: Numbers, known: Side, record: Provenance) -> np.ndarray:
-    """Mark rows with neither a name nor a value, and a spreadsheet's closing rows of totals and spreads."""
-    closing = np.zeros(len(ids), dtype=bool)
-    for at in reversed(range(max(1, len(ids) - 8), len(ids))):
-        if ids[at].lower().rstrip(":") in headings.SUMMARIES:
-            closing[at:] = True
-        elif not headings.is_statistic(ids[at]):
-            break
-    if closing.any():
-        record.note(f"Dropped the last {count(closing.sum(), 'row')}, a summary of the others.", ids[closing].tolist())
-    nameless = np.flatnonzero((ids == "") & (not known.classes))
-    empty = [at for at in nameless if np.isnan(numbers.values[at]).all()]
-    if empty:
-        record.note(f"Dropped {count(len(empty), 'row')} with neither a name nor a value.")
-        closing[empty] = True
-    return closing
 
 
 def _without_empty_columns(table: FileTable, numbers: Numbers) -> Numbers:

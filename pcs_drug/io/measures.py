@@ -11,7 +11,7 @@ from pcs_drug.data.ids import simplify, without_id
 from pcs_drug.data.measure import Meaning, Measure, meaning_of
 from pcs_drug.data.provenance import count
 from pcs_drug.errors import InputError
-from pcs_drug.io.cells import NOT_REACHED, Cell, split_unit
+from pcs_drug.io.cells import NOT_REACHED, SCALES, Cell, split_unit
 from pcs_drug.io.headings import DRUG_COLUMNS, TOP_DOSE_COLUMNS
 from pcs_drug.io.lab_sheet import drug_and_measure
 from pcs_drug.io.layouts import screen_of
@@ -81,7 +81,8 @@ def capped(frame: pd.DataFrame, table: FileTable, reading: Reading, reread: Rere
     if not (above | below).any(axis=None):
         return frame
 
-    lower, upper = _caps(reached, _top_doses(table, frame.columns), meaning.log_base)
+    log_base = meaning.log_base or (10.0 if (reached < 0).any(axis=None) else None)  # a concentration is not negative
+    lower, upper = _caps(reached, _top_doses(table, frame.columns), log_base)
     for marks, side in ((above, "above the doses"), (below, "below the doses")):
         if marks.any(axis=None):
             table.record.note(
@@ -133,10 +134,13 @@ def _effect(reached: pd.DataFrame, table: FileTable, reading: Reading, reread: R
 
 
 def _top_doses(table: FileTable, drugs: pd.Index) -> pd.Series:
-    """Return each drug's top dose, or NaN if the table does not say."""
+    """Return each drug's top dose, in the measure's unit if both are given, or NaN if the table does not say."""
     columns = [at for at, name in enumerate(table.header) if TOP_DOSE_COLUMNS.fullmatch(simplify(split_unit(name)[0]))]
     if not columns:
         return pd.Series(np.nan, drugs)
     labels, numbers = table.aside().read(table.find_all(DRUG_COLUMNS)[:1], columns[:1])
     doses = pd.Series(numbers.values[:, 0], *map(np.asarray, labels.values()))
+    ours, theirs = SCALES.get(split_unit(table.record.measure.name)[1]), SCALES.get(table.unit(columns[0]))
+    if ours and theirs:
+        doses *= 10.0 ** (theirs[1] - ours[1])
     return doses.groupby(level=0).max().reindex(drugs.map(without_id)).fillna(doses.max()).set_axis(drugs)

@@ -47,9 +47,9 @@ _TRUNCATING = re.compile(
 _BETWEEN_TERMS = re.compile(r"[&,;|+]")
 # Calls that the file itself disowns, by the column that says so.
 _FLAGGED: dict[str, Callable[[str], bool]] = {
-    "Mutation_Status": lambda cell: cell.lower() in ("germline", "wildtype"),
-    "Validation_Status": lambda cell: cell.lower() in ("invalid", "wildtype"),
-    "FILTER": lambda cell: cell.upper() != "PASS" and not is_missing(cell),
+    "Mutation_Status": lambda cell: simplify(cell) in ("germline", "wildtype"),
+    "Validation_Status": lambda cell: simplify(cell) in ("invalid", "wildtype"),
+    "FILTER": lambda cell: simplify(cell) != "pass" and not is_missing(cell),
 }
 _SAME_RESIDUE = re.compile(r"(p\.)?\(?([A-Z*]|[A-Z][a-z]{2})\d+(\2|=|%3D)\)?|p\.\(?=\)?")
 _TRUNCATED = re.compile(r"fs|\d(\*|Ter|X)\)?$|splice")

@@ -14,6 +14,7 @@ from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
 from pcs_drug.io import headings
 from pcs_drug.io.cells import is_value, unit_of
+from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import TextColumns, is_yes, levels, marked
@@ -58,6 +59,24 @@ def chosen_rows(table: FileTable, labels: TextColumns, ids: int, reading: Readin
         keep &= passed
     named = [labels[at] for at in {ids, *table.find_all(headings.SERIES_COLUMNS)} if at in labels]
     return keep & ~failed_identity(labels[ids], named, record, keep)
+
+
+def closing_rows(ids: pd.Categorical, numbers: Numbers, record: Provenance) -> np.ndarray:
+    """Mark rows with neither a name nor a value, and a spreadsheet's closing rows of totals and spreads."""
+    closing = np.zeros(len(ids), dtype=bool)
+    for at in reversed(range(max(1, len(ids) - 8), len(ids))):
+        if ids[at].lower().rstrip(":") in headings.SUMMARIES:
+            closing[at:] = True
+        elif not headings.is_statistic(ids[at]):
+            break
+    if closing.any():
+        record.note(f"Dropped the last {count(closing.sum(), 'row')}, a summary of the others.", ids[closing].tolist())
+    nameless = np.flatnonzero((ids == "") & bool(numbers.columns))
+    empty = [at for at in nameless if np.isnan(numbers.values[at]).all()]
+    if empty:
+        record.note(f"Dropped {count(len(empty), 'row')} with neither a name nor a value.")
+        closing[empty] = True
+    return closing
 
 
 def metric_column(table: FileTable, reading: Reading, keys: Collection[int] = ()) -> list[int]:

@@ -44,6 +44,7 @@ EFFECTS = "sample,gene,{}\nA,BRAF,{}\nA,KRAS,{}\nB,KRAS,{}\nB,BRAF,{}\n"
 
 OMICS = {
     "MaxQuant": Kind(MAXQUANT, LEVELS, noted="3 rows of decoys"),
+    "MaxQuant, with a row of totals": Kind(MAXQUANT + "Total,,9,9,9,9,9,9,9,,,,\n", LEVELS),
     "MaxQuant, through R": Kind(MAXQUANT.replace(" ", "."), LEVELS),
     "MaxQuant's raw intensities": Kind(
         MAXQUANT, by_line(["EGFR", "MET"], A=[7, nan], B=[8, 6]), {"measure": "Intensity"}, noted="not quantified"
@@ -304,6 +305,18 @@ RESPONSES = {
     "a negated measure, named loosely": Kind("line,Afatinib 1-AUC\nA,1.5\nB,3.5\n", ONE_DRUG, {"measure": "AUC"}, True),
     "numbered drugs with a dash before the measure": Kind(
         "line,Cpd 1-AUC,Cpd 2-AUC\nA,1,2\nB,3,4\n", by_line(["Cpd 1", "Cpd 2"], A=[1, 2], B=[3, 4]), {}, False
+    ),
+    "a measure that a word turns into another": Kind(
+        "line,d delta AUC\nA,1\nB,2\n", by_line(["d delta AUC"], A=[1], B=[2])
+    ),
+    "a dash in a drug's name beside 1-AUC": Kind(
+        "line,d 1-AUC,Cpd 17-AAG 1-AUC\nA,1,2\nB,3,4\n", by_line(["d", "Cpd 17-AAG"], A=[1, 2], B=[3, 4]), {}, True
+    ),
+    "a top dose in another unit": Kind(
+        "line,IC50 (nM),AUC,Top dose (uM)\nA,120,0.5,1\nB,,0.9,1\n",
+        by_line(["IC50 (nM)"], A=[120], B=[3000]),
+        {"measure": "IC50 (nM)"},
+        False,
     ),
     "CellMiner's drugs": Kind(
         "NSC # b,Drug name,FDA status,Mechanism of action c,BR:A,LE:B,Total experiments e\n"

@@ -201,6 +201,7 @@ CASES = [
             ("viability", (0, -1, -4), "are negative"),
             ("viability", (0, -0.5, -1), "are negative"),
             ("value", (0, -2, -6), "are negative"),
+            ("value", (0, -1, -2), "are negative"),
             ("viability", (100, -20, -90), "beyond the loss of every cell"),
             ("viability", (2, 40, 90), "the other way"),
             ("inhibition", (100, 50, 5), "the other way"),
