@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _CORNER = 3, 5
 _COLUMNS_SHOWN = 60
+_LINES_SHOWN = 100  # of those that did not match, which the user may want to rename
 
 
 @click.command()
@@ -56,6 +57,7 @@ def check(
     if data is not None:
         _show_matches(data, tables.values())
         attempt(_show_drugs, data, drugs, attempt(inputs.drugs))
+        _show_reference(data, attempt(inputs.reference))
         for name, frame in others.items():
             attempt(_show_second_response, data, name, frame)
         for name, file in (gene_sets or {}).items():
@@ -68,7 +70,7 @@ def check(
 def _share_options(source: click.Command, target: click.Command) -> None:
     """Let one word turn a run into a check. Options that are only about fitting are accepted, and not listed."""
     for option in source.params:
-        if option.name not in {own.name for own in target.params}:
+        if option.name not in {known.name for known in target.params}:
             option = copy.copy(option)
             option.required = False
             option.hidden = option.name not in ("gene_sets", "drugs", "adjust")  # type: ignore[attr-defined]
@@ -91,7 +93,10 @@ def _show_decisions(decisions: Iterable["pcs.Decision"], topics: bool = False) -
     from pcs_drug.data.provenance import some
 
     for each in decisions:
-        _say(f"{f'{each.topic}: ' if topics else ''}{each.choice}{f' [{some(each.items)}]' if each.items else ''}")
+        topic = f"{each.topic}: " if topics else ""
+        unmatched = "no match in any omics table" in each.choice or "near misses" in each.choice
+        items = f" [{some(each.items, _LINES_SHOWN if unmatched else 5)}]" if each.items else ""
+        _say(f"{topic}{each.choice}{items}")
 
 
 def _show_file(name: str, file: Path, frame: "pd.DataFrame") -> None:
@@ -111,7 +116,21 @@ def _show_matches(data: "pcs.Dataset", tables: Iterable["pd.DataFrame"]) -> None
     shown = {each for frame in tables for each in Provenance.of(frame, "").decisions}
     _show_decisions((each for each in data.decisions if each not in shown), topics=True)
     if data.measure.higher_is_sensitive is None:
-        _say("Which end is sensitive is unknown. Name the measure, as in --measure AUC.")
+        _say(
+            "Which end is sensitive is unknown. Name the measure, as in --measure AUC, or state the direction, as in "
+            "--read response.higher_is_sensitive=true."
+        )
+
+
+def _show_reference(data: "pcs.Dataset", reference: "pcs.Dataset | None") -> None:
+    from pcs_drug.data.provenance import count
+
+    if reference is not None:
+        _heading("Reference")
+        _say(
+            f"{count(len(reference.drugs), 'drug')} on {count(len(reference.lines), 'cell line')}: {reference.measure}."
+        )
+        _say(f"It has {len(data.shared_lines(reference)):,} of the response's {count(len(data.lines), 'cell line')}.")
 
 
 def _show_drugs(data: "pcs.Dataset", wanted: Sequence[str], table: "pd.DataFrame | None") -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
@@ -14,14 +14,14 @@ from pcs_drug.data.feature_names import symbols_of
 from pcs_drug.data.ids import without_assay
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.samples import label_of
-from pcs_drug.data.tables import is_missing, settle_repeats, tidy
+from pcs_drug.data.tables import settle_repeats, tidy
 from pcs_drug.errors import InputError
 from pcs_drug.io import headings, limits
 from pcs_drug.io.absence import settle_absences
-from pcs_drug.io.cells import NOT_REACHED, is_value
-from pcs_drug.io.header import is_gct, is_measurement, is_number
+from pcs_drug.io.header import is_gct
 from pcs_drug.io.lab_sheet import Side, class_values, describe_columns, describe_rows
 from pcs_drug.io.long_columns import Keys
+from pcs_drug.io.matrix_columns import GCT_NULL, ROW_TITLES, read_gct, read_plain
 from pcs_drug.io.measures import note_measure, with_unreached
 from pcs_drug.io.mutations import as_call
 from pcs_drug.io.numbers import Numbers
@@ -29,7 +29,6 @@ from pcs_drug.io.reading import Orientation, Reading
 from pcs_drug.io.rows import (
     chosen_rows,
     closing_rows,
-    deciding_columns,
     failed_identity,
     metric_column,
     of_one_metric,
@@ -43,10 +42,7 @@ from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import TextColumns, aliases_of, filled_down, levels, marked, relabelled, taken, tissues_of
 from pcs_drug.io.units import in_one_unit
 
-_ROW_TITLES = SYMBOL_COLUMNS + headings.FEATURE_COLUMNS + headings.DRUG_COLUMNS + headings.DRUG_ID_COLUMNS
-_STARTS_AS_NUMBER = re.compile(r"[<>~≤≥=(]* *[-+−]?(\d*[.,]\d+(?![\d.,])|\d+( |$|[-–]\d+$))")
 _GDSC_PREFIX = re.compile(r"^DATA\.(?=.)", re.IGNORECASE)
-_GCT_NULL = -666
 _LONG_VALUE_COLUMNS = 10
 
 
@@ -157,7 +153,7 @@ def _read_responses(table: FileTable, reading: Reading) -> _Matrix:
 def _read_rows(table: FileTable, reading: Reading, columns: Side) -> _Matrix:
     """Return the rows that count, with the columns of annotations as text and the others as numbers."""
     record = table.record
-    ids, labels, numbers = _read_gct(table) if is_gct(table.titles) else _read_plain(table, reading, columns)
+    ids, labels, numbers = read_gct(table) if is_gct(table.titles) else read_plain(table, reading, columns)
     merged = [at for at in tissue_column(table) if at < ids and at in labels] + [ids] * (reading.noun == "drug")
     for at in merged:
         labels[at] = filled_down(labels[at], table.header[at], record)
@@ -204,123 +200,6 @@ def _keep_one_screen(table: FileTable, matrix: _Matrix, reading: Reading) -> Non
         )
 
 
-def _is_numeric(cells: Sequence[str]) -> bool:
-    return all(is_number(cell) or not label_of(cell) for cell in cells)
-
-
-def _is_annotation(cells: Collection[str]) -> bool:
-    """Tell whether a whole column holds no measurement. Among names that differ, a whole number is a name too."""
-    times = Counter(cell for cell in cells if not is_missing(cell))
-    numbers = [cell for cell in times if is_value(cell) or _STARTS_AS_NUMBER.match(cell)]
-    if not numbers:
-        return set(times) not in (set(), {"T", "F"}, {"Y", "N"}) and not all(map(NOT_REACHED.fullmatch, times))
-    n_words = sum(not cell.isalpha() or not cell.islower() for cell in times) - len(numbers)  # "failed" names nothing
-    return all(map(str.isdecimal, numbers)) and n_words > 2 * sum(times[cell] for cell in numbers)
-
-
-def _id_column(table: FileTable, text: Sequence[int]) -> int:
-    """Return DepMap's column of ids, or else the first of text or whole numbers that is more than a row counter."""
-    candidates = [at for at in text if not table.is_row_counter(at)] or text
-    if not candidates:
-        raise InputError(
-            f"{table.record.topic}: the first column, {some(table.header[:1])}, holds measurements, not ids. "
-            "Add a column that names the rows, or say which it is with id_column=."
-        )
-    if table.lines_are_rows:
-        return 0
-    sanger = any(cell.startswith("SIDG") for cell in table.preview(candidates[0]))  # ids that nobody knows a gene by
-    best = [at for at in table.find_all(SYMBOL_COLUMNS if sanger else ["ModelID"]) if at in text]
-    if best:
-        return best[0]
-    named = sorted(table.find_all(ID_COLUMNS + _ROW_TITLES))
-    first = table.preview(candidates[0])
-    describes = len(set(first)) < len(first) or candidates[0] in table.find_all(ROLES["tissue"])
-    return named[0] if named and (_is_numeric(first) or describes) and named[0] in text else candidates[0]
-
-
-def _read_plain(table: FileTable, reading: Reading, known: Side) -> tuple[int, TextColumns, Numbers]:
-    everything = range(len(table.header))
-    stated = [*([reading.id_column] if reading.id_column else []), *reading.ignore]
-    fixed = {*map(table.require, stated), *deciding_columns(table, reading), *known.aside, *known.classes}
-    fixed.update(at for at in everything if headings.is_label(table.header[at]) and not table.is_measured(at))
-    if not headings.are_lines(table.preview(0)) and (
-        0 not in table.find_all(ID_COLUMNS) or headings.are_genes(table.preview(0))
-    ):
-        fixed.update(table.find_all(headings.LOCUS_COLUMNS))
-    if not (_is_numeric(table.preview(0)) and any(map(is_measurement, table.preview(0)))):
-        fixed.add(0)
-    unsure = [at for at, cell in zip(everything, table.head[0], strict=False) if not is_number(cell)]
-    # A column of variants is an annotation beside measurements, and otherwise it is what the table holds.
-    of_calls = reading.noun == "feature" and all(
-        is_missing(cell) or cell in ("0", "1") or not is_number(cell)
-        for at in everything
-        if at not in fixed
-        for cell in table.preview(at)
-    )
-
-    def is_text(cells: Sequence[str]) -> bool:
-        words = {cell for cell in set(cells) if not is_missing(cell)} if of_calls else set()
-        share = sum(bool(as_call(word)) for word in words) / max(1, len(words))
-        # T47D reads like a variant, but in a column of names all differ.
-        return _is_annotation(cells) and share < 1 and (share <= 0.5 or len(words) == len(cells))
-
-    text = sorted(fixed.union(at for at in unsure if is_text(table.preview(at))))
-    not_ids = {*known.aside, *known.classes, *map(table.require, reading.ignore)}
-    ids = (
-        table.require(reading.id_column)
-        if reading.id_column
-        else _id_column(table, [at for at in text if at not in not_ids])
-    )
-    numeric = sorted(set(everything) - set(text))
-    labels, numbers = table.read(text, numeric)
-    # The first rows may mislead either way, so it is the whole column that decides.
-    misled = [at for at in text if at not in fixed and at != ids and not is_text(labels[at].tolist())]
-    words = numbers.mark(lambda cell: cell.number is None)
-    wordy = [] if words is None else words.sum(axis=0) > np.isfinite(numbers.values).sum(axis=0)
-    sparse = list(compress(numeric, wordy))
-    sparse = [at for at, cells in table.text(sparse).items() if is_text(cells)] if sparse else []
-    if misled or sparse:
-        text = sorted({*text, *sparse} - set(misled))
-        labels, numbers = table.read(text, sorted(set(everything) - set(text)))
-    if not numbers.columns and not known.classes:
-        raise InputError(
-            f"{table.record.topic} has no column of numbers. Its header reads as {some(table.header)}, and its first "
-            f"row as {some(table.head[0])}. It needs a column of ids, then numbers, separated by commas or tabs. If "
-            f"each row is one cell line and one {reading.noun}, name those columns with id_column= and "
-            f"{reading.noun}_column=."
-        )
-    return ids, labels, numbers
-
-
-def _read_gct(table: FileTable) -> tuple[int, TextColumns, Numbers]:
-    name, version = table.record.topic, table.titles[0][0]
-    sizes = " ".join(table.titles[-1]).split()
-    if len(sizes) != {"#1.2": 2, "#1.3": 4}.get(version) or not all(map(str.isdecimal, sizes)):
-        raise InputError(
-            f"{name}: a GCT file starts with #1.2 and a line of two sizes, or with #1.3 and a line of four. "
-            f"This one has {version} and {some(sizes)}. Correct its first two lines."
-        )
-    n_rows, n_columns, row_notes, column_notes = map(int, sizes if version == "#1.3" else [*sizes, "1", "0"])
-    found = len(table.header) - 1 - row_notes
-    advice = "It is cut or was edited: download it again, or correct its second line."
-    if found != n_columns or found < 1:
-        raise InputError(f"{name} declares {n_rows} rows and {n_columns} columns, but has {found} columns. {advice}")
-    labels, numbers = table.read(range(1 + row_notes), range(1 + row_notes, len(table.header)), skip=column_notes)
-    found = len(numbers.values)
-    if found != n_rows:
-        raise InputError(f"{name} declares {n_rows} rows and {n_columns} columns, but has {found} rows. {advice}")
-    if column_notes:
-        table.details = table.head[:column_notes]
-        table.record.note(
-            f"Set aside {count(column_notes, 'row')} of column annotations.", [row[0] for row in table.details]
-        )
-    null = numbers.values == _GCT_NULL
-    if null.any():
-        numbers.values[null] = np.nan
-        table.record.note(f"Read {count(null.sum(), 'value')} of {_GCT_NULL} as GCT's mark for no value.")
-    return 0, labels, numbers
-
-
 def _without_empty_columns(table: FileTable, numbers: Numbers) -> Numbers:
     nameless = [(at, column) for at, column in enumerate(numbers.columns) if not table.header[column]]
     empty = [column for at, column in nameless if np.isnan(numbers.values[:, at]).all()]
@@ -340,7 +219,7 @@ def _refuse_long_table(table: FileTable, matrix: _Matrix, reading: Reading) -> N
         for column, values in zip(numbers.columns, numbers.values.T, strict=True)
         if len(numbers.columns) > 1 and (values == values.round()).all()
     }
-    of_items = bool(find_columns([table.header[ids]], _ROW_TITLES))
+    of_items = bool(find_columns([table.header[ids]], ROW_TITLES))
     for at, cells in (labels | whole).items():
         name = table.header[at]
         repeat = headings.is_replicate(name) and not headings.is_label(name)
@@ -383,7 +262,7 @@ def _orientation(table: FileTable, corner: str, row_names: Sequence[str], column
         if evidence:
             return "rows" if evidence > 0 else "columns"
     table.record.orientation_assumed = True
-    return "columns" if is_gct(table.titles) or find_columns([corner], _ROW_TITLES) else "rows"
+    return "columns" if is_gct(table.titles) or find_columns([corner], ROW_TITLES) else "rows"
 
 
 def _without_assays(
@@ -408,7 +287,7 @@ def _keep_annotations(table: FileTable, matrix: _Matrix, lines: list[str], kept:
     def pairs(names: Sequence[str], limit: int | None = None) -> list[tuple[str, str]]:
         found = find_columns([name for name, _ in of_lines], names)[:limit]
         cells = (pair for at in found for pair in zip(lines, compress(of_lines[at][1], kept), strict=True))
-        return [(line, cell) for line, cell in cells if cell != str(_GCT_NULL)]
+        return [(line, cell) for line, cell in cells if cell != str(GCT_NULL)]
 
     record = table.record
     record.aliases |= aliases_of(pairs(ID_COLUMNS))
@@ -416,7 +295,7 @@ def _keep_annotations(table: FileTable, matrix: _Matrix, lines: list[str], kept:
     wanted = SYMBOL_COLUMNS + (("Description",) if is_gct(table.titles) or table.find_all(["Name"]) else ())
     for at in find_columns([name for name, _ in of_keys], wanted)[:1]:
         for key, cell in zip(keys, of_keys[at][1], strict=True):
-            if label_of(cell) and cell != str(_GCT_NULL) and " " not in cell.replace(" /// ", ""):
+            if label_of(cell) and cell != str(GCT_NULL) and " " not in cell.replace(" /// ", ""):
                 record.symbols[key] = symbols_of(cell)
 
 

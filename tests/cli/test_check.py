@@ -65,3 +65,12 @@ def test_it_loads_nothing_that_fits():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "pcs_drug.io.mutations" in loaded
     assert {"vflow", "sklearn", "numba", "matplotlib", "anndata"}.isdisjoint(loaded)
+
+
+def test_it_shows_the_reference_and_every_line_that_did_not_match(tmp_path):
+    strays = "".join(f"stray{at},1.5,1\n" for at in range(8))
+    (tmp_path / "reference.csv").write_text((tmp_path / "ic50.csv").read_text().replace("L29,29,1\n", ""))
+    (tmp_path / "ic50.csv").write_text((tmp_path / "ic50.csv").read_text() + strays)
+    shown = " ".join(CliRunner().invoke(check, [*FILES, "--reference", "reference.csv"]).stdout.split())
+    assert "It has 29 of the response's 30 cell lines" in shown
+    assert "'stray7'" in shown
