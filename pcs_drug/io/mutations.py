@@ -134,15 +134,14 @@ def read_mutations(table: FileTable, keys: Keys, reading: Reading) -> pd.DataFra
         by="default" if variants == ["nonsilent"] else "user",
     )
     lines = pd.Index(long.all_lines).get_indexer(long.line.categories)[long.line.codes]
-    mutated = np.zeros((len(long.item.categories), len(long.all_lines)), dtype=bool)
-    mutated[long.item.codes[counts], lines[counts]] = True
-    by_gene: dict[str, np.ndarray] = {}
-    for name, carriers in zip(long.item.categories, mutated, strict=True):
-        for gene in set(name.split(";")) - _NO_GENE:  # ANNOVAR lists the genes that overlap
-            by_gene[gene] = by_gene.get(gene, False) | carriers
-    genes = sorted(by_gene)
-    values = np.array([by_gene[gene] for gene in genes]).reshape(len(genes), len(long.all_lines)).T
-    frame = pd.DataFrame(values.astype(np.float64), long.all_lines, genes, copy=False)
+    listed = pd.Series(long.item.categories).str.split(";").explode()  # ANNOVAR lists the genes that overlap
+    listed = listed[~listed.isin(_NO_GENE)]
+    columns, genes = pd.factorize(listed, sort=True)
+    calls = pd.DataFrame({"row": lines[counts], "item": long.item.codes[counts]})
+    calls = calls.merge(pd.DataFrame({"item": listed.index, "column": columns}))
+    values = np.zeros((len(long.all_lines), len(genes)))
+    values[calls["row"], calls["column"]] = 1
+    frame = pd.DataFrame(values, long.all_lines, genes.tolist(), copy=False)
     long.note("0 or 1 for each gene", "mutation list", frame)
     long.record.note("A cell line that the list does not name is unknown, not wild type.", stage="collection")
     return frame
