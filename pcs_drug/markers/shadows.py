@@ -85,21 +85,23 @@ class Judgment(NamedTuple):
     standing: Standing
     lead: int  #: of its reason, which is the finding itself unless it joins another
     taken: float  #: the share of its covariance with the response that this lead takes away
-    q_value: float  #: of a lead, with the drug's other reasons held fixed
+    q_given_others: float  #: of a lead, with the drug's other distinct reasons held fixed
+    t_given_others: float  #: the same for its t; infinite if they leave its q-value as it was
+    expected_given_others: float  #: and for the number as strong that chance gives a drug
 
 
 def judge(discovery: Discovery, findings: pd.DataFrame) -> pd.DataFrame:
     """Sort each drug's findings into reasons, and return a `Judgment` for each under the same index.
 
-    ``findings`` are rows like those of `Discovery.signals`, from any views, with the ``gene`` that each is about or
-    None, and whether that gene is ``corroborated`` by a finding in another view.
+    ``findings`` are rows like those of `Discovery.signals`, from any views, with the ``gene_key`` of each one's gene
+    or None, and whether that gene is ``corroborated`` by a finding in another view.
     """
     rows: list[Judgment] = []
     with isolated():  # not a digit may depend on the number of threads
         products = dict(_products(discovery, findings)) if len(findings) else {}
         for _, of_drug in findings.groupby("drug"):
             rows += _Drug(discovery, of_drug, [products[label] for label in of_drug.index]).judged()
-    table = pd.DataFrame(rows, columns=Judgment._fields).astype({"finding": int, "lead": int, "q_value": float})
+    table = pd.DataFrame(rows, columns=Judgment._fields).astype(Judgment.__annotations__ | {"standing": int})
     return table.set_index("finding").loc[findings.index]
 
 
@@ -119,17 +121,19 @@ class _Drug:
             row, products = self._rows[place], self._products[place]
             if lead == place:
                 others = self._held_against(place, Standing.DISTINCT)
-                q_value = self._q_value(place, products.given(others).t) if others else row.q_value
-                yield Judgment(row.Index, self._standing[place], row.Index, 0.0, q_value)
+                t = products.given(others).t if others else np.inf
+                q_value, expected = self._q_value(place, t), self._expected(place, t)
+                t = t if q_value > row.q_value else np.inf
+                yield Judgment(row.Index, self._standing[place], row.Index, 0.0, q_value, t, expected)
             else:
-                yield Judgment(row.Index, Standing.JOINS, self._rows[lead].Index, products.taken(lead), np.nan)
+                yield Judgment(row.Index, Standing.JOINS, self._rows[lead].Index, products.taken(lead), np.nan, np.nan, np.nan)
 
     def _stand(self, place: int) -> tuple[Standing, int]:
         """Return a finding's standing among those that have been judged, and its lead."""
         row, products = self._rows[place], self._products[place]
         leads = [each for each, lead in self._lead.items() if each == lead]
         for lead in leads:
-            if row.corroborated and row.gene == self._rows[lead].gene:
+            if row.corroborated and row.gene_key == self._rows[lead].gene_key:
                 return Standing.JOINS, lead
         held = self._held_against(place, Standing.ADDS)
         for lead in leads:
@@ -179,15 +183,20 @@ class _Drug:
     def _is_event(self, place: int) -> bool:
         return not np.isnan(self._rows[place].carriers)
 
-    def _q_value(self, place: int, t: float) -> float:
-        """Return what a finding's q-value would be with this t, on the scale of its view's shuffles."""
+    def _expected(self, place: int, t: float) -> float:
+        """Return a finding's `Null.expected` if it had this t. Its surprisal goes with t², as a Gaussian's does."""
         row = self._rows[place]
         stated = abs(row.correlation) * np.sqrt(self._products[place].freedom / max(1 - row.correlation**2, 1e-12))
         if t >= _UNCHANGED * stated:
-            return row.q_value
+            return row.expected
         lost = row.surprisal * (1 - (max(t, 0) / stated) ** 2)
-        expected = self._discovery.searches[row.view].searched.null.expected(row.score - lost)
-        return max(float(self._discovery.rates.q_values(row.view, expected)), row.q_value)
+        return max(float(self._discovery.searches[row.view].searched.null.expected(row.score - lost)), row.expected)
+
+    def _q_value(self, place: int, t: float) -> float:
+        row, expected = self._rows[place], self._expected(place, t)
+        if expected == row.expected:
+            return row.q_value
+        return max(float(self._discovery.rates.q_values(row.view, np.array(expected))), row.q_value)
 
 
 def _products(discovery: Discovery, findings: pd.DataFrame) -> Iterator[tuple[int, Products]]:

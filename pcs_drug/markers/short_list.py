@@ -12,8 +12,10 @@ from scipy.special import log_ndtr
 from pcs_drug.data.labels import feature_label
 from pcs_drug.errors import InputError
 from pcs_drug.markers.discovery import Discovery
+from pcs_drug.markers.grade import GRADES, by_evidence, lower_of
 from pcs_drug.markers.naming import Name, name_of
 from pcs_drug.markers.questions import remembered
+from pcs_drug.markers.search.error_rate import Rates
 from pcs_drug.markers.shadows import Standing, judge
 from pcs_drug.markers.targets import annotated_targets
 
@@ -51,7 +53,7 @@ class ShortList:
     def judged(self) -> pd.DataFrame:
         """The rows of `Discovery.signals`, and a general one again for other drugs that it marks, as `judge` has them.
 
-        ``signal`` is the label in ``signals``, and ``q_given_others`` the q-value of a reason's lead.
+        ``signal`` is the label in ``signals``.
         """
         return remembered(self.discovery.grid, ("reasons", self.discovery), lambda: _judged(self.discovery))
 
@@ -67,7 +69,7 @@ class ShortList:
         leads = leads.assign(is_doubtful=is_doubtful, is_general=leads["scope"] == "general")
         leads = leads.sort_values(["drug", "is_general", "is_doubtful", "q_given_others", "q_value"], kind="stable")
         if self._n is not None:
-            leads = leads[_listed(leads, self._n)]
+            leads = leads[_listed(leads, self._n, self._alpha)]
         targets, names = annotated_targets(grid), []
         signals = {signal.Index: signal for signal in self.discovery.signals.itertuples()}
         for drug, of_drug in leads.groupby("drug"):
@@ -98,7 +100,7 @@ class ShortList:
 
     def table(self) -> pd.DataFrame:
         """Return `Study.markers`."""
-        grades = self.discovery.findings().get("grade", pd.Series("moderate", self.discovery.signals.index))
+        grades = self.discovery.findings()["grade"]
         members: dict[int, list[Any]] = {}
         for member in self.members.itertuples():
             members.setdefault(member.lead, []).append(member)
@@ -163,19 +165,16 @@ class ShortList:
 def _grade(lead: Any, grades: list[str]) -> str:
     """Return the best grade among a gene's findings, lowered if the drug's other reasons leave little of it."""
     if lead.is_doubtful:
-        return "tentative"
-    best = min(grades, key=["strong", "moderate", "tentative"].index)
-    is_weakened = lead.q_given_others > max(lead.q_value, _SURE)
-    if is_weakened and lead.q_given_others > 10 * _SURE:
-        return "tentative"
-    return "moderate" if best == "strong" and is_weakened else best
+        return GRADES[-1]
+    return str(lower_of(min(grades, key=GRADES.index), by_evidence(lead.q_among_reasons, lead.t_given_others))[0])
 
 
-def _listed(leads: pd.DataFrame, n: int) -> pd.Series:
+def _listed(leads: pd.DataFrame, n: int, alpha: float) -> pd.Series:
     """Mark the leads that are always listed, and then the best of the others while a drug has fewer than ``n``."""
     is_sure = ~leads["is_doubtful"] & (leads["q_given_others"] <= _SURE)
     always = ~leads["is_general"] & (is_sure | leads["is_mutation"] | leads["corroborated"])
-    may_fill = ~always & (leads["standing"] != Standing.TOO_LITTLE)
+    passes = (leads["standing"] != Standing.TOO_LITTLE) & (leads["q_given_others"] <= alpha)
+    may_fill = ~always & (passes | ~leads["drug"].duplicated())
     room = n - always.groupby(leads["drug"]).transform("sum")
     return always | (may_fill & (may_fill.groupby(leads["drug"]).cumsum() <= room))
 
@@ -187,8 +186,20 @@ def _judged(discovery: Discovery) -> pd.DataFrame:
     findings = pd.concat([signals, *_general_for_each_drug(discovery, signals)], ignore_index=True)
     views = findings.groupby(["drug", "gene_key"])["view"].transform("nunique")
     findings["corroborated"] = views > 1
-    judgments = judge(discovery, findings.rename(columns={"gene_key": "gene"}))
-    return findings.join(judgments.rename(columns={"q_value": "q_given_others"}))
+    judged = findings.join(judge(discovery, findings))
+    return judged.assign(q_among_reasons=_q_among_reasons(discovery, judged))
+
+
+def _q_among_reasons(discovery: Discovery, judged: pd.DataFrame) -> pd.Series:
+    """Return the q-values if only reasons count as discoveries. Else one marker's shadows lower the bar for chance."""
+    is_counted = (judged["standing"] != Standing.JOINS) & (judged.index == judged["signal"])
+    expected = judged["expected_given_others"]
+    counted = {name: expected[is_counted & (judged["view"] == name)].to_numpy() for name in discovery.searches}
+    rates = Rates(counted, {name: found.n_searched for name, found in discovery.searches.items()})
+    q_values = judged["q_given_others"].copy()
+    for name, of_view in expected.dropna().groupby(judged["view"]):
+        q_values[of_view.index] = np.maximum(q_values[of_view.index], rates.q_values(name, of_view.to_numpy()))
+    return q_values
 
 
 def _general_for_each_drug(discovery: Discovery, signals: pd.DataFrame) -> list[pd.DataFrame]:
@@ -209,7 +220,7 @@ def _general_for_each_drug(discovery: Discovery, signals: pd.DataFrame) -> list[
         effect, margin = (each * rows["unit"].to_numpy() for each in (slopes.slope, slopes.margin))
         rows = rows.assign(effect=effect, lower=effect - margin, upper=effect + margin, correlation=slopes.correlation)
         q_value = np.maximum(discovery.rates.q_values(name, expected), rows["q_value"])
-        parts.append(rows.assign(surprisal=surprisal, score=surprisal, q_value=q_value))
+        parts.append(rows.assign(surprisal=surprisal, score=surprisal, expected=expected, q_value=q_value))
     if not parts:
         return []
     rows = pd.concat(parts).sort_values("surprisal", ascending=False, kind="stable")

@@ -120,8 +120,8 @@ class Subgroups:
 
     @property
     def _hopeless(self) -> float:
-        """No lead can pass if chance gives a drug more than so many as strong."""
-        return 3 * (self.discovery.alpha or 1)
+        """A lead with a higher ``expected`` could pass only if the drugs had more than one each, in every view."""
+        return self.discovery.alpha or 1
 
     def _held_in(self, name: str) -> dict[int, np.ndarray]:
         """Return, by drug, the levels of its findings in a view. Unless that has events, add its other reasons too."""

@@ -10,8 +10,8 @@ from pcs_drug.markers.search.space import FEWEST_CARRIERS
 from pcs_drug.markers.subgroups.groups import Subgroup
 from pcs_drug.markers.view import MarkerView
 
-#: A finding's subgroup is measured exactly if it stands out with this z in a rough look, and is among its best few.
-_ROUGH_Z, _BEST_FEW = 2.0, 3
+#: A finding's subgroup is measured exactly if a rough look gives it a chance, and it is among the finding's best few.
+_BEST_FEW = 3
 #: An event excludes a driver if it has at most this share of the carriers that chance would put among the driver's.
 _EXCLUDES = 0.5
 _STATEMENT = ["drug", "column", "sign"]
@@ -74,11 +74,12 @@ def stronger_somewhere(
         )
         z = np.sign(slopes.slope)[:, None] * ((x * errors) @ member) / np.sqrt(variance.clip(min=1e-300))
         z = np.where((share > 1e-6) & (share < 1 - 1e-6), np.nan_to_num(z), 0)
-        rows, numbers = np.nonzero((z >= _ROUGH_Z) & (z >= np.sort(z)[:, -_BEST_FEW:][:, :1]))
-        parts.append(part.iloc[rows].assign(subgroup=numbers))
+        rows, numbers = np.nonzero((z > 0) & (z >= np.sort(z)[:, -_BEST_FEW:][:, :1]))
+        parts.append(part.iloc[rows].assign(subgroup=numbers, rough_p=ndtr(-z[rows, numbers])))
     leads = pd.concat(parts, ignore_index=True)
     weights = np.array([each.weight for each in subgroups])
-    return leads.assign(n_tests=leads["drug"].map(findings["drug"].value_counts()) / weights[leads["subgroup"]])
+    leads["n_tests"] = leads["drug"].map(findings["drug"].value_counts()) / weights[leads["subgroup"]]
+    return leads[leads.pop("rough_p") * leads["n_tests"] < 1]
 
 
 def excluding_a_driver(
