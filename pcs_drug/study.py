@@ -72,8 +72,8 @@ class Study:
         Ways to define the outcome: None (as measured), ``"ranks"``, ``"relative"`` (less the line's general
         sensitivity), a function of the table of responses, or a second response table.
     adjustments
-        What to hold fixed besides the tissue: names of sample columns, or lists of them. It changes baselines and
-        evidence, and no fit.
+        What to hold fixed besides the tissue: names of sample columns or features, or lists of them. It changes
+        baselines and evidence, and no fit.
     omissions
         Lines to leave out of the evidence, for `survival`: from `omissions`, or lists of cell lines by label.
     reference

@@ -3,7 +3,7 @@
     python -m experiments.markers.subgroups --gdsc DIR [--studies N] [--lines N] [--drugs N]
 
 Every other drug gets one marker. A row is true if it has that drug's marker, or a feature that correlates with it at
-0.5 among the lines that its subgroup shares with the marker's. It is found if the subgroup is the marker's too. The scan
+0.5 among the lines that its subgroup shares with the marker's. It is found if that is its own subgroup. The scan
 is a t-test of each feature in each tissue. It is shown with Benjamini and Hochberg's rule for each drug and tissue, and
 with the one p-value threshold that, knowing the truth, gives it a false discovery rate of 10%.
 """

@@ -166,7 +166,7 @@ def _show_gene_sets(data: "pcs.Dataset", name: str, file: Path, encoding: str) -
 
 
 def _show_adjustments(data: "pcs.Dataset", wanted: Sequence[str]) -> None:
-    from pcs_drug.data.adjustment import read_adjustments
+    from pcs_drug.data.adjustment import held_features, read_adjustments
     from pcs_drug.data.column_names import ID_COLUMNS, ROLES, VAGUE_ID_COLUMNS, find_columns
     from pcs_drug.data.provenance import some
 
@@ -186,7 +186,10 @@ def _show_adjustments(data: "pcs.Dataset", wanted: Sequence[str]) -> None:
         _say(f"Not looked at: {some(columns[len(reasons) :])}.")
     for reason in sorted(set(reasons.values()) - {""}):
         _say(f"Not these, which {reason}: {some((name for name in reasons if reasons[name] == reason), 25)}.")
-    read_adjustments({"--adjust": list(wanted)}, samples)
+    features = held_features({"--adjust": list(wanted)}, data)
+    for name, (table, feature) in features.items():
+        _say(f"{name}: the feature {feature} of {table}.")
+    read_adjustments({"--adjust": list(wanted)}, data.with_features_as_columns(features).samples)
 
 
 def _why_not(samples: "pd.DataFrame", name: str) -> str:

@@ -35,7 +35,7 @@ def demo(out: Path, jobs: int) -> None:
 @takes_inputs
 @options.out
 @options.drugs
-@click.option("--adjust", metavar="COLUMN", multiple=True, help="Hold this sample column fixed too. Repeatable.")
+@click.option("--adjust", metavar="NAME", multiple=True, help="Hold this sample column or feature fixed. Repeatable.")
 @click.option(
     "--gene-sets", metavar="NAME=GMT", multiple=True, callback=named_files, help="Search these pathways. Repeatable."
 )

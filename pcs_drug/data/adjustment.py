@@ -1,4 +1,4 @@
-"""The choices of what to hold fixed: the tissue, other sample columns, and general sensitivity."""
+"""The choices of what to hold fixed: the tissue, other sample columns, features, and general sensitivity."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.design import Design
 from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
@@ -24,7 +25,7 @@ class Adjustment:
     Attributes
     ----------
     columns
-        Columns of the sample table, numeric or categorical.
+        Columns of the sample table, numeric or categorical, or features such as ``BRAF_mut``.
     general
         How many factors of the other drugs' responses to hold fixed too. The first is general sensitivity.
 
@@ -69,21 +70,36 @@ def read_adjustments(
     return read
 
 
-def _read(label: str, choice: Any, samples: pd.DataFrame) -> Adjustment:
+def held_features(choices: Mapping[str, Any], data: Dataset) -> dict[str, tuple[str, str]]:
+    """Return the table and the feature for each name in the choices that is no sample column, but names a feature.
+
+    `Dataset.with_features_as_columns` makes sample columns of them, so that they are held fixed wherever one is.
+    """
+    names = (name for label, choice in choices.items() for name in _as_adjustment(label, choice).columns)
+    others = dict.fromkeys(name for name in names if name not in {*data.samples.columns, *_GENERAL_NAMES})
+    found = {name: data.feature_called(name) for name in others}
+    return {name: feature for name, feature in found.items() if feature is not None}
+
+
+def _as_adjustment(label: str, choice: Any) -> Adjustment:
     if not isinstance(choice, Adjustment):
         choice = Adjustment(choice() if callable(choice) else choice or ())
     given = [choice.columns] if isinstance(choice.columns, str) else choice.columns
     if not (isinstance(given, list | tuple | set) and all(isinstance(name, str) for name in given)):
-        raise InputError(f"Adjustment {label!r} must name columns of the sample table, not be {given!r:.80}.")
+        raise InputError(f"Adjustment {label!r} must name sample columns or features, not be {given!r:.80}.")
     if not (isinstance(choice.general, Integral) and int(choice.general) >= 0):
         raise InputError(f"Adjustment {label!r}: general is a number of factors, not {choice.general!r}.")
-    general = [name for name in given if name in _GENERAL_NAMES and name not in samples]
-    columns = tuple(
-        dict.fromkeys(name for name in (sorted(given) if isinstance(given, set) else given) if name not in general)
-    )
-    if unknown := [name for name in columns if name not in samples]:
+    return Adjustment(tuple(dict.fromkeys(sorted(given) if isinstance(given, set) else given)), int(choice.general))
+
+
+def _read(label: str, choice: Any, samples: pd.DataFrame) -> Adjustment:
+    given = _as_adjustment(label, choice)
+    general = [name for name in given.columns if name in _GENERAL_NAMES and name not in samples]
+    columns = tuple(name for name in given.columns if name not in general)
+    unknown = [name for name in columns if name not in samples]
+    if unknown:
         raise InputError(
-            f"Cannot hold {some(unknown)} fixed: the samples have no such column. They have "
-            f"{some(samples.columns, 30)}; {GENERAL!r} can be named too."
+            f"Cannot hold {some(unknown)} fixed: the samples have no such column, and no table has such a feature. "
+            f"The columns are {some(samples.columns, 30)}; {GENERAL!r} can be named too."
         )
-    return Adjustment(columns, max(int(choice.general), bool(general)))
+    return Adjustment(columns, max(given.general, int(bool(general))))

@@ -295,6 +295,33 @@ class Dataset:
         data._decisions, data._fingerprints = (*self._decisions, *record.decisions), {}
         return data
 
+    def feature_called(self, name: str) -> tuple[str, str] | None:
+        """Return the table and the feature that a name means, or None if there is none.
+
+        The name is a feature's or, failing that, its gene's, as ``TP53`` is for ``TP53_mut``. ``table:name`` says where
+        to look. It is an error if several features fit.
+        """
+        table, _, rest = name.partition(":")
+        tables, key = ([table], rest) if table in self._omics else (list(self._omics), name)
+        found = []
+        for table in tables:
+            columns = self._omics[table].columns
+            named = [(key, ())] if key in columns else zip(columns, self.symbols(table), strict=True)
+            found += [(table, each) for each, genes in named if key in (each, *genes) or each.startswith(f"{key}_")]
+        if len(found) > 1:
+            raise InputError(f"{name!r} could be any of {some(map(':'.join, found))}. Write the one that you mean.")
+        return found[0] if found else None
+
+    def with_features_as_columns(self, features: Mapping[str, tuple[str, str]]) -> "Dataset":
+        """Return the dataset with more columns of `samples`: by name, the table and the feature that each holds."""
+        if not features:
+            return self
+        levels = {name: self._omics[table][feature].astype(float) for name, (table, feature) in features.items()}
+        data = copy.copy(self)
+        data._samples = self._samples.join(pd.DataFrame(levels))
+        data._fingerprints = {}
+        return data
+
     def blind_to(self, test: np.ndarray) -> "Dataset":
         """Return the dataset with `corrections` that have learnt nothing from the `lines` marked in ``test``."""
         if not test.any():

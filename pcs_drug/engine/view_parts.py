@@ -70,22 +70,10 @@ def _locate(data: Dataset, name: str) -> tuple[str, str]:
     origin, _, rest = name.partition(":")
     if origin == SAMPLES and rest in samples:
         return SAMPLES, rest
-    tables, key = ([origin], rest) if origin in data.omics else (list(data.omics), name)
-    found = [(table, column) for table in tables for column in _named(data, table, key)]
-    if len(found) > 1:
-        raise InputError(f"{name!r} could be any of {some(map(':'.join, found))}. Write the one that the view means.")
-    if not found:
+    found = data.feature_called(name)
+    if found is None:
         raise InputError(
             f"A view names {name!r}, which is not among the omics tables {list(data.omics)}, their features, or the "
             f"sample columns {some(samples, 20)}."
         )
-    return found[0]
-
-
-def _named(data: Dataset, table: str, key: str) -> list[str]:
-    """Return the column of this name or, failing that, those of this gene, such as ``TP53_mut``."""
-    columns = data.omics[table].columns
-    if key in columns:
-        return [key]
-    named = zip(columns, data.symbols(table), strict=True)
-    return [column for column, genes in named if key in genes or column.startswith(f"{key}_")]
+    return found

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.adjustment import Adjustment, read_adjustments
+from pcs_drug.data.adjustment import Adjustment, held_features, read_adjustments
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.gene_sets import GeneSets, MatchedSets, match_sets
 from pcs_drug.data.ids import match_names
@@ -61,6 +61,7 @@ class Grid:
     pathways: Mapping[str, GeneSets]  #: collections of gene sets by name, each of which is searched as pathway scores
     definitions: Mapping[str, Response]  #: the choices of response, as read
     adjustments: Mapping[str, Adjustment]
+    held_features: Mapping[str, tuple[str, str]]  #: the table and feature of each sample column made for an adjustment
     kinds: Mapping[str, str]  #: each perturbation's kind
     sealing: tuple[Decision, ...]  #: the record of it, if the store's seal has overruled the splits
     inputs: Callable[[], bytes] = bytes  #: gives a hash of the data and the choices that the study was declared with
@@ -84,6 +85,8 @@ class Grid:
             label: read_response(label, choice, data, arrays.response, np.flatnonzero(first == "train"))
             for label, choice in axes.response.choices.items()
         }
+        settings["held_features"] = held_features(axes.adjustment.choices, data)
+        data = data.with_features_as_columns(settings["held_features"])
         settings["adjustments"] = read_adjustments(axes.adjustment.choices, data.samples, data.batches)
         grid = cls(data, axes, arrays, roles, data.drugs, seed, kinds=kinds_of(axes.perturbation.choices), **settings)
         grid._check()

@@ -10,6 +10,8 @@ from pcs_drug.markers.view import MarkerView
 
 #: A gap says something of the response only if so many lines have it.
 _FEWEST_GAPS = 5
+#: One level helps to predict another only if their correlation has this z.
+_BEYOND_CHANCE = 2.0
 
 
 def residual_levels(view: MarkerView, columns: np.ndarray) -> np.ndarray:
@@ -61,7 +63,8 @@ def filled(residuals: np.ndarray) -> np.ndarray:
     if present.all():
         return x
     shared = present.T.astype(float) @ present
-    values, vectors = np.linalg.eigh(x.T @ x / (shared + 1))
+    correlations = x.T @ x / (shared + 1)
+    values, vectors = np.linalg.eigh(correlations * (correlations**2 * shared >= _BEYOND_CHANCE**2))
     covariance = vectors * values.clip(min=0.05) @ vectors.T  # pairs on different lines need not agree
     patterns = pd.factorize(np.array([row.tobytes() for row in np.packbits(present, axis=1)], dtype=object))[0]
     for number in range(patterns.max() + 1):

@@ -71,10 +71,10 @@ class FindingGenes:
             return candidates[0]
         return of_the_lead[0] if len(of_the_lead) == 1 else None
 
-    def region(self, signal: Any) -> np.ndarray | None:
-        """Return the columns that are gained and lost with a signal's lead, that first. None if not copy number."""
+    def region(self, signal: Any) -> np.ndarray:
+        """Return the column of a signal's lead and, in copy number, those that are gained and lost with it."""
         if not self.holds_copy_number[signal.view]:
-            return None
+            return np.array([signal.column])
         return np.append(signal.column, signal.alike.columns[signal.alike.correlations >= _ONE_REGION])
 
     @cached_property

@@ -3,12 +3,14 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
-from pcs_drug.data.labels import feature_label
+import numpy as np
+
+from pcs_drug.data.labels import COPY_CHANGES, feature_label
 from pcs_drug.data.provenance import count
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.genes import Candidate
 
-_RIVALS_NAMED = 3
+_RIVALS_NAMED, _GENES_NAMED = 3, 10
 
 
 class Name(NamedTuple):
@@ -42,11 +44,7 @@ def name_of(discovery: Discovery, signal: Any, targets: Collection[str], in_use:
             break
 
     label = signal.feature if levels.sets is not None else feature_label(signal.feature)
-    columns = genes.region(signal)
-    if columns is not None and len(columns) > 1:
-        region = f"{count(len(columns), 'gene')} that are gained and lost together"
-    else:
-        region = label if label.endswith((" gain", " loss")) else ""
+    region = region_of(discovery, signal)
     if chosen is None:
         marker = label if region or label.endswith(" fusion") else signal.feature
         why = "Its name gives several genes, and nothing tells them apart." if region and len(candidates) > 1 else ""
@@ -56,9 +54,26 @@ def name_of(discovery: Discovery, signal: Any, targets: Collection[str], in_use:
     marker = chosen.gene
     if chosen.is_lead and label.endswith(" fusion"):
         return Name(label, chosen.gene, chosen.column, chosen.sign, "", "")
-    if columns is not None and len(columns) > 1 and not (is_target or chosen.confirmed_in):
+    if len(genes.region(signal)) > 1 and not (is_target or chosen.confirmed_in):
         marker = f"{chosen.gene} region"
     return Name(marker, chosen.gene, chosen.column, chosen.sign, region, _why(chosen, candidates, is_target))
+
+
+def region_of(discovery: Discovery, signal: Any) -> str:
+    """Describe what is gained or lost with a signal's lead. It is empty unless that is a change in copy number.
+
+    The tables give no positions, so a region is known by its genes. A table in the genome's order gives its two ends.
+    """
+    names = discovery.views[signal.view].levels.features
+    columns = discovery.genes.region(signal)
+    if len(columns) == 1:
+        label = feature_label(signal.feature)
+        return label if label.endswith(COPY_CHANGES) else ""
+    genes = count(len(columns), "gene")
+    if np.ptp(columns) < 2 * len(columns):
+        return f"{genes} from {feature_label(names[columns.min()])} to {feature_label(names[columns.max()])}"
+    closest = ", ".join(feature_label(name) for name in names[columns[:_GENES_NAMED]].tolist())
+    return f"{genes}: {closest}{' and others' * (len(columns) > _GENES_NAMED)}"
 
 
 def _why(chosen: Candidate, candidates: list[Candidate], is_target: bool) -> str:

@@ -209,7 +209,7 @@ class _Trial:
 
     def _design_with(self, columns: tuple[str, ...]) -> tuple[Design, str]:
         """Hold fixed those of the study's sample columns that the other dataset has, and its own batches."""
-        samples = self.second.data.samples
+        samples = self.second.samples
         if "tissue" not in self.second.grid.data.samples:  # the study would have held it fixed if it could
             columns = ("tissue", *columns)
         theirs = match_names(columns, samples.columns)

@@ -1,5 +1,7 @@
 """A second dataset, lined up with a study: its drugs and features under our names, and which of its lines are new."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from pcs_drug.caution import caution
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.depth import RAW_LEVEL, RAW_SHARE
 from pcs_drug.data.duplicates import Profiles
+from pcs_drug.data.feature_names import match_features
 from pcs_drug.data.ids import match_names
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import some
@@ -79,6 +82,18 @@ class SecondDataset:
                 f"The other dataset has {len(self.new)} lines that were not trained on and {len(self.same)} that were. "
                 f"It takes {FEWEST_LINES} of either kind to test a finding."
             )
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """Its sample table, with a column for each of its features that the study holds fixed."""
+        other, tables, features = self.data, _pair_tables(self.grid.data, self.data), {}
+        for name, (table, feature) in self.grid.held_features.items():
+            if table in tables and name not in other.samples:
+                columns = other.omics[tables[table]].columns.tolist()
+                matches = match_features([feature], columns, their_symbols=other.symbols(tables[table]))
+                if matches:
+                    features[name] = tables[table], matches[feature]
+        return other.with_features_as_columns(features).samples
 
     def ids(self, lines: np.ndarray) -> np.ndarray:
         """Name its lines at these positions as the study does, if it has them, so that a user's step knows them."""

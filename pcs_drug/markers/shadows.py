@@ -21,12 +21,14 @@ from pcs_drug.markers.discovery import Discovery
 _RELIABILITY = 0.5
 #: A finding that is not distinct is a shadow if a stronger one takes away this share of it.
 _SHADOWED = 0.25
-#: It takes more for copy number, which is in the DNA, and for a gene that is a finding in two views.
+#: It takes more for copy number, which is in the DNA, and for a gene that is a finding in two views, if it adds.
 _SHADOWED_IF_ANCHORED = 0.5
 #: A level accounts for an event only if it takes away this share.
 _ACCOUNTS_FOR_AN_EVENT = 0.75
 #: A finding that keeps this share of its t keeps its q-value. Unrelated terms move a t by about as much.
 _UNCHANGED = 0.95
+#: Views that share fewer lines cannot be set against each other.
+_FEWEST_SHARED = 10
 _USUAL_RATE = 0.1
 
 
@@ -126,7 +128,9 @@ class _Drug:
                 t = t if q_value > row.q_value else np.inf
                 yield Judgment(row.Index, self._standing[place], row.Index, 0.0, q_value, t, expected)
             else:
-                yield Judgment(row.Index, Standing.JOINS, self._rows[lead].Index, products.taken(lead), np.nan, np.nan, np.nan)
+                yield Judgment(
+                    row.Index, Standing.JOINS, self._rows[lead].Index, products.taken(lead), np.nan, np.nan, np.nan
+                )
 
     def _stand(self, place: int) -> tuple[Standing, int]:
         """Return a finding's standing among those that have been judged, and its lead."""
@@ -147,10 +151,11 @@ class _Drug:
         hidden = products.given([nearest]).cast * (1 / _RELIABILITY - 1)
         if self._q_value(place, partial.t - hidden / partial.error) <= alpha:
             return Standing.DISTINCT, place
-        is_anchored = row.corroborated or self._discovery.genes.holds_copy_number[row.view]
+        adds = self._q_value(place, partial.t) <= alpha
+        is_anchored = adds and (row.corroborated or self._discovery.genes.holds_copy_number[row.view])
         if products.taken(nearest) >= (_SHADOWED_IF_ANCHORED if is_anchored else _SHADOWED):
             return Standing.JOINS, nearest
-        return Standing.ADDS if self._q_value(place, partial.t) <= alpha else Standing.TOO_LITTLE, place
+        return Standing.ADDS if adds else Standing.TOO_LITTLE, place
 
     def _held_against(self, place: int, least: Standing) -> list[int]:
         """Return the other leads of at least this standing that are held fixed to judge a finding.
@@ -201,14 +206,16 @@ class _Drug:
 
 def _products(discovery: Discovery, findings: pd.DataFrame) -> Iterator[tuple[int, Products]]:
     comparisons = discovery.comparisons
-    terms = np.zeros((len(comparisons.known), len(findings) + 1))  # the last column is padding
-    terms[comparisons.lines, :-1] = contributions(discovery.views, findings)
+    terms = np.zeros((len(comparisons.known), len(findings)))
+    terms[comparisons.lines] = contributions(discovery.views, findings)
     of_drug = findings.groupby("drug").indices
     for name, in_view in findings.assign(given=[()] * len(findings)).groupby("view"):
         view = discovery.views[name]
+        shared = {other: np.isin(view.lines, each.lines).sum() for other, each in discovery.views.items()}
+        can_be_held = (findings["view"].map(shared) >= min(_FEWEST_SHARED, len(view.lines))).to_numpy()
+        by_unit = unit_means(comparisons.designs[0].by_unit(view.lines)[1], terms[view.lines] * can_be_held).T
         for comparison, part in view.by_comparison(in_view):
             pairs = view.pairs(comparison, part)
-            by_unit = unit_means(pairs.member, terms[view.lines]).T
             for row, signal in enumerate(part.itertuples()):
                 projection = pairs.projection.rows(np.array([row]))
                 values = np.vstack([pairs.x[row], pairs.y[row], by_unit[of_drug[signal.drug]]])

@@ -1,6 +1,5 @@
 """The short list: each drug's findings from all views, merged into a few distinct reasons under their usual names."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -13,7 +12,7 @@ from pcs_drug.data.labels import feature_label
 from pcs_drug.errors import InputError
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.grade import GRADES, by_evidence, lower_of
-from pcs_drug.markers.naming import Name, name_of
+from pcs_drug.markers.naming import Name, name_of, region_of
 from pcs_drug.markers.questions import remembered
 from pcs_drug.markers.search.error_rate import Rates
 from pcs_drug.markers.shadows import Standing, judge
@@ -32,13 +31,16 @@ _COLUMNS = {
     **{"drug": str, "rank": int},
     **dict.fromkeys(["marker", "direction", "grade"], str),
     "q_value": float,
-    **dict.fromkeys(["features", "views", "view", "feature", "evidence", "scope", "gene", "region"], str),
-    "named_because": str,
+    **dict.fromkeys(["features", "views", "view", "feature"], str),
+    **dict.fromkeys(["effect", "lower", "upper"], float),
+    **dict.fromkeys(["units", "evidence", "scope", "gene", "region", "named_because"], str),
 }
+_SUPPORT = ["drug", "rank", "marker", "grade", "role", "view", "feature", "finding", "direction", "q_value"]
+_SUPPORT += ["effect", "lower", "upper", "units", "is_event", "region"]
 
 
 class ShortList:
-    """The markers of a `Discovery`. Only `table` needs the grades, and so the fits."""
+    """The markers of a `Discovery`. Only `table` and `support` need the grades, and so the fits."""
 
     @classmethod
     def of(cls, discovery: Discovery, n: int | None = LENGTH) -> "ShortList":
@@ -65,7 +67,8 @@ class ShortList:
         """
         grid, judged = self.discovery.grid, self.judged
         leads = judged[judged["standing"] != Standing.JOINS]
-        is_doubtful = (leads["standing"] != Standing.DISTINCT) | (leads["q_given_others"] > self._alpha)
+        enough = np.where(leads["corroborated"], Standing.ADDS, Standing.DISTINCT)
+        is_doubtful = (leads["standing"] > enough) | (leads["q_given_others"] > self._alpha)
         leads = leads.assign(is_doubtful=is_doubtful, is_general=leads["scope"] == "general")
         leads = leads.sort_values(["drug", "is_general", "is_doubtful", "q_given_others", "q_value"], kind="stable")
         if self._n is not None:
@@ -100,73 +103,84 @@ class ShortList:
 
     def table(self) -> pd.DataFrame:
         """Return `Study.markers`."""
-        grades = self.discovery.findings()["grade"]
-        members: dict[int, list[Any]] = {}
-        for member in self.members.itertuples():
-            members.setdefault(member.lead, []).append(member)
-        rows = [self._row(lead, members[lead.Index], grades) for lead in self.leads.itertuples()]
+        support: dict[tuple[str, int], list[Any]] = {}
+        for row in self.support().itertuples():
+            support.setdefault((row.drug, row.rank), []).append(row)
+        rows = [_row(lead, each) for lead, each in zip(self.leads.itertuples(), support.values(), strict=True)]
         return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+
+    def support(self) -> pd.DataFrame:
+        """Return the `members` for reading, with each marker's ``grade``.
+
+        Each is shown as the ``feature`` that bears its name, with that feature's ``direction`` and ``effect``, beside
+        the ``finding`` that it stands in for. A lead's ``q_value`` is its marker's.
+        """
+        members, comparisons = self._named_members, self.discovery.comparisons
+        of_findings = self.discovery.findings()["grade"][members["signal"]].set_axis(members.index)
+        of_genes = of_findings.map(GRADES.index)[members["role"] != "shadow"].groupby(members["lead"]).min()
+        grades = pd.Series(_grades(self.leads, of_genes[self.leads.index].to_numpy(int)), self.leads.index)
+        table = self.discovery.named(members).assign(
+            direction=list(map(comparisons.direction, members["effect"], members["comparison"])),
+            grade=members["lead"].map(grades),
+            q_value=members["q_given_others"].fillna(members["q_value"]),
+        )
+        return table[_SUPPORT].reset_index(drop=True)
 
     @property
     def _alpha(self) -> float:
         return self.discovery.alpha or 0.1
 
-    def _row(self, lead: Any, members: list[Any], grades: pd.Series) -> dict[str, Any]:
-        discovery = self.discovery
-        features = [name for member in members for name in self._features(member, lead)]
-        effect = lead.effect * lead.named_sign * lead.sign
-        of_its_gene = [grades[member.signal] for member in members if member.role != "shadow"]
-        return {
-            "drug": discovery.grid.arrays.drugs[lead.drug],
-            "rank": lead.rank,
-            "marker": lead.marker,
-            "direction": discovery.comparisons.direction(effect, lead.comparison),
-            "grade": _grade(lead, of_its_gene),
-            "q_value": lead.q_given_others,
-            "features": ", ".join(dict.fromkeys(features)),
-            "views": ", ".join(dict.fromkeys(member.view for member in members)),
-            "view": lead.view,
-            "feature": features[0],
-            "evidence": "; ".join(self._in_words(member, lead) for member in members),
-            "scope": lead.scope,
-            "gene": lead.gene,
-            "region": lead.region or next(filter(None, map(self._region, members)), ""),
-            "named_because": lead.named_because,
-        }
+    @cached_property
+    def _named_members(self) -> pd.DataFrame:
+        """The `members`, each as its feature for the marker's gene, or else for its own likeliest.
 
-    def _named_feature(self, member: Any, lead: Any) -> tuple[int, int]:
-        """Return the column and the sign of a member's feature for the marker's gene, or else its likeliest."""
-        if member.role == "lead":
-            return lead.named_column, lead.named_sign
-        genes = self.discovery.genes
-        namesakes = (each for each in genes.candidates[member.signal] if each.gene.upper() == lead.gene.upper())
-        named = next(namesakes, genes.likeliest(member.signal)) or member
-        return named.column, named.sign
-
-    def _features(self, member: Any, lead: Any) -> Iterator[str]:
-        yield str(self.discovery.views[member.view].levels.features[self._named_feature(member, lead)[0]])
-        yield member.feature
-
-    def _in_words(self, member: Any, lead: Any) -> str:
-        levels = self.discovery.views[member.view].levels
-        column, sign = self._named_feature(member, lead)
-        name = str(levels.features[column])
-        label = name if levels.sets is not None else feature_label(name)
-        direction = self.discovery.comparisons.direction(member.effect * sign * member.sign, member.comparison)
-        what = label if levels.is_event[column] else f"high {label}"
-        return f"{what} ({member.view}{', a shadow' * (member.role == 'shadow')}): {direction}"
-
-    def _region(self, member: Any) -> str:
-        if member.role != "same gene":
-            return ""
-        return name_of(self.discovery, member._replace(Index=member.signal), ()).region
+        A stand-in is measured in its lead's place, so that no name stands beside another feature's effect.
+        """
+        members, genes = self.members, self.discovery.genes
+        leads = self.leads.loc[members["lead"]]
+        columns, regions = [], []
+        for member, lead in zip(members.itertuples(), leads.itertuples(), strict=True):
+            namesakes = (each for each in genes.candidates[member.signal] if each.gene.upper() == lead.gene.upper())
+            named = next(namesakes, genes.likeliest(member.signal)) or member
+            columns.append(lead.named_column if member.role == "lead" else named.column)
+            regions.append(region_of(self.discovery, member))
+        named = members.assign(finding=members["feature"], column=np.array(columns, dtype=int), region=regions)
+        for name, rows in named[named["column"] != members["column"]].groupby("view"):
+            view = self.discovery.views[name]
+            slopes = view.slopes(rows)
+            is_event = view.levels.is_event[rows["column"]]
+            effect, margin = (each * np.where(is_event, 1, slopes.spread) for each in (slopes.slope, slopes.margin))
+            named.loc[rows.index, ["effect", "lower", "upper"]] = np.c_[effect, effect - margin, effect + margin]
+            named.loc[rows.index, "feature"] = view.levels.features[rows["column"]].tolist()
+        levels = [self.discovery.views[name].levels for name in named["view"]]
+        return named.assign(is_event=[each.is_event[j] for each, j in zip(levels, named["column"], strict=True)])
 
 
-def _grade(lead: Any, grades: list[str]) -> str:
-    """Return the best grade among a gene's findings, lowered if the drug's other reasons leave little of it."""
-    if lead.is_doubtful:
-        return GRADES[-1]
-    return str(lower_of(min(grades, key=GRADES.index), by_evidence(lead.q_among_reasons, lead.t_given_others))[0])
+def _row(lead: Any, support: list[Any]) -> dict[str, Any]:
+    first = support[0]
+    regions = (each.region for each in support if each.region and each.role != "shadow")
+    return {
+        **{name: getattr(first, name) for name in _COLUMNS if name in _SUPPORT},
+        **{name: getattr(lead, name) for name in ("scope", "gene", "named_because")},
+        "features": ", ".join(dict.fromkeys(name for each in support for name in (each.feature, each.finding))),
+        "views": ", ".join(dict.fromkeys(each.view for each in support)),
+        "evidence": "; ".join(map(_in_words, support)),
+        "region": next(regions, ""),
+    }
+
+
+def _in_words(member: Any) -> str:
+    what = feature_label(member.feature) if member.is_event else f"high {feature_label(member.feature)}"
+    return f"{what} ({member.view}{', a shadow' * (member.role == 'shadow')}): {member.direction}"
+
+
+def _grades(leads: pd.DataFrame, best: np.ndarray) -> np.ndarray:
+    """Lower the ``best`` grade of each gene's findings, as a place in `GRADES`, to what the other reasons leave of it.
+
+    A reason that adds to them, but is not distinct, is at most moderate.
+    """
+    most = np.where(leads["is_doubtful"], len(GRADES) - 1, np.maximum(best, leads["standing"] == Standing.ADDS))
+    return lower_of(np.array(GRADES)[most], by_evidence(leads["q_among_reasons"], leads["t_given_others"]))
 
 
 def _listed(leads: pd.DataFrame, n: int, alpha: float) -> pd.Series:

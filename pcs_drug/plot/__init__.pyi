@@ -15,5 +15,7 @@ from .sgsr_figures import sgsr_gains as sgsr_gains
 from .sgsr_figures import sgsr_nulls as sgsr_nulls
 from .sgsr_figures import sgsr_scores as sgsr_scores
 from .sgsr_path_figure import sgsr_path as sgsr_path
+from .short_list_figures import markers as markers
+from .short_list_figures import subgroups as subgroups
 from .signature_figures import signature as signature
 from .signature_figures import stability as stability

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pcs_drug.data.adjustment import Adjustment, read_adjustments
+from pcs_drug.data.adjustment import Adjustment, held_features, read_adjustments
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.gene_sets import GeneSets
 from pcs_drug.engine.schema import AS_MEASURED
@@ -47,7 +47,7 @@ def discover(
         The dataset.
     adjust
         Sample columns to hold fixed in every choice, besides the tissue and the dataset's ``batches``: the growth rate,
-        say.
+        say. A feature can be named too, as ``BRAF_mut``, by its gene, or as ``table:feature``.
     test
         The share of the lines to seal as a test set. A ``split`` column in the samples seals its own.
     gene_sets
@@ -75,10 +75,13 @@ def discover(
         raise InputError("Your splits decide the test set, so give test= to them, as in pcs.kfold(5, test=0.25).")
     columns = (adjust,) if isinstance(adjust, str) else tuple(adjust or ())
     given = None if study_options.get("adjustments") is None else Axis.of("adjustment", study_options["adjustments"])
-    declared = {} if given is None else read_adjustments(given.choices, data.samples)
+    choices = {} if given is None else given.choices
+    features = held_features({"adjust": columns}, data) | held_features(choices, data)
+    samples = data.with_features_as_columns(features).samples
+    declared = read_adjustments(choices, samples)
     varied = {name for adjustment in declared.values() for name in adjustment.columns}
     batches = tuple(name for name in data.batches if name not in varied)
-    always = read_adjustments({"adjust": columns}, data.samples, batches)["adjust"]
+    always = read_adjustments({"adjust": columns}, samples, batches)["adjust"]
     if given is not None:
         wider = {
             label: replace(adjustment, columns=tuple(dict.fromkeys(always.columns + adjustment.columns)))
