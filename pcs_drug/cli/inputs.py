@@ -127,7 +127,7 @@ class Inputs:
         else:
             return None
         omics = {name: self.table(pcs.read_omics, name, file) for name, file in self.omics.items()}
-        options = self._dataset_options | {"batches": () if self.no_batch else None}
+        options: dict[str, Any] = self._dataset_options | {"batches": () if self.no_batch else None}
         if self.data == "depmap":
             return pcs.Dataset(self._depmap.omics | omics, screen, self._depmap.samples, **options)
         if self.samples is None:
@@ -215,7 +215,7 @@ class Inputs:
     def _screens_in_files(self) -> dict[str, "pd.DataFrame"]:
         from pcs_drug.io import read_screens
 
-        screens = {}
+        screens: dict[str, pd.DataFrame] = {}
         for name, file in self.response.items():
             prefix = f"{name} " if len(self.response) > 1 else ""
             screens |= {prefix + screen: table for screen, table in self.table(read_screens, name, file).items()}

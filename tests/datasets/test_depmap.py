@@ -220,7 +220,8 @@ def test_one_command_goes_from_a_response_to_a_credited_report(folder):
     result = CliRunner().invoke(main, ["run", *arguments, "--bootstraps", "3", "--jobs", "1", "--out", "out"])
     assert result.exit_code == 0, result.output
     assert pd.read_csv("out/signature.csv")["feature"][0] == GENES[3]
-    assert "figshare.plus.27993248" in Path("out/report.html").read_text(encoding="utf-8")
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert "figshare.plus.27993248" in page and "figshare.9393293" in page
 
 
 def test_the_command_lines_reference(folder):
@@ -249,3 +250,19 @@ def test_a_reference_with_the_users_omics_has_all_their_lines_from_one_reading(f
     assert len(inputs.dataset().lines) == 60
     Path("rna.csv").unlink()
     assert inputs.reference().lines.tolist() == IDS[20:PROFILED]
+
+
+def test_screens_are_pooled_from_several_files_or_from_one(folder):
+    first, second = COMPOUND[:40], -COMPOUND[20:]
+    first.to_csv("first.csv")
+    second.to_csv("second.csv")
+    public = ["--data", "depmap", "--measure", "AUC"]
+    files = ["--response", "A=first.csv", "--response", "B=second.csv", "--read", "B.measure=ActArea"]
+    pooled = inputs_of(*public, *files).dataset().response["Ours"]
+    assert pooled.count() == 60
+    assert pooled.corr(COMPOUND) > 0.9
+
+    rows = pd.concat({"A": first, "B": 2 * COMPOUND[20:]}, names=["lab", "cell_line"]).reset_index(name="AUC")
+    rows.assign(drug="Ours").to_csv("both.csv", index=False)
+    both = ["--response", "both.csv", "--pool-screens", "--read", "response.screen_column=lab"]
+    assert inputs_of(*public, *both).dataset().response["Ours"].tolist() == pytest.approx(pooled.tolist())

@@ -81,6 +81,15 @@ def test_a_file_of_format_1_gives_the_numbers_that_it_gave_when_it_was_written()
     pd.testing.assert_frame_equal(predictor.predict(omics, new[["tissue"]]), expected, atol=1e-6)
 
 
+def test_a_file_of_format_2_gives_the_numbers_that_it_gave_when_it_was_written():
+    """It corrects mutation counts, standardises, and has trees in double precision. Never remake it either."""
+    new = pd.read_csv(HERE / "format_2_lines.csv", index_col=0)
+    found = pcs.load_predictor(HERE / "format_2.pcsm").predict(
+        {"protein": new.iloc[:, :4], "mutations": new.iloc[:, 4:]}
+    )
+    pd.testing.assert_frame_equal(found, pd.read_csv(HERE / "format_2_predictions.csv"), atol=1e-6)
+
+
 def test_the_forms_of_format_1_keep_their_names_and_fields():
     first = {
         **dict.fromkeys(("Chain", "Beside", "Sum"), "forms"),
