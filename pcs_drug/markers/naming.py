@@ -20,7 +20,6 @@ class Name(NamedTuple):
     gene: str  #: its likeliest gene, if it has one
     column: int  #: the feature of the finding's view that bears the name
     sign: int  #: that feature's direction on the first response
-    region: str  #: for copy number, what is gained or lost together
     named_because: str
 
 
@@ -44,25 +43,26 @@ def name_of(discovery: Discovery, signal: Any, targets: Collection[str], in_use:
             break
 
     label = signal.feature if levels.sets is not None else feature_label(signal.feature)
-    region = region_of(discovery, signal)
     if chosen is None:
-        marker = label if region or label.endswith(" fusion") else signal.feature
-        why = "Its name gives several genes, and nothing tells them apart." if region and len(candidates) > 1 else ""
-        return Name(marker, "", signal.column, signal.sign, region, why)
+        is_region = label.endswith(COPY_CHANGES)
+        marker = label if is_region or label.endswith(" fusion") else signal.feature
+        why = "Its name gives several genes, and nothing tells them apart." if is_region and len(candidates) > 1 else ""
+        return Name(marker, "", signal.column, signal.sign, why)
 
     is_target = chosen.gene.upper() in targets
     marker = chosen.gene
     if chosen.is_lead and label.endswith(" fusion"):
-        return Name(label, chosen.gene, chosen.column, chosen.sign, "", "")
+        return Name(label, chosen.gene, chosen.column, chosen.sign, "")
     if len(genes.region(signal)) > 1 and not (is_target or chosen.confirmed_in):
         marker = f"{chosen.gene} region"
-    return Name(marker, chosen.gene, chosen.column, chosen.sign, region, _why(chosen, candidates, is_target))
+    return Name(marker, chosen.gene, chosen.column, chosen.sign, _why(chosen, candidates, is_target))
 
 
-def region_of(discovery: Discovery, signal: Any) -> str:
+def region_of(discovery: Discovery, signal: Any, first: int) -> str:
     """Describe what is gained or lost with a signal's lead. It is empty unless that is a change in copy number.
 
-    The tables give no positions, so a region is known by its genes. A table in the genome's order gives its two ends.
+    The tables give no positions, so a region is known by its genes, with that of column ``first`` leading. A table in
+    the genome's order gives the region's two ends.
     """
     names = discovery.views[signal.view].levels.features
     columns = discovery.genes.region(signal)
@@ -72,6 +72,7 @@ def region_of(discovery: Discovery, signal: Any) -> str:
     genes = count(len(columns), "gene")
     if np.ptp(columns) < 2 * len(columns):
         return f"{genes} from {feature_label(names[columns.min()])} to {feature_label(names[columns.max()])}"
+    columns = columns[np.argsort(columns != first, kind="stable")]
     closest = ", ".join(feature_label(name) for name in names[columns[:_GENES_NAMED]].tolist())
     return f"{genes}: {closest}{' and others' * (len(columns) > _GENES_NAMED)}"
 

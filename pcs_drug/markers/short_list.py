@@ -143,7 +143,7 @@ class ShortList:
             namesakes = (each for each in genes.candidates[member.signal] if each.gene.upper() == lead.gene.upper())
             named = next(namesakes, genes.likeliest(member.signal)) or member
             columns.append(lead.named_column if member.role == "lead" else named.column)
-            regions.append(region_of(self.discovery, member))
+            regions.append(region_of(self.discovery, member, columns[-1]))
         named = members.assign(finding=members["feature"], column=np.array(columns, dtype=int), region=regions)
         for name, rows in named[named["column"] != members["column"]].groupby("view"):
             view = self.discovery.views[name]

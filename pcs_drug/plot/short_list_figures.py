@@ -57,7 +57,7 @@ def markers_chart(rows: pd.DataFrame) -> Chart:
         label = feature_label(row.feature)
         name = f"{label} ({row.view})" + (f" in {row.units}" if row.units != units else "")
         is_lead = row.role == "lead"
-        names.append(f"{row.marker}: {name}" if is_lead and row.marker not in label else name)
+        names.append(f"{row.marker}: {name}" if is_lead and row.marker not in label + row.feature else name)
         notes.append(f"{row.grade}, q = {p_value(row.q_value)}" if is_lead else "")
     leads = np.flatnonzero(shown["role"] == "lead").tolist()
     layers = forest(shown["effect"], shown["lower"], shown["upper"], shown["role"].replace("lead", "marker"), _ROLES)

@@ -121,7 +121,7 @@ def test_copy_number_is_a_region_whose_long_list_is_cut_and_ties_no_other_gene()
 
 def test_weaker_reasons_only_fill_the_list_and_a_mutation_is_always_on_it():
     screen = Screen(500)
-    screen.y["d0"] += screen.rna[["g0", "g1"]].sum(axis=1) + 0.16 * screen.rna["g2"] + 0.9 * screen.events["m0"]
+    screen.y["d0"] += screen.rna[["g0", "g1"]].sum(axis=1) + 0.11 * screen.rna["g2"] + 0.9 * screen.events["m0"]
     study = screen.study("rna", "events")
     assert set(study.markers(None)["marker"]) >= {"g0", "g1", "g2", "m0"}
     assert set(study.markers(1)["marker"]) == {"g0", "g1", "m0"}

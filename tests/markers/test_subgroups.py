@@ -54,7 +54,7 @@ def test_a_mutation_that_a_driver_excludes_and_hides_is_listed_among_its_wild_ty
     screen.y["d0"] += 2 * (screen.events["BRAF_mut"] + screen.events["NRAS_mut"]) + screen.events["m0"]
     table = screen.study("events").subgroups()
     assert pairs(table) == {("NRAS_mut", "BRAF wild type"), ("BRAF_mut", "NRAS wild type")}
-    assert table["effect_elsewhere"].isna().all() and table["reason"].str.contains("hide it").all()
+    assert table["effect_elsewhere"].isna().all() and table["reason"].str.contains("clearer without").all()
 
 
 def test_few_studies_get_a_row_when_no_marker_is_particular_to_a_subgroup():

@@ -145,8 +145,8 @@ class Subgroups:
             leads.loc[leads["view"] == name, "q_value"] = np.minimum(rates.q_values(name, values), 1)
         leads["q_value"] = np.maximum(leads["q_value"], leads["interval_p"])
         leads["reason"] = np.select(
-            [leads["z_difference"] >= _SHOWS, leads["is_hidden"]],
-            ["It acts more here than elsewhere.", "It seldom occurs beside this driver, whose carriers hide it."],
+            [leads["is_hidden"], leads["z_difference"] >= _SHOWS],
+            ["It seldom occurs beside this driver, and is clearer without it.", "It acts more here than elsewhere."],
             "It shows only here, though an effect elsewhere is not ruled out.",
         )
         passed = leads[leads["q_value"] <= (self.discovery.alpha or 1)]
