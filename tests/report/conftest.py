@@ -106,3 +106,13 @@ def explored(panel, broken, tmp_path_factory):
             tables=folder,
         )
         return study.findings(), study, page
+
+
+@pytest.fixture(scope="session")
+def briefed(tmp_path_factory):
+    """One compound beside a reference, and its page."""
+    job, folder = pcs.datasets.simulate_compound(n_genes=200), tmp_path_factory.mktemp("briefed")
+    drug_info = pd.concat([job.drug_info, pd.DataFrame({"target": ["GENE001, NOTHING"]}, job.data.drugs)])
+    options = {"perturbations": pcs.bootstrap(5), "splits": pcs.kfold(2, test=0), "progress": False}
+    study = pcs.discover(job.data, reference=job.reference, drug_info=drug_info, **options)
+    return study, study.report(folder / "report.html", tables=folder)

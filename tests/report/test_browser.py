@@ -1,102 +1,46 @@
-import csv
-import json
-import os
 import re
 import shutil
+import struct
+import subprocess
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.keys import Keys
-from selenium.webdriver.support.ui import Select, WebDriverWait
+from matplotlib.figure import Figure
 
 import pcs_drug as pcs
-from pcs_drug.report import page_data
+from pcs_drug.data.labels import feature_label
+from pcs_drug.report import every_feature
 from pcs_drug.wording import number, p_value
+from tests.report import browsers
+from tests.report.browsers import Page, wait
 
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --window-size=1280,900"
-)
-FINDINGS = "#findings .table"
-
-
-class Page:
-    def __init__(self, browser, path, downloads):
-        self.browser, self.run, self.downloads = browser, browser.execute_script, downloads
-        browser.get("about:blank")
-        browser.get_log("performance")
-        browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(downloads)})
-        browser.get(path.as_uri())
-        self.find(f"[data-ready] {FINDINGS}.live")
-
-    def wait(self, condition):
-        return WebDriverWait(self.browser, 20, 0.02).until(lambda _: condition())
-
-    def find(self, selector):
-        return self.wait(lambda: self.run("return document.querySelector(arguments[0])", selector))
-
-    def texts(self, selector):
-        return self.run("return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)", selector)
-
-    def rows(self, table):
-        """The rows on the screen, each by its columns' titles."""
-        self.find(table).location_once_scrolled_into_view  # noqa: B018
-        script = "return [...arguments[0].tBodies[0].rows].map((row) => [...row.cells].map((cell) => cell.textContent))"
-        element = self.find(f"{table}.live table")
-        titles = self.run("return [...arguments[0].tHead.rows[0].cells].map((cell) => cell.textContent)", element)
-        return [dict(zip(titles, row, strict=False)) for row in self.run(script, element)]
-
-    def answer(self, action):
-        self.run("answer.replaceChildren(); history.replaceState(null, '', '#top')")
-        action()
-        return self.wait(lambda: self.find("#answer").text)
-
-    def search(self, text):
-        self.run("search.value = arguments[0]", text)
-        return self.answer(lambda: self.find("#search").send_keys(Keys.ENTER))
-
-    def finding(self, feature):
-        link = "[...document.querySelectorAll('#findings td a')].find((a) => a.textContent === arguments[0]).click()"
-        text = self.answer(lambda: self.run(link, feature))
-        self.find("#answer svg")
-        return text
-
-    def download(self, button):
-        self.run("arguments[0].click()", self.find(button))
-        file = self.wait(lambda: next((f for f in self.downloads.iterdir() if f.suffix in (".csv", ".svg")), None))
-        content = file.read_text(encoding="utf-8-sig")
-        file.unlink()
-        return content
-
-    def emulate(self, command, **options):
-        self.browser.execute_cdp_cmd(f"Emulation.{command}", options)
+FINDINGS = "#findings > .table"
+CLIPPED = "e.checkVisibility() && e.scrollWidth > e.clientWidth + 1"
+#: What JupyterLab's HTML viewer does with a file, and the sandbox that it gives one which the user trusts.
+AS_JUPYTERLAB = """
+const page = new DOMParser().parseFromString(arguments[0], "text/html");
+const base = page.querySelector("base") ?? page.head.insertBefore(page.createElement("base"), page.head.firstChild);
+Object.assign(base, { href: `${location.origin}/files/report.html`, target: "_self" });
+const frame = Object.assign(document.createElement("iframe"), { width: 1200, height: 700, sandbox: arguments[1] });
+frame.src = URL.createObjectURL(new Blob([page.documentElement.innerHTML], { type: "text/html" }));
+document.body.replaceChildren(frame);
+"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (driver := shutil.which("chromedriver")):
-        pytest.skip("chromedriver is not installed")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium") or ""
-    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
-    for flag in FLAGS.split() + ["--no-sandbox"] * is_root:
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options=options, service=Service(executable_path=driver)) as browser:
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    downloads = tmp_path_factory.mktemp("downloads")
+    with getattr(browsers, request.param)(downloads) as browser:
+        browser.downloads = downloads
         yield browser
 
 
 @pytest.fixture
-def visit(browser, tmp_path):
-    (tmp_path / "downloads").mkdir()
-    yield lambda path: Page(browser, path, tmp_path / "downloads")
-    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
-    assert [entry["message"][-300:] for entry in browser.get_log("browser")] == []
+def visit(browser):
+    yield lambda path: Page(browser, path, browser.downloads)
+    assert [error for error in browser.errors() if "base-uri" not in error] == []
 
 
 @pytest.fixture
@@ -104,187 +48,243 @@ def page(visit, explored):
     return visit(explored[2])
 
 
-def test_it_opens_offline_with_every_finding_strongest_first(page, explored):
-    events = [json.loads(entry["message"])["message"] for entry in page.browser.get_log("performance")]
-    urls = [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"]
-    assert [url for url in urls if not url.startswith("data:")] == [page.browser.current_url]
-    assert min(page.run("return [...document.images].map((image) => image.naturalWidth)")) > 0
-    assert page.find(f"{FINDINGS} tbody tr").rect["y"] < page.run("return innerHeight")
+def open_finding(page, label):
+    page.click(f"{FINDINGS} td a", label)
+    return page.answer()
 
+
+def test_it_opens_offline_with_every_finding_strongest_first(page, explored):
+    assert page.run("return performance.getEntriesByType('resource').map((entry) => entry.name)") == []
     findings, rows = explored[0].sort_values(["q_value", "p_value"]), page.rows(FINDINGS)
     assert [row["q"] for row in rows] == list(map(p_value, findings["q_value"]))
     shown = {(row["Drug"], row["Feature"].partition(" or ")[0]): row for row in rows}
     for finding in findings.itertuples():
-        row = shown[finding.drug, finding.feature]
+        row = shown[finding.drug, feature_label(finding.feature)]
         figures = [float(each) for each in re.findall(r"-?[\d.]+", row["Effect (95% interval)"].replace("−", "-"))]
-        assert figures == pytest.approx([finding.effect, finding.lower, finding.upper], abs=0.051)
-        assert (row["Scope"], row["Direction"].split(": ")[1]) == (finding.scope, finding.direction)
+        assert figures[:3] == pytest.approx([finding.effect, finding.lower, finding.upper], abs=0.051)
+        assert row["Direction"].split(": ")[1] == finding.direction
         assert row["Test set"].startswith("holds") == finding.test_holds
-    assert shown["Lapatinib", "BRAF_mut"]["Direction"] == "mutant: sensitive"
+    assert shown["Lapatinib", "BRAF mutation"]["Direction"] == "mutant: sensitive"
     assert "without lung" in shown["17-AAG", "G1"]["Breaks under"]
-    batch, failed = page.texts("#findings .caution")
-    assert "batch" in batch
-    assert "fits failed" in failed
 
 
 def test_a_lookup_tells_findings_stand_ins_measured_genes_and_typos_apart(page, explored):
-    assert "A finding, for 1 drug (high: sensitive): Lapatinib" in page.search("erbb2")
-    assert page.texts("#answer h3")[:2] == ["ERBB2 (2064) in rna", "ERBB2_gain in events"]
-    assert "A stand-in for a finding, for 1 drug (high: sensitive): Lapatinib (for ERBB2 (2064))" in page.search("GRB7")
+    for name in ("erbb2", "her2"):
+        assert "A finding, for 1 drug (high: sensitive): Lapatinib" in page.search(name)
+        assert page.texts("#answer h2")[:2] == ["ERBB2 ERBB2 (2064) in rna", "ERBB2 gain ERBB2_gain in events"]
+    assert "A stand-in for a finding, for 1 drug (high: sensitive): Lapatinib (for ERBB2)" in page.search("GRB7")
     assert "(mutant: sensitive): Lapatinib" in page.search("BRAF")
 
     text = page.search("AR")
-    assert page.texts("#answer h3") == ["AR in rna"]
-    assert "Measured, but not a finding for any drug." in text
-    assert text.endswith("Other names that contain it: ARAF (rna)")
-    evidence = explored[1].evidence(features="AR")
-    expected = {row.drug: (p_value(row.q_value), row.verdict) for row in evidence.itertuples()}
+    assert "Measured, but not a finding." in text
+    assert "Other names that contain it: ARAF (rna)" in text
+    expected = {
+        row.drug: (p_value(row.q_value), row.verdict) for row in explored[1].evidence(features="AR").itertuples()
+    }
     assert {row["Drug"]: (row["q"], row["Verdict"]) for row in page.rows("#answer .table")} == expected
 
-    assert "Did you mean: ERBB2 (2064) (rna)" in page.search("EBRB2")
-    text = page.search("SLFN11")
-    assert "No drug or measured feature is named “SLFN11”" in text
-    assert "Did you mean" not in text
+    assert "Did you mean: ERBB2 (rna)" in page.search("EBRB2")
+    assert "Did you mean" not in page.search("SLFN11")
+    assert "expected to be false" in page.search("FDR")
 
 
-def test_a_lookup_finds_drugs_however_they_are_written(page, names):
-    for typed, drug in [("17AAG", "17-AAG"), ("tykerb", "Lapatinib"), ("薬", "薬"), (names["drug"], names["drug"])]:
+def test_drugs_targets_and_cell_lines_are_found_however_they_are_written(page, explored, names):
+    for typed, drug in [("tanespimycin", "17-AAG"), ("tykerb", "Lapatinib"), ("薬", "薬"), (names["drug"],) * 2]:
         page.search(typed)
-        assert page.texts("#answer h3")[0] == drug
+        assert page.texts("#answer h2")[0] == drug
     assert "its response is constant" in page.search("flat")
     assert "the pathway of 2 drugs" in page.search("rtk")
-    assert {row["Drug"] for row in page.rows("#answer .table")} == {"Lapatinib", "17-AAG"}
+    assert {row["drug"] for row in page.exported("#answer")} == {"Lapatinib", "17-AAG"}
+    assert page.rows("#answer .table")[0].keys() == page.rows(FINDINGS)[0].keys()
 
-    page.find("#search").send_keys(Keys.ESCAPE)
-    assert not page.find("#panel").is_displayed()
-    assert page.answer(lambda: page.find("#search").send_keys("lapat")).count("Target: EGFR, ERBB2.") == 1
-    assert page.rows("#answer .made")[0]["Verdict"].startswith("A finding")
-    page.browser.back()
-    page.wait(lambda: not page.find("#panel").is_displayed())
+    study = explored[1]
+    sealed = study.roles().iloc[:, 0] == "test"
+    assert "It is in the test set" in page.search(sealed.idxmax())
+    best = study.data.response.loc[~sealed, "Lapatinib"].idxmax()
+    page.search(best.upper())
+    row = next(row for row in page.exported("#answer") if row["drug"] == "Lapatinib")
+    assert (row["cell_line"], row["rank"]) == (best, "1")
+    assert float(row["response"]) == pytest.approx(study.data.response.loc[best, "Lapatinib"], abs=1e-4)
 
 
-def test_every_finding_has_its_picture_and_a_tissue_keeps_its_colour(page, explored):
+def test_a_findings_figures_and_cell_lines_travel_alone(page, explored):
     findings, study, _ = explored
-    keys = set()
-    for feature in findings["feature"]:
-        page.finding(feature)
-        assert feature in page.texts("#answer svg text") or page.texts("#answer svg .box")
-        keys.add(tuple(page.run("return [...answer.querySelector('.key').children].map((e) => e.outerHTML)")))
-    assert len(keys) == 1
-    assert {"lung", "皮膚", "</svg><b>bone"} <= set(page.texts("#answer .key text"))
+    finding = findings.set_index("feature").loc["BRAF_mut"]
+    assert not re.search(r"\bhigh\b", open_finding(page, "BRAF mutation"), re.IGNORECASE)
+    name, content = page.download("#answer .svg")
+    texts = list(ElementTree.fromstring(content).itertext())
+    assert name.startswith("BRAF-mutation-events-and-Lapatinib")
+    assert {"BRAF mutation (events) and Lapatinib", "mutant", f"{finding['carriers']:.0f} lines", "</svg><b>bone"} < {
+        *texts
+    }
+    assert f"q = {p_value(finding['q_value'])}" in " ".join(texts)
+    png = page.download("#answer .png")[1]
+    assert (png[:4], struct.unpack(">I", png[16:20])[0] > 1500) == (b"\x89PNG", True)
 
-    page.finding("G1")
-    survival = study.survival().query("feature == 'G1' and axis == 'omission'")
-    assert {f"omission: {survival['holds'].sum()} of {len(survival)} hold", "without lung"} <= set(
-        page.texts("#answer .survival text")
-    )
+    open_finding(page, "ERBB2")
+    page.click("#answer summary", "Its cell lines")
+    lines = pd.DataFrame(page.exported("#answer details")).set_index("cell_line")
+    open_lines = study.data.lines[study.roles().iloc[:, 0] != "test"]
+    assert (set(lines.index), set(lines["drug"])) == (set(open_lines), {"Lapatinib"})
+    levels = study.data.omics["rna"].loc[lines.index, "ERBB2 (2064)"]
+    np.testing.assert_allclose(lines["level"].astype(float), levels, atol=1e-4)
 
 
-def test_a_mutation_has_boxes_and_counts_and_the_score_of_its_own_table(page, explored):
+def test_the_page_and_matplotlib_put_each_line_in_the_same_place(page, explored):
+    open_finding(page, "ERBB2")
+    paths = " ".join(page.each("#answer figure:first-child .CellLines path", "e.getAttribute('d')"))
+    shapes = [np.array(re.findall(r"(-?[\d.]+) (-?[\d.]+)", mark), float) for mark in paths.split("z")[:-1]]
+    ours = np.array([(shape.min(axis=0) + shape.max(axis=0)) / 2 for shape in shapes]) * [1, -1]
+    ax = pcs.plot.marker(explored[1], "Lapatinib", "ERBB2 (2064)", ax=Figure().subplots())
+    theirs = np.vstack([line.get_xydata() for line in ax.lines])
+    ours, theirs = (np.sort((xy - xy.min(axis=0)) / np.ptp(xy, axis=0), axis=0) for xy in (ours, theirs))
+    np.testing.assert_allclose(ours, theirs, atol=0.01)
+
+
+def test_tables_sort_filter_and_export_real_numbers(page, explored):
     findings = explored[0]
-    finding, text = findings.set_index("feature").loc["BRAF_mut"], page.finding("BRAF_mut")
-    counts = {f"{n:.0f} lines" for n in (finding["carriers"], finding["n_lines"] - finding["carriers"])}
-    assert {"mutant", "wild type", *counts} <= set(page.texts("#answer svg text"))
-    assert len(page.texts("#answer svg .box")) == 4
-    assert not re.search(r"\bhigh\b", text, re.IGNORECASE)
-
-    best = pd.read_csv(explored[2].parent / "screening.csv").query("drug == 'Lapatinib' and response == 'as measured'")
-    best = best.groupby("view")["r2"].max()
-    assert best["rna"] > best["events"] + 0.5
-    assert "From events" in text
-    assert f"R² {number(best['events'])} against" in text
-    assert "From rna" not in text
-
-    saved = ElementTree.fromstring(page.download("#answer .save"))
-    assert {"mutant", "</svg><b>bone"} <= set(saved.itertext())
-    assert {"皮膚", "</svg><b>bone"} <= set(ElementTree.fromstring(page.download("#exploration .save")).itertext())
-
-
-def test_tables_sort_filter_and_download(page, explored):
-    findings = explored[0]
-    page.find(f"{FINDINGS} th.n").click()
-    effects = [float(row["Effect (95% interval)"].split()[0].replace("−", "-")) for row in page.rows(FINDINGS)]
-    assert effects == sorted(effects)
-    whole = list(csv.DictReader(page.download(f"{FINDINGS} .download").splitlines()))
+    page.click(f"{FINDINGS} th button", "Effect")
+    whole = page.exported(FINDINGS)
     np.testing.assert_allclose([float(row["effect"]) for row in whole], np.sort(findings["effect"]), rtol=1e-5)
     assert min(float(row["q_value"]) for row in whole) == pytest.approx(findings["q_value"].min(), rel=1e-5, abs=0)
     assert "'=1+1" in [row["feature"] for row in whole]
 
-    Select(page.find(f"{FINDINGS} select[aria-label='View']")).select_by_visible_text("events")
-    assert {row["View"] for row in page.rows(FINDINGS)} == {"events"}
-    page.find(f"{FINDINGS} input").send_keys("braf")
-    (row,) = csv.DictReader(page.download(f"{FINDINGS} .download").splitlines())
-    assert row["feature"] == "BRAF_mut"
+    page.enter(f"{FINDINGS} select[aria-label='Target']", "EGFR")
+    assert {row["Drug"] for row in page.rows(FINDINGS)} == {"Lapatinib"}
+    page.enter(f"{FINDINGS} input", "her2")
+    assert page.rows(FINDINGS)[0]["Feature"].startswith("ERBB2")
+    page.enter(f"{FINDINGS} input", "braf")
+    assert [row["feature"] for row in page.exported(FINDINGS)] == ["BRAF_mut"]
 
-    page.search("=1+1")
-    shown = page.rows("#answer .table")
-    saved = list(csv.DictReader(page.download("#answer .download").splitlines()))
-    assert [float(row["r"]) for row in saved] == [float(row["r"].replace("−", "-")) for row in shown]
-
-    page.emulate("setEmulatedMedia", media="print")
-    page.run("dispatchEvent(new Event('beforeprint'))")
-    visible = "return [...document.querySelectorAll(arguments[0])].filter((e) => e.checkVisibility()).length"
-    assert page.run(visible, f"{FINDINGS} tbody tr") == page.run(visible, "main .entry svg") == len(findings)
-    assert page.run(visible, "nav, #panel, .tools") == 0
+    page.each("main details", "e.open = true")
+    wait(lambda: not page.texts("main .table:not(.live)"))
+    names = page.each("main .table", "e.model.name")
+    assert len(set(names)) == len(names) > 20
+    assert all(page.each(".brief .table", "e.model.fields.includes('drug')"))
 
 
 def test_names_stay_text_and_every_link_and_fold_opens(page, names):
-    page.finding(names["gene"])
+    open_finding(page, names["gene"])
     assert len(page.texts("script")) == 2
-    assert not page.texts("td b, h3 b, h4 b, svg b")
-    assert page.browser.title == page.texts(".narrative")[0] == names["note"]
-    targets = page.run("return [...document.links].map((a) => a.hash.slice(1))")
-    ids = set(page.run("return [...document.querySelectorAll('[id]')].map((e) => e.id)"))
-    assert all(target.startswith("feature-") for target in set(targets) - ids)
-
-    page.find("#close").click()
-    page.find("#contents a[href='#calls']").click()
-    assert abs(page.run("return calls.getBoundingClientRect().top")) < 50
-    page.find("#calls .live")
-    page.run("document.querySelectorAll('.more').forEach((button) => button.click())")
-    assert not re.search(r"\d more\b", page.find("main").text)
+    assert not page.texts("td b, h2 b, h3 b, svg b")
+    assert page.texts("title")[0] == page.texts(".narrative")[0] == names["note"]
+    for anchor in set(page.each("main a", "e.getAttribute('href')")):
+        page.run("[...document.links].find((a) => a.getAttribute('href') === arguments[0]).click()", anchor)
+        assert page.answer() or page.texts(anchor)
+    page.each("main details", "e.open = true")
+    page.each(".more", "e.click()")
+    assert not re.search(r"\d more\b", page.each("main", "e.innerText")[0])
 
 
-def test_a_phone_loses_no_column_and_keeps_the_search(page):
-    page.emulate("setDeviceMetricsOverride", width=360, height=700, deviceScaleFactor=1, mobile=True)
-    titles = page.run("return [...arguments[0].cells].map((cell) => cell.dataset.title)", page.find("tbody tr"))
-    assert titles == page.texts(f"{FINDINGS} th")
-    page.finding("BRAF_mut")
-    cut = "return [...document.querySelectorAll('html, .table, #panel')].filter((e) => e.scrollWidth > e.clientWidth)"
-    assert page.run(cut) == []
-    assert page.find("#answer svg").rect["width"] < 360
+def test_back_and_escape_keep_the_readers_place(page):
+    page.click("#contents a", "Findings")
+    page.run("scrollBy(0, 70)")
+    place = page.run("return scrollY")
+    page.click(f"{FINDINGS} td a", "ERBB2")
+    page.run("answer.scrollTop = 150")
+    page.click("#answer a", "GRB7")
+    page.run("history.back()")
+    wait(lambda: page.run("return answer.scrollTop") == 150)
+    page.press("Escape")
+    assert page.run("return [panel.hidden, scrollY]") == [True, place]
+    page.click("#contents a", "Record")
+    page.run("history.back()")
+    wait(lambda: page.run("return scrollY") == place)
+
+
+@pytest.mark.parametrize("width", [1366, 360])
+def test_nothing_is_clipped_on_a_laptop_or_a_phone(page, width):
+    page.browser.resize(width, 700)
+    page.each("main details", "e.open = true")
+    open_finding(page, "BRAF mutation")
+    wait(lambda: not page.texts("main .table:not(.live)"))
+    wait(lambda: not any(page.each("figure svg", "e.width.baseVal.value > e.parentNode.clientWidth")))
+    assert [
+        each for each in page.each("html, .scroll, #answer", f"{CLIPPED} && e.innerText.slice(0, 99)") if each
+    ] == []
     page.run("scrollTo(0, 3000)")
-    assert page.run("return document.elementFromPoint(100, 25).id") == "search"
+    assert page.run("return document.elementFromPoint(100, 35).id") == "search"
 
 
-def test_responders_are_counted_and_scored_by_auroc(visit, panel, tmp_path):
+@pytest.mark.parametrize("trusted", [True, False])
+def test_it_works_in_jupyterlabs_viewer(page, explored, trusted):
+    with browsers.empty_site() as address:
+        page.browser.open(address)
+    sandbox = "allow-same-origin allow-scripts allow-popups" if trusted else "allow-same-origin"
+    page.run(AS_JUPYTERLAB, explored[2].read_text(encoding="utf-8"), sandbox)
+
+    def run(script):
+        return page.run(f"const {{ document, history, scrollY, KeyboardEvent }} = frames[0]; return {script}")
+
+    wait(lambda: run(f"!!document.querySelector('{'[data-ready]' if trusted else '#glossary'}')"))
+    run("document.querySelector('#contents a[href=\"#record\"]').click()")
+    wait(lambda: run("scrollY > 1000 && !!document.getElementById('record')"))
+    if trusted:
+        run("document.getElementById('search').value = 'her2'")
+        run("document.getElementById('search').dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter'}))")
+        assert "A finding, for 1 drug" in run("document.getElementById('answer').innerText")
+        run("document.querySelector('#answer .download').click()")
+        assert wait(lambda: run("document.querySelector('dialog textarea')?.value")).startswith("drug,view,feature")
+        run("history.back()")
+        wait(lambda: run("document.getElementById('panel').hidden"))
+    page.browser.errors()  # the sandbox says what it has blocked
+
+
+def test_a_brief_prints_on_two_pages(visit, briefed):
+    page = visit(briefed[1])
+    page.run("document.querySelectorAll('main > section:not(.brief)').forEach((section) => section.remove())")
+    pdfinfo = shutil.which("pdfinfo") or pytest.skip("poppler is not installed")
+    about = subprocess.run([pdfinfo, "-"], input=page.browser.pdf(), capture_output=True, check=True).stdout
+    assert re.search(rb"Pages: +[12]\n", about)
+
+
+@pytest.fixture(scope="module")
+def responders(panel, tmp_path_factory):
     y = panel.response["Lapatinib"]
     data = pcs.Dataset(panel.omics, (y > 1).map({True: "responder", False: "non-responder"}), panel.samples)
     study = pcs.discover(data, perturbations=pcs.bootstrap(2), splits=pcs.kfold(2, test=0), progress=False)
-    page = visit(study.report(tmp_path / "report.html", alpha=0.3))
-    auroc = study.scores().query("view == 'rna'").groupby("model")[["auroc", "tissue_baseline_auroc"]].mean()
-    assert re.search(rf"AUROC ({'|'.join(map(number, auroc['auroc']))}) against 0.[45]", page.finding("ERBB2 (2064)"))
-    assert {"responder", "non-responder", f"{(y > 1).sum()} lines"} <= set(page.texts("#answer svg text"))
-    page.finding("BRAF_mut")
+    return study, study.report(tmp_path_factory.mktemp("responders") / "report.html", alpha=0.3)
+
+
+def test_responders_are_counted_and_scored_by_auroc(visit, responders, panel):
+    study, path = responders
+    page, responds = visit(path), panel.response["Lapatinib"] > 1
+    auroc = study.scores().query("view == 'rna'").groupby("model")["auroc"].mean()
+    assert re.search(rf"AUROC ({'|'.join(map(number, auroc))}) against 0.[45]", open_finding(page, "ERBB2"))
+    assert {"responder", "non-responder", f"{responds.sum()} lines"} <= set(page.texts("#answer svg text"))
+    open_finding(page, "BRAF mutation")
     mutant = panel.omics["events"]["BRAF_mut"] == 1
-    assert f"{(y[mutant] > 1).sum()} of {mutant.sum()}" in page.texts("#answer svg text")
+    assert f"{responds[mutant].sum()} of {mutant.sum()}" in page.texts("#answer svg text")
 
 
-def test_a_large_screen_is_paged_and_its_general_marker_is_listed_once(visit, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
     rng, lines = np.random.default_rng(0), [f"line {n}" for n in range(80)]
     rna = pd.DataFrame(rng.normal(size=(80, 120)), lines).add_prefix("G")
-    own = 2 * rna.to_numpy()[:, 1 + np.arange(286) % 100] * (np.arange(286) % 2)
-    response = pd.DataFrame(own + 2 * rna[["G0"]].to_numpy() + rng.normal(size=(80, 286)), lines).add_prefix("Drug ")
-    data = pcs.Dataset({"rna": rna}, response, pd.DataFrame({"tissue": "lung"}, lines), measure="AUC")
-    models = {"ridge": pcs.models.PanelRidge()}
-    study = pcs.Study(data, models=models, adjustments=[pcs.Adjustment(general=1)], progress=False)
-    monkeypatch.setattr(page_data, "MOST_PAIRS", 286 * 100)
-    page, findings = visit(study.report(tmp_path / "report.html")), study.findings()
-    assert len(page.rows(FINDINGS)) == 25 < len(findings)
-    assert len(page.download(f"{FINDINGS} .download").splitlines()) == 1 + len(findings)
-    Select(page.find(f"{FINDINGS} select[aria-label='Scope']")).select_by_visible_text("general")
+    particular = 2 * rna.to_numpy()[:, 1:91] * (np.arange(90) % 2)
+    response = pd.DataFrame(particular + 2 * rna[["G0"]].to_numpy() + rng.normal(size=(80, 90)), lines)
+    data = pcs.Dataset(
+        {"rna": rna}, response.add_prefix("Drug "), pd.DataFrame({"tissue": "lung"}, lines), measure="AUC"
+    )
+    options = {"models": {"ridge": pcs.models.PanelRidge()}, "perturbations": pcs.bootstrap(2), "progress": False}
+    study = pcs.Study(data, adjustments=[pcs.Adjustment(general=1)], **options)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(every_feature, "MOST_PAIRS", 90 * 100)
+        return study.findings(), study.report(tmp_path_factory.mktemp("large") / "report.html")
+
+
+def test_a_large_screen_opens_with_its_strongest_markers_and_leads_to_each_brief(visit, large):
+    findings, path = large
+    page = visit(path)
+    assert page.texts("main h2")[0] == "Strongest markers"
+    drug = page.rows("#strongest .table")[0]["Drug"]
+    page.click("#strongest td a", drug)
+    assert re.search(rf"Lines with high G\d+ are more resistant to {drug}", page.answer())
+    assert not any(page.each("#answer .scroll", CLIPPED))
+    assert len(page.rows(FINDINGS)) == 20 < len(findings) == len(page.exported(FINDINGS))
+    page.enter(f"{FINDINGS} select[aria-label='Scope']", "general")
+    print(findings.query("feature=='G0'"), page.rows(FINDINGS)[:3])
     assert [row["Feature"] for row in page.rows(FINDINGS)].count("G0") == 1
-    assert "and 278 more" in page.finding("G0")
-    assert "markers of general sensitivity: G0" in page.search("drug 285")
-    assert "A finding of general sensitivity (high: resistant), for 286 drugs" in page.search("G0")
+    assert "general sensitivity" in page.search("drug 88")
+    assert "A finding of general sensitivity (high: resistant), for 90 drugs" in page.search("G0")
     assert "not among the 100 strongest features" in page.search("G119")

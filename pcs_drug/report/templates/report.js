@@ -16,6 +16,7 @@ function liven(root) {
     else showTable(part, everyFeatureModel(+everyFeature));
   }
   root.querySelectorAll("figure.live").forEach(fitFigure);
+  root.querySelectorAll(".table.live").forEach(fitTable);
 }
 
 function show(anchor) {
@@ -44,7 +45,7 @@ function route() {
 /** The address is given whole, since a viewer may have set a <base>. */
 function go(anchor, replace) {
   history.replaceState({ scrollY }, "");
-  history[replace ? "replaceState" : "pushState"](null, "", `${location.href.split("#")[0]}#${anchor}`);
+  history[replace ? "replaceState" : "pushState"](null, "", location.href.split("#")[0] + (anchor && `#${anchor}`));
   route();
 }
 

@@ -2,7 +2,7 @@
 //
 // A model has a file's `name`, the names of its `fields`, its `columns` and its `rows`. A column has a `title` and the
 // place of the `field` that it stands for. A row has `values`, one for each field, and `make()`, which gives its <tr>.
-const [PAGE_ROWS, PRINTED_ROWS, ROWS_FOR_A_FILTER] = [20, 120, 8];
+const [PAGE_ROWS, PRINTED_ROWS, ROWS_FOR_A_FILTER] = [20, 120, 4];
 const collator = new Intl.Collator("en", { numeric: true, sensitivity: "base" });
 const isMissing = (value) => value === null || value === undefined || value === "" || Number.isNaN(value);
 const partsOf = (value) => (isMissing(value) ? [] : `${value}`.split(", "));
@@ -58,6 +58,13 @@ function textFilter(typed) {
   };
 }
 
+/** No column is lost where a table does not fit: each row becomes a card. */
+function fitTable(box) {
+  const room = box.querySelector(".scroll");
+  box.classList.remove("cards");
+  box.classList.toggle("cards", room.scrollWidth > room.clientWidth + 1);
+}
+
 /** Fill a box with a model's table and its tools. */
 function showTable(box, model) {
   const columns = model.columns.filter((column) => column.shown);
@@ -76,7 +83,11 @@ function showTable(box, model) {
     kept = ordered.filter((row) => [...tests.values()].every((test) => test(row)));
     const shown = kept.length > 1.5 * most ? kept.slice(0, most) : kept;
     body.replaceChildren(...shown.map((row) => row.make()));
-    for (const tr of body.rows) columns.forEach(({ title }, place) => (tr.cells[place].dataset.title = title)); // a phone shows rows as cards
+    for (const cell of body.querySelectorAll("td")) {
+      cell.dataset.title = columns[cell.cellIndex].title;
+      cell.classList.toggle("prose", cell.textContent.length > 60);
+    }
+    fitTable(box);
     const filtered = kept.length < model.rows.length ? `, filtered from ${model.rows.length.toLocaleString("en")}` : "";
     status.textContent = shown.length < model.rows.length ? `${shown.length.toLocaleString("en")} of ${count(kept.length, "row")}${filtered}` : "";
     more.hidden = shown.length === kept.length;
@@ -102,7 +113,7 @@ function showTable(box, model) {
   const type = ({ target }) => (tests.set("text", textFilter(target.value)), draw());
   const filter = html("input", { type: "search", placeholder: "Filter rows", "aria-label": "Filter rows", input: type });
   const saving = html("button", { class: "download", click: () => download(model, kept) }, "Download CSV");
-  const isLong = model.rows.length >= ROWS_FOR_A_FILTER && !box.closest(".brief > .columns");
+  const isLong = model.rows.length >= ROWS_FOR_A_FILTER && !box.closest(".brief > .table, .brief > .columns");
   box.querySelector("table")?.remove();
   filled(box, {}, [
     isLong && html("div", { class: "tools" }, filter, model.columns.filter((column) => column.menu).map(menu), saving),
