@@ -618,9 +618,9 @@ class Study:
         >>> "are more sensitive to MarkerDrug1" in str(study.brief())
         True
         """
-        from pcs_drug.report.display import brief
+        from pcs_drug.report.display import briefs
 
-        return brief(self.grid, drug, top, alpha)
+        return briefs(self.grid, drug, top, alpha)
 
     def report(
         self,
@@ -650,7 +650,7 @@ class Study:
         tables
             A folder for the tables, as CSV.
         drugs
-            The drugs' targets and pathways, from `read_drugs`, by which the report groups them.
+            The drugs' targets and pathways, from `read_drugs`. They add to the study's ``drug_info``.
         inputs
             Further files that must never be written over.
         """

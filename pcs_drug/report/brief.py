@@ -4,40 +4,43 @@ from collections.abc import Iterator
 from typing import Any
 
 from pcs_drug.data.provenance import count
+from pcs_drug.report.brief_parts import parts
 from pcs_drug.report.conclusion import conclusion, unknowns
 from pcs_drug.report.document import Block, Bullets, Columns, Paragraph, Section
-from pcs_drug.report.finding_sections import FindingSections
-from pcs_drug.report.findings_table import findings_table
+from pcs_drug.report.findings_table import markers_table
 from pcs_drug.report.gathering import Evidence
+from pcs_drug.report.text import Span
 
-_MARKERS_LISTED = 5
+MARKERS_LISTED = 5
 _MARKERS_DRAWN = 2
 
 
-class Briefs:
-    def __init__(self, evidence: Evidence, finding_sections: FindingSections) -> None:
-        self._evidence = evidence
-        self._finding_sections = finding_sections
+def brief(evidence: Evidence, drug: str) -> Section:
+    blocks: list[Block] = [
+        Paragraph(_particulars(evidence, drug), "note"),
+        Paragraph(conclusion(evidence, drug), "lead"),
+        *_markers(evidence, drug, evidence.answers.markers.rows(drug)),
+        Columns(list(parts(evidence, drug))),
+        Section("", "What is not known", [Bullets(list(unknowns(evidence, drug)))]),
+    ]
+    return Section(evidence.link(drug).target, drug, blocks, is_brief=True)
 
-    def of(self, drug: str) -> Section:
-        evidence = self._evidence
-        markers = [row for row in evidence.found.of_drug[drug] if not evidence.found.is_general(row)]
-        blocks: list[Block] = [
-            Paragraph(self._particulars(drug), "note"),
-            Paragraph(conclusion(evidence, drug), "lead"),
-            *self._markers(drug, markers),
-            Section("", "What is not known", [Bullets(list(unknowns(evidence, drug)))]),
-        ]
-        return Section(evidence.link(drug).target, drug, blocks, is_brief=True)
 
-    def _particulars(self, drug: str) -> str:
-        evidence = self._evidence
-        info = evidence.drug_info.loc[drug]
-        known = "".join(f" {name.title()}: {info[name]}." for name in ("target", "pathway") if info[name])
-        sealed = " outside the test set" if evidence.grid.test.any() else ""
-        return f"Measured as {evidence.grid.data.measure} in {count(evidence.n_lines(drug), 'line')}{sealed}.{known}"
+def _particulars(evidence: Evidence, drug: str) -> str:
+    known = "".join(f" {name.title()}: {text}." for name, text in evidence.annotations(drug).items())
+    sealed = " outside the test set" if evidence.grid.test.any() else ""
+    return f"Measured as {evidence.grid.data.measure} in {count(evidence.n_lines(drug), 'line')}{sealed}.{known}"
 
-    def _markers(self, drug: str, markers: list[Any]) -> Iterator[Block]:
-        if markers:
-            yield findings_table(self._evidence, markers[:_MARKERS_LISTED], f"{drug} markers", "")
-            yield Columns([self._finding_sections.pictures(row).figures[-1] for row in markers[:_MARKERS_DRAWN]])
+
+def _markers(evidence: Evidence, drug: str, markers: list[Any]) -> Iterator[Block]:
+    if not markers:
+        return
+    caption: list[str | Span] = [
+        f"The first {MARKERS_LISTED} of its {len(markers)} markers. " if len(markers) > MARKERS_LISTED else "",
+        f"An effect is the change in {evidence.found.discovery.comparisons.units(0)} for one SD more, or for having ",
+        "the event. “Expected” is what new lines should show, and a smaller q is surer. See the ",
+        Span("glossary", target="glossary"),
+        ".",
+    ]
+    yield markers_table(evidence, markers[:MARKERS_LISTED], f"{drug} markers", caption)
+    yield Columns([evidence.pictures.of(marker).figures[-1] for marker in markers[:_MARKERS_DRAWN]])

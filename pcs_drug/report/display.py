@@ -10,9 +10,8 @@ from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.discovery import Discovery
-from pcs_drug.report.brief import Briefs
+from pcs_drug.report.brief import brief
 from pcs_drug.report.document import Block, Bullets, Paragraph, Section, printed
-from pcs_drug.report.finding_sections import FindingSections
 from pcs_drug.report.gathering import FEW_DRUGS, Evidence
 from pcs_drug.report.rendering import as_fragment
 from pcs_drug.report.summary import strongest_markers
@@ -37,14 +36,13 @@ class Display:
         return as_fragment(self.blocks)
 
 
-def brief(grid: Grid, drug: str | None, top: int, alpha: float | None) -> Display:
+def briefs(grid: Grid, drug: str | None, top: int, alpha: float | None) -> Display:
     """Return the brief of one drug, or those of all in a study of few."""
     if drug is None and len(grid.drugs) > FEW_DRUGS:
         raise InputError(f"Say which drug's brief to show: {some(grid.drugs)}.")
     drugs = grid.drugs if drug is None else grid.narrowed([drug]).drugs
     evidence = Evidence(grid, top, alpha, about=drugs)
-    briefs = Briefs(evidence, FindingSections(evidence))
-    return Display([briefs.of(name) for name in drugs])
+    return Display([brief(evidence, name) for name in drugs])
 
 
 def overview(grid: Grid, with_findings: bool = False) -> Display:
@@ -54,9 +52,7 @@ def overview(grid: Grid, with_findings: bool = False) -> Display:
         return Display(_declaration(grid))
     evidence = Evidence(grid, known.top, known.alpha)
     if evidence.is_few:
-        return Display(
-            [*brief(grid, None, known.top, known.alpha).blocks, Section("", "The study", _declaration(grid))]
-        )
+        return Display([*(brief(evidence, drug) for drug in grid.drugs), Section("", "The study", _declaration(grid))])
     advice = Paragraph(["For one drug's brief: ", Span(f"study.brief({grid.drugs[0]!r})", "code")])
     return Display([*strongest_markers(evidence), advice, Section("", "The study", _declaration(grid))])
 

@@ -28,7 +28,6 @@ class NearMiss(NamedTuple):
     view: str
     feature: str
     direction: str
-    is_event: bool
     comparison: int
 
 
@@ -79,7 +78,6 @@ class EveryFeatureEvidence:
                 view=view,
                 feature=str(evidence.features[at[1]]),
                 direction=comparisons.direction(evidence.effect[at], evidence.comparison[at]),
-                is_event=bool(self._found.levels[view].is_event[at[1]]),
                 comparison=evidence.comparison[at],
             )
             self.near_misses[drug] = min(miss, self.near_misses.get(drug, miss))

@@ -1,4 +1,4 @@
-"""Findings as the rows of a table. Wherever they are listed, they have these columns."""
+"""Findings and markers as the rows of a table. Wherever they are listed, they have these columns."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,78 +6,150 @@ from typing import Any
 
 import numpy as np
 
+from pcs_drug.data.labels import plain_label
 from pcs_drug.data.provenance import count
+from pcs_drug.markers.grade import GRADES
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.report.tables import Column, Table, estimates, exported, numbers, words
+from pcs_drug.report.tables import Column, Table, estimates, exported, figures, texts, words
 from pcs_drug.report.text import Span, Text, aside, flag, folded
-from pcs_drug.wording import p_value, significant
+from pcs_drug.wording import listed, p_value, significant
+
+_MARKER_FIELDS = "effect", "lower", "upper", "expected_effect", "units", "n_lines", "carriers"
 
 
 def findings_table(evidence: Evidence, findings: Sequence[Any], name: str, caption: Text) -> Table:
     """Tabulate rows of `Found`, without the columns that would say nothing. The export has all of ``findings()``."""
     found = evidence.found
-    has_several_drugs = len({row.drug for row in findings}) > 1
-
-    def text(title: str, field: str, cell: Any = None, menu: bool = False) -> Column:
-        cells = None if cell is None else map(cell, findings)
-        return words(title, [getattr(row, field) for row in findings], cells, field=field, menu=menu)
-
-    def annotation(field: str) -> Column:
-        known = evidence.drug_info[field].to_dict()
-        values = ["" if found.is_general(row) else known[row.drug] for row in findings]
-        return Column(field.title(), {field: values}, menu=True)
-
-    lines = numbers("Lines", [row.n_lines for row in findings], field="n_lines")
+    lines = figures("Lines", findings, "n_lines", str)
     columns = [
-        text("Drug", "drug", lambda row: _drugs(evidence, row)).only_if(has_several_drugs),
-        text("Feature", "feature", lambda row: _feature(evidence, row)),
-        text("View", "view", menu=True).only_if(len(found.levels) > 1),
-        text("Direction", "direction", found.direction, menu=True),
-        effect_column(evidence, findings),
-        numbers("q", [row.q_value for row in findings], p_value, field="q_value"),
+        exported(findings, *found.unsorted.columns),
+        _drugs(evidence, findings),
+        texts("Feature", findings, "feature", lambda row: _feature(evidence, row)),
+        texts("View", findings, "view", menu=True).only_if(len(found.levels) > 1),
+        *_statement(evidence, findings),
         replace(lines, cells=[_lines(row) for row in findings]),
-        text("Breaks under", "breaks_under", lambda row: folded(found.breaks(row), 1, "; ") or "nothing"),
-        *([text("Test set", "test_holds", test_verdict)] if found.tested else []),
-        replace(text("Scope", "scope", menu=True), cells=None),
-        *(annotation(field) for field in ("target", "pathway") if evidence.drug_info[field].any()),
+        texts("Breaks under", findings, "breaks_under", lambda row: _weaknesses(evidence, row)),
+        *([texts("Test set", findings, "test_holds", _test_verdict)] if found.tested else []),
+        *_menus(evidence, findings),
+        replace(texts("Explained by", findings, "explained_by", menu=True), cells=None),
         Column("", {"label": [found.label(row) for row in findings]}),
-        exported(findings),
     ]
     return Table(name, caption, columns)
 
 
-def effect_column(evidence: Evidence, findings: Sequence[Any]) -> Column:
-    """Return the effects and their intervals. One that is not on the study's first response says what it is on."""
-    column = estimates("Effect (95% interval)", findings)
-    usual = evidence.found.discovery.comparisons.units(0)
-    cells = [
-        cell if row.units == usual else [*cell, " ", aside(f"in {row.units}")]  # type: ignore[list-item]
-        for row, cell in zip(findings, column.cells or (), strict=True)
+def markers_table(evidence: Evidence, markers: Sequence[Any], name: str, caption: Text) -> Table:
+    """Tabulate rows of ``Answers.markers``. What is said of other choices and drugs is said of each one's lead."""
+    found = evidence.found
+    leads = [found.rows[marker.finding] for marker in markers]
+    remarks = [_remarks(evidence, *pair) for pair in zip(markers, leads, strict=True)]
+    columns = [
+        exported(markers, *evidence.answers.short_list.columns, *_MARKER_FIELDS),
+        _drugs(evidence, markers),
+        texts("Marker", markers, "marker", lambda row: _marker(evidence, row)),
+        *_statement(evidence, markers),
+        words("Remarks", ["; ".join(each) for each in remarks]).only_if(any(remarks)),
+        *_menus(evidence, markers),
     ]
-    return replace(column, cells=cells)
+    return Table(name, caption, columns)
 
 
-def test_verdict(finding: Any) -> Text:
-    if np.isnan(finding.test_p_value):
-        return "not testable"
-    figures = aside(f"{significant(finding.test_effect)}, p\xa0{p_value(finding.test_p_value)}")
-    return ["holds" if finding.test_holds else flag("not confirmed"), " ", figures]
+def _statement(evidence: Evidence, rows: Sequence[Any]) -> list[Column]:
+    """An effect that is not on the study's first response says what it is on."""
+    effects = estimates("Effect (95% interval)", rows)
+    usual = evidence.found.discovery.comparisons.units(0)
+    cells: list[Any] = list(effects.cells or ())
+    for cell, row in zip(cells, rows, strict=True):
+        if row.units != usual:
+            cell.extend([" ", aside(f"in {row.units}")])
+    grades = texts("Grade", rows, "grade", lambda row: Span(row.grade, "grade"), menu=True)
+    return [
+        texts("Direction", rows, "direction", evidence.found.direction, menu=True),
+        replace(grades, order=GRADES),
+        effects,
+        figures("Expected", rows, "expected_effect", significant),
+        figures("q", rows, "q_value", p_value),
+    ]
 
 
-def _drugs(evidence: Evidence, finding: Any) -> Text:
-    if not evidence.found.is_general(finding):
-        return evidence.link(finding.drug)
-    others = count(len(evidence.found.drugs_of(finding)) - 1, "other")
-    return [evidence.link(finding.drug), " ", aside(f"and {others}: general", evidence.found.link(finding).target)]
+def _drugs(evidence: Evidence, rows: Sequence[Any]) -> Column:
+    found = evidence.found
+
+    def cell(row: Any) -> Text:
+        if not found.is_general(row) or hasattr(row, "marker"):
+            return evidence.link(row.drug)
+        others = count(len(found.drugs_of(row)) - 1, "other")
+        return [evidence.link(row.drug), " ", aside(f"and {others}: general", found.link(row).target)]
+
+    return texts("Drug", rows, "drug", cell).only_if(len({row.drug for row in rows}) > 1)
+
+
+def _menus(evidence: Evidence, rows: Sequence[Any]) -> list[Column]:
+    """Return the columns that filter the rows without being shown."""
+    known = [{} if evidence.found.is_general(row) else evidence.annotations(row.drug) for row in rows]
+    fields = {name: [each.get(name, "") for each in known] for name in ("target", "pathway")}
+    fields["scope"] = [row.scope for row in rows]
+    return [Column(name.title(), {name: values}, menu=True) for name, values in fields.items() if any(values)]
 
 
 def _feature(evidence: Evidence, finding: Any) -> Text:
     link = evidence.found.link(finding)._replace(style="strong")
-    others: list[Span] = evidence.found.stand_ins(finding)
+    others = evidence.found.stand_ins(finding, 2)
     if not others:
         return link
-    rest = f" +{len(others) - 2:,}" if len(others) > 2 else ""
-    return [link, " ", aside(f"or {', '.join(each.text for each in others[:2])}{rest}", link.target)]
+    rest = len(finding.stand_in_columns) - len(others)
+    names = ", ".join(each.text for each in others) + (f" +{rest:,}" if rest else "")
+    return [link, " ", aside(f"or {names}", link.target)]
+
+
+def _marker(evidence: Evidence, marker: Any) -> Text:
+    found = evidence.found
+    link = found.link(found.rows[marker.finding], marker.marker)._replace(style="strong")
+    label = found.label(marker)
+    what = [label] if label != marker.marker else []
+    if len(found.levels) > 1:
+        first, *others = marker.views.split(", ")
+        what.append(first + (f", and {listed(others)}" if others else ""))
+    return [link, " ", aside(" in ".join(what))] if what else link
+
+
+def _weaknesses(evidence: Evidence, finding: Any) -> Text:
+    found = evidence.found
+    cell = folded(found.breaks(finding), 1, "; ") or ["nothing tested" if finding.untested else "nothing"]
+    if finding.untested:
+        cell += [" ", aside(f"not tested: {listed(found.untested(finding), 1)}")]
+    if finding.explained_by:
+        cell += [" ", aside(f"may be {listed(map(plain_label, finding.explained_by.split(', ')), 1)}")]
+    return cell
+
+
+def _remarks(evidence: Evidence, marker: Any, lead: Any) -> list[str]:
+    found = evidence.found
+    remarks = ["marks most drugs"] if found.is_general(marker) else []
+    if lead.drug != marker.drug:
+        return remarks
+    lists = {
+        "breaks under": found.breaks(lead),
+        "not tested under": found.untested(lead),
+        "may be explained by": [plain_label(column) for column in lead.explained_by.split(", ") if column],
+        "borrowed from": list(filter(None, lead.borrowed_from.split(", "))),
+    }
+    if not lead.borrowed_from:
+        lists["shared with"] = list(filter(None, lead.shared_with.split(", ")))
+    if GRADES.index(marker.grade) > GRADES.index(lead.grade):
+        remarks.append(f"{lead.grade} alone, but weaker beside the other markers")
+    remarks += [
+        f"{start} {listed(names, 2 if start == 'borrowed from' else 1)}" for start, names in lists.items() if names
+    ]
+    if found.tested and not np.isnan(lead.test_p_value):
+        remarks.append("held on the test set" if lead.test_holds else "not confirmed on the test set")
+    return remarks
+
+
+def _test_verdict(finding: Any) -> Text:
+    if np.isnan(finding.test_p_value):
+        return "not testable"
+    figures = aside(f"{significant(finding.test_effect)}, p\xa0{p_value(finding.test_p_value)}")
+    return ["holds" if finding.test_holds else flag("not confirmed"), " ", figures]
 
 
 def _lines(finding: Any) -> str:

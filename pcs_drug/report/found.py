@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.labels import feature_label, feature_labels, plain_label
+from pcs_drug.data.labels import COPY_CHANGES, feature_labels, plain_label
 from pcs_drug.data.measure import Measure
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.plot.events import event_words
 from pcs_drug.plot.finding_figures import KEYS, Choices, strongest_first, with_series
 from pcs_drug.report.text import Span
 from pcs_drug.wording import listed
+
+#: The fields of `Discovery.signals` that say which feature is meant, and in which comparison.
+STATEMENT = ["column", "comparison", "given"]
 
 
 class Found:
@@ -24,7 +27,10 @@ class Found:
     unsorted, table
         ``findings()``, as it is and from the strongest.
     rows
-        The rows of ``table``, as named tuples whose ``Index`` is their place. The methods take one as ``finding``.
+        The rows of ``table``, as named tuples whose ``Index`` is their place. They also have the `STATEMENT`. The
+        methods take one as ``finding``; a ``row`` may also be that of a marker, a subgroup or a near miss.
+    places
+        Each finding's place, by its label in `Discovery.signals`.
     of_drug
         Each drug's findings, and then the general ones that are listed under another drug but mark it too.
     """
@@ -34,9 +40,13 @@ class Found:
         self._grid = discovery.grid
         self.unsorted = discovery.findings()
         table = strongest_first(self.unsorted)
-        self._signals: list[Any] = list(discovery.signals.loc[table.index].itertuples())
+        self.places = pd.Series(range(len(table)), table.index)
         self.table = table.reset_index(drop=True)
-        self.rows: list[Any] = list(self.table.itertuples())
+        self.rows: list[Any] = list(
+            table.join(discovery.signals[[*STATEMENT, "stand_in_columns", "marked"]])
+            .reset_index(drop=True)
+            .itertuples()
+        )
         self.tested = "test_p_value" in table and len(table) > 0
         self.levels = {name: view.levels for name, view in discovery.views.items()}
         self.by_key = {(row.drug, row.view, row.feature): row for row in self.rows}
@@ -50,8 +60,13 @@ class Found:
         return self.discovery.survival()
 
     @cached_property
-    def unused_columns(self) -> pd.DataFrame:
-        return self.discovery.unused_columns()
+    def explained(self) -> dict[str, list[Any]]:
+        """By sample column, the findings that lose over half of their effect when it too is held fixed."""
+        findings = defaultdict(list)
+        for finding in self.rows:
+            for column in filter(None, finding.explained_by.split(", ")):
+                findings[column].append(finding)
+        return dict(sorted(findings.items(), key=lambda item: -len(item[1])))
 
     @cached_property
     def choices(self) -> pd.DataFrame:
@@ -66,18 +81,21 @@ class Found:
 
     @cached_property
     def labels(self) -> dict[str, list[str]]:
-        """The readable name of each feature, by view."""
-        return {view: feature_labels(levels.features.tolist()) for view, levels in self.levels.items()}
+        """The readable name of each feature, by view. A gene set keeps the name by which its database knows it."""
+        return {
+            view: feature_labels(levels.features.tolist()) if levels.sets is None else levels.features.tolist()
+            for view, levels in self.levels.items()
+        }
 
     def choices_of(self, finding: Any) -> Choices:
         columns, places = self._choice_columns
         return Choices._make(column[places.get(finding.Index, [])] for column in columns)
 
-    def is_general(self, finding: Any) -> bool:
-        return bool(finding.scope == "general")
+    def is_general(self, row: Any) -> bool:
+        return bool(row.scope == "general")
 
-    def label(self, finding: Any) -> str:
-        return self.labels[finding.view][self._signals[finding.Index].column]
+    def label(self, row: Any) -> str:
+        return self.labels[row.view][self._columns[row.view][row.feature]]
 
     def title(self, finding: Any) -> str:
         return f"{self.label(finding)} and {'general sensitivity' if self.is_general(finding) else finding.drug}"
@@ -87,51 +105,53 @@ class Found:
 
     def feature_link(self, view: str, feature: str, text: str = "") -> Span:
         """Return a link to what the page knows of any feature."""
-        return self._link(view, self._columns[view].get_loc(feature), text)
+        return self._link(view, self._columns[view][feature], text)
 
-    def stand_ins(self, finding: Any) -> list[Span]:
-        return [self._link(finding.view, column) for column in self._signals[finding.Index].stand_in_columns]
+    def stand_ins(self, finding: Any, most: int) -> list[Span]:
+        return [self._link(finding.view, column) for column in finding.stand_in_columns[:most]]
 
     def drugs_of(self, finding: Any) -> list[str]:
         """Return the drugs that a finding marks, its strongest first."""
-        marked = self._signals[finding.Index].marked if self.is_general(finding) else ()
+        marked = finding.marked if self.is_general(finding) else ()
         return list(dict.fromkeys([finding.drug, *(self._grid.arrays.drugs[drug] for drug in marked)]))
 
-    def level_words(self, finding: Any) -> tuple[str, str]:
-        return ("low", "high") if np.isnan(finding.carriers) else event_words(finding.view, finding.feature)
+    def level(self, row: Any) -> str:
+        """Return "high", or for an event what the lines that have it are called."""
+        is_event = self.levels[row.view].is_event[self._columns[row.view][row.feature]]
+        return event_words(row.view, row.feature)[1] if is_event else "high"
 
-    def direction(self, finding: Any) -> str:
-        return f"{self.level_words(finding)[1]}: {finding.direction}"
+    def direction(self, row: Any) -> str:
+        return f"{self.level(row)}: {row.direction}"
 
-    def subject(self, finding: Any) -> str:
+    def subject(self, row: Any, with_view: bool = True) -> str:
         """Say what the marked lines have, such as "high ERBB2 (rna)" or "BRAF mutation"."""
-        label, level = self.label(finding), self.level_words(finding)[1]
-        view = f" ({finding.view})" if len(self.levels) > 1 else ""
+        label, level = self.label(row), self.level(row)
+        view = f" ({row.view})" if with_view and len(self.levels) > 1 else ""
         if level == "high":
             return f"high {label}{view}"
-        if label.endswith((" mutation", " fusion", " gain", " loss", " amplification", " deletion")):
+        if label.endswith((" mutation", " fusion", *COPY_CHANGES)):
             return label
-        return f"{label}{view}" if level == "present" else f"{level} {label}"
+        if level in ("present", "fusion"):
+            return f"{label}{view}"
+        return f"{level} {label}"
 
-    def predicate(self, finding: Any, drug: str) -> str:
+    def predicate(self, row: Any, drug: str) -> str:
         """Say how the marked lines respond, such as "are more sensitive to Lapatinib"."""
-        return responding(finding.direction, self.measure(finding), drug)
+        return responding(row.direction, self.discovery.comparisons.measure(row.comparison), drug)
 
     def breaks(self, finding: Any) -> list[str]:
         return finding.breaks_under.split("; ") if finding.breaks_under else []
 
-    def held_fixed(self, finding: Any) -> str:
-        """Name all that is held fixed in a finding's effect."""
-        adjustment = self._grid.adjustments[finding.adjustment]
-        names = [plain_label(name) for name in adjustment.columns if self._varies[name]]
+    def untested(self, finding: Any) -> list[str]:
+        return finding.untested.split("; ") if finding.untested else []
+
+    def held_fixed(self, row: Any) -> str:
+        """Name all that is held fixed in the effect of a finding or a marker."""
+        adjustment = self._grid.adjustments[row.adjustment]
+        names = [plain_label(name) for name in adjustment.columns if self._varies.get(name, True)]
         if adjustment.general:
             names.append("general sensitivity" if adjustment.general == 1 else f"{adjustment.general} shared patterns")
-        features = self.levels[finding.view].features
-        return listed([*names, *(feature_label(features[column]) for column in self._signals[finding.Index].given)])
-
-    def measure(self, finding: Any) -> Measure:
-        """Return what a finding's effect is on."""
-        return self.discovery.comparisons.measure(self._signals[finding.Index].comparison)
+        return listed([*names, *(self.labels[row.view][column] for column in row.given)])
 
     def _link(self, view: str, column: int, text: str = "") -> Span:
         anchor = f"feature-{list(self.levels).index(view) + 1}-{column + 1}"
@@ -142,8 +162,9 @@ class Found:
         return Choices.of(self.choices), self.choices.groupby("row").indices
 
     @cached_property
-    def _columns(self) -> dict[str, pd.Index]:
-        return {view: pd.Index(levels.features.tolist()) for view, levels in self.levels.items()}
+    def _columns(self) -> dict[str, dict[str, int]]:
+        names = {view: levels.features.tolist() for view, levels in self.levels.items()}
+        return {view: {name: column for column, name in enumerate(features)} for view, features in names.items()}
 
     @cached_property
     def _varies(self) -> dict[str, bool]:

@@ -22,7 +22,9 @@ from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.pathways import pathways
 from pcs_drug.markers.signature import Signature
 from pcs_drug.plot.style import Tissues, metric_name
+from pcs_drug.report.answers import Answers
 from pcs_drug.report.every_feature import EveryFeatureEvidence
+from pcs_drug.report.finding_pictures import Pictures
 from pcs_drug.report.found import Found
 from pcs_drug.report.text import Span
 from pcs_drug.report.verdicts import best_models, prediction_table
@@ -40,12 +42,10 @@ _SMALL_FOLD = 200
 class Evidence:
     """The findings of a study, and what is known of its drugs and lines.
 
-    ``drugs`` annotates the drugs, beside the study's own ``drug_info``. Briefs are written ``about`` some or all.
+    Briefs are written ``about`` some of its drugs, by default all.
     """
 
-    def __init__(
-        self, grid: Grid, top: int, alpha: float | None, drugs: pd.DataFrame | None = None, about: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, grid: Grid, top: int, alpha: float | None, about: Sequence[str] = ()) -> None:
         self.about = tuple(about) or grid.drugs
         self.grid = grid
         self.top = top
@@ -54,16 +54,19 @@ class Evidence:
         self.views = list(grid.axes.view.choices)
         self.tissues = Tissues(grid)
         self.is_few = len(grid.drugs) <= FEW_DRUGS
-        described = describe_drugs(grid.drugs, pd.DataFrame())
-        for table in (drugs, grid.drug_info):
-            if table is not None:
-                described = described.combine_first(describe_drugs(grid.drugs, table))
-        self.drug_info = described.reindex(index=grid.drugs, columns=_DRUG_INFO).astype(object).fillna("").astype(str)
+        described = describe_drugs(grid.drugs, pd.DataFrame() if grid.drug_info is None else grid.drug_info)
+        self.drug_info = described.reindex(columns=_DRUG_INFO).astype(object).fillna("").astype(str)
+        self.pictures = Pictures(self.found, self.tissues)
+        self._annotations = self.drug_info[["target", "pathway"]].to_dict("index")
         self._anchors = {drug: f"drug-{place}" for place, drug in enumerate(grid.drugs, 1)}
 
     @cached_property
     def fits(self) -> "Fits":
         return Fits(self.grid, self.found.discovery)
+
+    @cached_property
+    def answers(self) -> Answers:
+        return Answers(self.found)
 
     @cached_property
     def every_feature(self) -> EveryFeatureEvidence:
@@ -87,8 +90,7 @@ class Evidence:
     def line_names(self) -> dict[str, list[str]]:
         """Each line's other names, among them its own without a tissue or a source."""
         known, _ = self.grid.data.names_and_relatives()
-        bare = {line: re.sub(r"^\w+:|_[A-Z_]{4,}$", "", line) for line in self.grid.data.lines}
-        return {line: sorted({name, *known.get(line, ())} - {line}) for line, name in bare.items()}
+        return {line: sorted({bare_line(line), *known.get(line, ())} - {line}) for line in self.grid.data.lines}
 
     @cached_property
     def drug_groups(self) -> dict[str, dict[str, list[str]]]:
@@ -99,6 +101,10 @@ class Evidence:
                 for name in dict.fromkeys(filter(None, map(str.strip, re.split(r",(?!\d)", names)))):
                     groups.setdefault(kind, {}).setdefault(name, []).append(str(drug))
         return groups
+
+    def annotations(self, drug: str) -> dict[str, str]:
+        """Return a drug's ``target`` and ``pathway``, as far as they are known."""
+        return {str(kind): text for kind, text in self._annotations[drug].items() if text}
 
     def response(self, drug: str) -> np.ndarray:
         """Return a drug's response as measured, for each line outside the test set."""
@@ -111,6 +117,15 @@ class Evidence:
     def link(self, drug: str) -> Span:
         """Return a link to the drug's brief, or just its name if it is not one of the study's."""
         return Span(drug, target=self._anchors.get(drug, ""))
+
+
+def bare_line(name: str) -> str:
+    """Return a cell line's name without its source or its tissue.
+
+    >>> bare_line("A375_SKIN"), bare_line("GDSC:NCI-H322M")
+    ('A375', 'NCI-H322M')
+    """
+    return re.sub(r"^\w+:|_[A-Z_]{4,}$", "", name)
 
 
 class Fits:

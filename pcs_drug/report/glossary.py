@@ -22,6 +22,7 @@ TERMS = {
     "Correlation, r": "From −1 to 1, how closely a feature goes with the response as measured. Where a low value "
     "means sensitive, as for an IC50, a marker of sensitivity has a negative one.",
     "Cut-off": "The level of a marker that best parts the responders from the other lines.",
+    "Disagreement, I²": "The share of the differences between pooled screens' effects that chance does not explain.",
     "Direction": "What a high level of the feature, or having the event, goes with.",
     "Effect, Effect (95% interval)": "The change in response for one standard deviation (SD) more of the feature, or "
     "the difference that an event makes. Its interval makes no allowance for the search.",
@@ -34,7 +35,7 @@ TERMS = {
     "says little of any one drug.",
     "Grade": "How far to believe a finding: strong, moderate or tentative. The findings' section gives the rule.",
     "Grid": "All combinations of the study's choices.",
-    "Indication": "A tissue whose lines are more sensitive than the others.",
+    "Indication, typical tissue": "A tissue whose lines are more sensitive than those of the typical, or middle, one.",
     "Marker": "One reason why lines differ in response. It gathers a drug's findings that tell the same story, from "
     "all tables.",
     "Near miss": "The feature that came closest to being a finding. Chance may well have produced it.",
@@ -46,6 +47,7 @@ TERMS = {
     "Reference, borrowed": "A screen of other drugs. Features that mark its similar drugs need less evidence to be a "
     "finding, and a finding says what it borrowed.",
     "Responder": "A line on the sensitive side of a threshold on the response, by default the most sensitive third.",
+    "Shadow": "A finding that is real, but only reflects a stronger one. It joins that one's marker.",
     "Shared patterns": "Ways in which many drugs' responses vary together. The first is general sensitivity, and "
     "later ones often match a class of drugs.",
     "Shared with": "The other drugs that have the same marker. That supports it.",

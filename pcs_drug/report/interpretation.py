@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from pcs_drug.data.labels import plain_label
 from pcs_drug.data.provenance import count
+from pcs_drug.markers import screens, short_list, targets
+from pcs_drug.markers.compound import cutoffs, indications, lines_to_test, similar
+from pcs_drug.markers.subgroups import answer as subgroups
 from pcs_drug.plot.finding_figures import MOST_CHOICES, survival_chart
 from pcs_drug.plot.signature_figures import signature_chart
 from pcs_drug.report.document import Block, Bullets, Figure, Fold, Paragraph, Section
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.tables import Table, counts, numbers, prose, words
-from pcs_drug.report.text import Span, Text, folded
+from pcs_drug.report.text import Span, Text, folded, strong
 from pcs_drug.wording import listed, percent
 
 _FEW_PERTURBATIONS = 20
@@ -20,14 +24,45 @@ def interpretation(evidence: Evidence) -> Iterator[Block]:
         yield Paragraph("There is no finding to interpret. That does not show that no marker exists.")
     if len(evidence.found.survival):
         yield Section("survival", "What breaks the findings", list(_survival(evidence)))
-    unused = evidence.found.unused_columns
-    if len(unused):
-        advice = "To hold one fixed, name it in discover(adjust=...), in --adjust, or in the study's adjustments."
-        yield Section("unused", "Columns not held fixed", [Bullets(unused["sentence"].tolist()), Paragraph(advice)])
+    if evidence.found.explained:
+        yield Section("unused", "Columns not held fixed", [_explained(evidence)])
     shared = list(_shared(evidence))
     if shared:
         yield Section("shared", "What drugs share", shared)
+    methods: list[Text] = [[strong(f"{name}."), f" {method}"] for name, method in _methods(evidence).items()]
+    yield Section("methods", "The briefs", [Fold("How each of their questions is answered", [Bullets(methods)])])
     yield Section("limits", "Limits", [Bullets(list(_limits(evidence)))])
+
+
+def _methods(evidence: Evidence) -> dict[str, str]:
+    methods = {
+        "Markers": short_list.METHOD,
+        "What a drug resembles": similar.METHOD,
+        "Indications": indications.METHOD,
+        "Subgroups": subgroups.METHOD,
+        "Cut-offs": cutoffs.METHOD,
+        "Lines to test": lines_to_test.METHOD,
+        "Annotated targets": targets.METHOD,
+    }
+    return methods if evidence.answers.by_screen.reason else methods | {"Screen by screen": screens.MEANING}
+
+
+def _explained(evidence: Evidence) -> Table:
+    found = evidence.found
+    links = [
+        [found.link(row, f"{found.label(row)} for {row.drug}") for row in rows] for rows in found.explained.values()
+    ]
+    columns = [
+        words("Column", found.explained, map(plain_label, found.explained)),
+        counts("Findings", map(len, links), field="n_findings"),
+        prose("Which", [folded(each, 6) for each in links]),
+        prose("To hold it fixed", [Span(f"adjust={column!r}", "code") for column in found.explained]),
+    ]
+    caption = (
+        "Each goes with both the response and the feature of these findings, and holding it fixed takes away over half "
+        "of their effect. The option is that of discover, or --adjust on the command line."
+    )
+    return Table("columns not held fixed", caption, columns)
 
 
 def _survival(evidence: Evidence) -> Iterator[Block]:
@@ -43,12 +78,14 @@ def _survival(evidence: Evidence) -> Iterator[Block]:
     verdicts = by_finding["breaks"].first().astype(float).where(by_finding["holds"].count() > 0)
     table = verdicts.groupby(["axis", "kind"], sort=False, observed=True).agg(["size", "count", "sum", "mean"])
     table = table.sort_values("mean", ascending=False, kind="stable").reset_index()
+    reasons = survival[survival["holds"].isna()].groupby("kind", observed=True)["reason"].first().astype(str).to_dict()
     untested = table["size"] - table["count"]
     columns = [
         words("Axis", table["axis"], menu=True),
         words("Choice", table["kind"]),
         counts("Findings tested", table["count"]),
         counts("Could not be tested", untested).only_if(untested.any()),
+        words("Why not", [reasons.get(kind, "") for kind in table["kind"]]).only_if(untested.any()),
         counts("Broken", table["sum"]),
         numbers("Share", table["mean"], percent),
     ]

@@ -9,9 +9,10 @@ from pcs_drug.data import aliases
 from pcs_drug.data.labels import drug_names, feature_labels, genes_in, plain_label
 from pcs_drug.markers.evidence import Reason
 from pcs_drug.plot.events import event_words
-from pcs_drug.report.gathering import Evidence
+from pcs_drug.report.gathering import Evidence, bare_line
 from pcs_drug.report.glossary import TERMS
 from pcs_drug.report.packing import Assets
+from pcs_drug.wording import listed
 
 
 def lookup(evidence: Evidence, assets: Assets) -> dict[str, Any]:
@@ -98,8 +99,14 @@ def _notes(evidence: Evidence) -> Iterator[tuple[list[str], str]]:
         yield [drug, *drug_names(drug)], f"It was left out of the data: {why}."
     for drug in sorted(set(data.drugs) - set(grid.drugs)):
         yield [drug, *drug_names(drug)], "It was measured, but this study was narrowed to others."
+    for drug in sorted(set(grid.reference.drugs) - set(data.drugs)) if grid.reference else ():
+        yield [drug, *drug_names(drug)], "It is a drug of the reference, so it has no findings here."
     for line, is_test in zip(data.lines[~grid.development], grid.test[~grid.development], strict=True):
         why = "It is in the test set, so this page holds nothing of it." if is_test else "No split uses this line."
         yield [evidence.line_labels[line], line, *evidence.line_names[line]], why
+    suggested = evidence.answers.lines_to_test.table
+    for (line, name), rows in suggested.groupby(["cell_line", "name"]) if len(suggested) else ():
+        expected = listed((f"{row.drug} ({row.expected})" for row in rows.itertuples()), 12)
+        yield [name, line, bare_line(line)], f"It is among the lines to test, with the outcome to expect: {expected}."
     for names, meaning in TERMS.items():
         yield names.split(", "), meaning

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import InputError
-from pcs_drug.report.brief import Briefs
 from pcs_drug.report.data_parts import cleaning, collection, question
 from pcs_drug.report.document import Block, Document, Paragraph, Section
 from pcs_drug.report.drug_sections import drug_index, drug_sections
 from pcs_drug.report.exploration_part import exploration
-from pcs_drug.report.finding_sections import FindingSections
+from pcs_drug.report.finding_sections import finding_sections
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.glossary import glossary
 from pcs_drug.report.interpretation import interpretation
@@ -45,9 +44,8 @@ def check_narrative(narrative: Mapping[str, str]) -> None:
 def compose(evidence: Evidence, title: str, narrative: Mapping[str, str]) -> Document:
     """Write the document. The user's narrative opens its section."""
     grid = evidence.grid
-    finding_sections = FindingSections(evidence)
-    drugs = drug_sections(evidence, Briefs(evidence, finding_sections))
-    findings = [finding_sections.section(finding) for finding in evidence.found.rows]
+    drugs = drug_sections(evidence)
+    findings = list(finding_sections(evidence))
     sections = [
         Section(key, heading, [*_paragraphs(narrative.get(key, "")), *write(evidence)])
         for key, (heading, write) in SECTIONS.items()

@@ -88,6 +88,8 @@ class Assets:
         for name in COORDINATES:
             if packed_layer.get(name) is not None:
                 values = np.array(packed_layer[name], np.float32, ndmin=1)
+                if len(values) > _PICTURE_STEPS:
+                    values = _coarse(values)
                 packed_layer[name] = self._n_coordinates, len(values)
                 self._coordinates.append(values)
                 self._n_coordinates += len(values)
@@ -131,6 +133,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, int):
         return value
     return None if value is None or value is pd.NA else str(value)
+
+
+def _coarse(values: np.ndarray) -> np.ndarray:
+    """Round to a power of two that no picture can show, which leaves most bytes zero."""
+    step = 2.0 ** np.floor(np.log2(np.ptp(np.nan_to_num(values)) / 2000 or 1e-30))
+    return (np.rint(values / step) * step).astype(np.float32)
 
 
 def _as_steps(values: np.ndarray, exact: bool) -> tuple[tuple[float, float], np.ndarray]:

@@ -8,11 +8,25 @@ from pcs_drug.markers.signature import Signature
 from pcs_drug.plot.sgsr_path_figure import path_chart
 from pcs_drug.report.document import Block, Figure, Fold, Paragraph
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.report.tables import Table, counts, exported, numbers, words
+from pcs_drug.report.tables import Table, counts, exported, numbers, texts, words
 from pcs_drug.wording import listed, p_value, percent
 
 
 def stability(evidence: Evidence) -> Iterator[Block]:
+    yield from _refits(evidence)
+    found = evidence.found
+    if found.rows:
+        columns = [
+            texts("Drug", found.rows, "drug", lambda row: evidence.link(row.drug)),
+            texts("Feature", found.rows, "feature", found.link),
+            texts("View", found.rows, "view").only_if(len(found.levels) > 1),
+            texts("Chosen by", found.rows, "models"),
+        ]
+        caption = "The share of each model's refits that use the feature or a stand-in, or why there is none."
+        yield Fold("What each model says of each finding", [Table("models on findings", caption, columns)])
+
+
+def _refits(evidence: Evidence) -> Iterator[Block]:
     grid = evidence.grid
     if not evidence.fits.tallies:
         screened = " passed the screen and" * bool(grid.screen)
@@ -22,7 +36,7 @@ def stability(evidence: Evidence) -> Iterator[Block]:
     yield Paragraph(
         f"The models were refitted on perturbed lines: {kinds}. A feature's stability is how often a sparse linear "
         "model selects it, or its mean share of the importance in any other model. Each finding says how often the "
-        "models choose its signal. That informs the reader, and removes no finding."
+        "models choose its signal. That enters its grade, and removes no finding."
     )
 
 

@@ -1,30 +1,40 @@
 """The opening of a large screen, and the table of all findings, with how far to trust it."""
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from pcs_drug.data.labels import plain_label
 from pcs_drug.data.provenance import count
 from pcs_drug.markers.discovery import UNSEARCHED
+from pcs_drug.markers.expected_effects import EXPECTED
+from pcs_drug.markers.grade import GRADES, RULE
+from pcs_drug.markers.opened import HOLDS_BELOW
 from pcs_drug.report import verdicts
-from pcs_drug.report.conclusion import held_on_test_set
+from pcs_drug.report.conclusion import best_marker, held_on_test_set
 from pcs_drug.report.document import Block, Fold, Paragraph
-from pcs_drug.report.findings_table import findings_table
+from pcs_drug.report.findings_table import findings_table, markers_table
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.text import Span, Text, folded, strong
 from pcs_drug.wording import listed, number, percent
 
 _STRONGEST = 15
+_CAUTIONS = 3
 
 
 def strongest_markers(evidence: Evidence) -> Iterator[Block]:
     """Open a screen of many drugs with the best marker of each of those that have the surest."""
     found = evidence.found
     yield Paragraph(_headline(evidence), "lead")
-    best = {row.drug: row for row in reversed(found.rows) if not found.is_general(row)}
-    rows = sorted(best.values())[:_STRONGEST]
+    best = [best_marker(evidence, drug) for drug in evidence.grid.drugs]
+    rows = [row for row in best if row is not None and not found.is_general(row)]
+    rows.sort(key=lambda row: (GRADES.index(row.grade), row.q_value))
     if rows:
         caption = "The drugs with the surest markers, each with its best. A drug leads to its brief."
-        yield findings_table(evidence, rows, "strongest markers", caption)
+        yield markers_table(evidence, rows[:_STRONGEST], "strongest markers", caption)
+    general = [found.link(row, found.subject(row)) for row in found.rows if found.is_general(row)]
+    if general:
+        yield Paragraph([strong("Markers of most drugs:"), " ", *folded(general, 6), "."])
 
 
 def summary(evidence: Evidence) -> Iterator[Block]:
@@ -37,6 +47,8 @@ def summary(evidence: Evidence) -> Iterator[Block]:
             evidence, found.rows, "findings", "All findings, surest first. A feature leads to its pictures."
         )
         yield Fold("Reading the table", [Paragraph(_columns(evidence))])
+        yield Paragraph([strong("Grades."), f" {RULE}"])
+    yield Paragraph([strong("What made and tested them."), f" {found.discovery.axes_in_words}"])
     yield Paragraph([strong("Chance findings."), f" {found.discovery.rule}"])
     yield Paragraph([strong("Prediction."), " ", *_prediction(evidence)])
     if len(evidence.fits.test_scores) or found.tested:
@@ -56,13 +68,15 @@ def _headline(evidence: Evidence) -> str:
     if n_general:
         parts.append(f"{count(n_general, 'marker')} of general sensitivity")
     rate = "" if evidence.alpha is None else f", at a false discovery rate of {percent(evidence.alpha)}"
-    tested = held_on_test_set(found.rows) if found.tested else ""
-    return f"{', and '.join(parts)}{rate}.{tested} They are associations in cell lines, not causes."
+    grades = Counter(row.grade for row in found.rows)
+    graded = listed(f"{grades[grade]:,} {grade}" for grade in GRADES if grades[grade])
+    tested = f" {held_on_test_set(found.rows)}" if found.tested else ""
+    return f"{', and '.join(parts)}{rate}: {graded}.{tested} They are associations in cell lines, not causes."
 
 
 def _columns(evidence: Evidence) -> str:
     found = evidence.found
-    sentences = [f"The response is {evidence.grid.response().measure}.", found.discovery.effect_meaning]
+    sentences = [f"The response is {evidence.grid.response().measure}.", found.discovery.effect_meaning, EXPECTED]
     if found.table["carriers"].notna().any():
         sentences.append("For an event, “Lines” counts those that have it.")
     if any(map(found.is_general, found.rows)):
@@ -86,7 +100,8 @@ def _prediction(evidence: Evidence) -> list[str | Span]:
 def _test_set(evidence: Evidence) -> Iterator[str | Span]:
     fits = evidence.fits
     if evidence.found.tested:
-        yield held_on_test_set(evidence.found.rows)
+        yield f" {held_on_test_set(evidence.found.rows)} One holds there if its effect goes the same way, "
+        yield f"with the same things held fixed, at a one-sided p below {HOLDS_BELOW}."
     if len(fits.test_scores):
         validation, test = fits.test_scores[[f"validation_{fits.metric}", fits.metric]].dropna().mean()
         yield f" The tested fits have a mean {fits.metric_name} of {number(test)}, against "
@@ -97,13 +112,26 @@ def _test_set(evidence: Evidence) -> Iterator[str | Span]:
 def _cautions(evidence: Evidence) -> Iterator[Text]:
     if evidence.alpha is None:
         yield "No limit was set on false findings, so no error rate holds for this list. Judge each by its q-value."
-    if "tissue" not in evidence.grid.data.samples:
+    if not evidence.grid.data.tissue_known.any():
         yield "No tissues are known, so a finding may mark a lineage and not the response."
-    unused = evidence.found.unused_columns
-    if len(unused):
-        names = (f"{plain_label(row.column)} ({count(row.findings, 'finding')})" for row in unused.itertuples())
-        link = Span("Sample columns that go with both the response and a finding", target="unused")
-        yield [link, " were not held fixed, and may be its cause: ", *folded(names, 5), "."]
+    explained = evidence.found.explained
+    if explained:
+        names = (f"{plain_label(column)} ({count(len(rows), 'finding')})" for column, rows in explained.items())
+        link = Span("See which findings", target="unused")
+        yield [
+            "Sample columns that were not held fixed may explain some findings: ",
+            *folded(names, 5),
+            ". ",
+            link,
+            ".",
+        ]
+    untested = evidence.found.choices.dropna(subset="reason").query("holds.isna() and kind == choice")
+    for (axis, reason), choices in islice(untested.groupby(["axis", "reason"], observed=True)["choice"], _CAUTIONS):
+        yield [
+            f"Some findings could not be tested under these choices of {axis}: ",
+            *folded(choices.unique(), 3),
+            f". {reason}",
+        ]
     if len(evidence.fits.failures):
         link = Span("failed tasks", target="failures")
         failed = count(len(evidence.fits.failures), "fit")

@@ -92,6 +92,19 @@ def numbers(title: str, values: Iterable[Any], show: Callable[[Any], Text] = num
     return Column(title, {field or _field(title): values}, [show(value) for value in values], numeric=True)
 
 
+def texts(
+    title: str, rows: Sequence[Any], field: str, cell: Callable[[Any], Text] | None = None, menu: bool = False
+) -> Column:
+    """Return a column of text from one ``field`` of some named tuples. ``cell`` makes a cell from a whole row."""
+    cells = None if cell is None else map(cell, rows)
+    return words(title, [getattr(row, field) for row in rows], cells, field=field, menu=menu)
+
+
+def figures(title: str, rows: Sequence[Any], field: str, show: Callable[[Any], Text]) -> Column:
+    """Return a column of numbers from one ``field`` of some named tuples."""
+    return numbers(title, [getattr(row, field) for row in rows], show, field=field)
+
+
 def counts(title: str, values: Iterable[Any], *, field: str = "") -> Column:
     """Return a column of whole numbers."""
     return numbers(title, values, lambda value: "–" if pd.isna(value) else f"{value:,.0f}", field=field)
@@ -100,8 +113,11 @@ def counts(title: str, values: Iterable[Any], *, field: str = "") -> Column:
 def estimates(title: str, rows: Sequence[Any], *fields: str, digits: int | None = None) -> Column:
     """Return a column of estimates and intervals, from the rows' three ``fields``. By default, those of an effect."""
     values = {name: [getattr(row, name) for row in rows] for name in fields or ("effect", "lower", "upper")}
-    texts = [with_interval(*figures, digits).partition(" ") for figures in zip(*values.values(), strict=True)]  # type: ignore[call-arg]
-    return Column(title, values, [[value, " ", aside(interval)] for value, _, interval in texts], numeric=True)
+    parts = [
+        with_interval(value, low, high, digits).partition(" ")
+        for value, low, high in zip(*values.values(), strict=True)
+    ]
+    return Column(title, values, [[value, " ", aside(interval)] for value, _, interval in parts], numeric=True)
 
 
 def exported(rows: Sequence[Any], *fields: str) -> Column:

@@ -8,10 +8,13 @@ from pcs_drug.errors import InputError
 from pcs_drug.io import outputs
 
 HTML, MARKDOWN = (".html", ".htm"), (".md", ".markdown")
+#: The tables of the briefs' questions.
+ANSWERS = "similar_drugs", "indications", "cutoffs", "prevalence", "lines_to_test", "subgroups", "targets", "by_screen"
 #: A study writes those of these tables that it has. ``pathways`` needs a model with gene sets.
 TABLES = (
     *("signature", "survival", "scores", "screening", "comparison", "stability", "candidates", "sensitivity"),
-    *("decisions", "roles", "failures", "skipped", "openings", "test_scores", "pathways"),
+    *("decisions", "roles", "failures", "skipped", "openings", "test_scores", "pathways", "markers"),
+    *ANSWERS,
 )
 Place = str | PathLike[str]
 

@@ -1,6 +1,7 @@
 """Write a report, its figures and its tables."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
@@ -19,7 +20,7 @@ from pcs_drug.report.lookup import lookup
 from pcs_drug.report.outline import check_narrative, compose
 from pcs_drug.report.packing import LONGEST_CELL, Assets
 from pcs_drug.report.rendering import as_markdown, as_page
-from pcs_drug.report.targets import HTML, Place, check_targets, figure_folder, targets
+from pcs_drug.report.targets import ANSWERS, HTML, Place, check_targets, figure_folder, targets
 
 #: Markdown's figures take a third of a second each to draw, so no more of those in briefs and findings are drawn.
 MOST_DRAWN = 48
@@ -48,7 +49,8 @@ def write_report(
             "use study.select(drugs=...) first."
         )
     check_targets(path, tables, inputs, pathways=bool(grid.gene_set_models() or grid.pathways))
-    page, evidence = Path(path).expanduser(), Evidence(grid, top, alpha, drugs)
+    page = Path(path).expanduser()
+    evidence = Evidence(_annotated(grid, drugs), top, alpha)
     document = compose(evidence, str(title), narrative)
     files: dict[Path, bytes | pd.DataFrame] = {}
     if tables is not None:
@@ -63,6 +65,13 @@ def write_report(
         files |= _markdown(document, page)
     write_files(files, outdated=targets(path, tables))
     return page
+
+
+def _annotated(grid: Grid, drugs: pd.DataFrame | None) -> Grid:
+    """Add to the study's ``drug_info``, from which markers take their names and similar drugs their targets."""
+    if drugs is None or drugs is grid.drug_info:
+        return grid
+    return replace(grid, drug_info=drugs if grid.drug_info is None else pd.concat([drugs, grid.drug_info]))
 
 
 def _markdown(document: Document, page: Path) -> dict[Path, bytes]:
@@ -102,6 +111,7 @@ def _tables(evidence: Evidence) -> dict[str, pd.DataFrame]:
     views = findings["view"].map({name: levels.view for name, levels in evidence.found.levels.items()})
     always = {
         "signature": findings.assign(predicted=pd.MultiIndex.from_arrays([findings["drug"], views]).isin(passed)),
+        "markers": evidence.answers.short_list,
         "survival": evidence.found.survival,
         "scores": evidence.fits.scores,
         "screening": evidence.fits.screening,
@@ -114,5 +124,6 @@ def _tables(evidence: Evidence) -> dict[str, pd.DataFrame]:
     if evidence.fits.signature:
         always["candidates"] = evidence.fits.signature.candidate_table()
     if_any = {name: getattr(evidence.fits, name) for name in ("pathways", "failures", "skipped", "test_scores")}
+    if_any |= {name: getattr(evidence.answers, name).table for name in ANSWERS}
     if_any["openings"] = evidence.fits.openings.map(lambda cell: cell if isinstance(cell, str) else "; ".join(cell))
     return always | {name: table for name, table in if_any.items() if len(table)}

@@ -38,7 +38,8 @@ function route() {
   menuButton.ariaExpanded = "false";
   if (document.activeElement !== search) search.value = new URLSearchParams(anchor).get("search") ?? "";
   show(anchor);
-  if (history.state?.scrollY !== undefined) scrollTo(0, history.state.scrollY);
+  const place = history.state?.scrollY;
+  if (place !== undefined) requestAnimationFrame(() => scrollTo(0, place)); // after Firefox's own move to the anchor
   else if (anchor) main.querySelector(`[id="${CSS.escape(anchor)}"]`)?.scrollIntoView();
 }
 
