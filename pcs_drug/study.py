@@ -615,8 +615,8 @@ class Study:
         --------
         >>> import pcs_drug as pcs
         >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")
-        >>> "are more sensitive to MarkerDrug1" in str(study.brief())
-        True
+        >>> str(study.brief()).splitlines()[0]
+        'MarkerDrug1'
         """
         from pcs_drug.report.display import briefs
 

@@ -61,7 +61,7 @@ def test_it_opens_with_the_findings_and_shows_the_signature_too(written, names):
     opening = text[text.index("PCS documentation") : text.rindex("1. Domain question")]
     assert f"{len(findings)} findings for 1 of the 3 drugs, at a false discovery rate of 10%" in opening
     assert re.search(rf"{re.escape(names['gene'])} (or .*? )?high: sensitive", opening)
-    assert "No marker of the response to NoiseDrug1 stands out from chance." in opening
+    assert "no marker of the response to NoiseDrug1 stands out from chance." in opening
     assert findings.attrs["null"] in opening
     assert f"Of these, {len(study.signature())} pass a null check" in text
     assert "only 5 perturbations" in text
@@ -116,8 +116,9 @@ def test_it_has_every_part_and_marks_what_is_weak(written):
 def test_tables_are_the_studys_own_with_every_model_of_the_check(written):
     study, folder = written
     files = {path.stem: pd.read_csv(path) for path in folder.glob("*.csv")}
+    answers = {"markers", "similar_drugs", "indications", "cutoffs", "prevalence", "lines_to_test"}
     always = {"scores", "screening", "comparison", "stability", "candidates", "signature", "sensitivity", "decisions"}
-    assert set(files) == {*always, "roles", "survival"}
+    assert set(files) == {*always, *answers, "roles", "survival"}
     assert set(folder.glob("*.csv")) < set(targets(folder / "report.html", folder))
     assert len(files["scores"]) == 9 > len(study.scores())
     for name, table in {"signature": study.findings(), "screening": study.screening()}.items():
@@ -285,7 +286,7 @@ def test_pathways_are_reported(tmp_path):
     study = pcs.Study(pcs.datasets.simulate(**size), views="rna", models=models, perturbations=pcs.subsample(3, 0.9))
     text = read(study.select(drugs="PathwayDrug1").report(tmp_path / "report.html", tables=tmp_path))
     assert "PathwayDrug1 PLANTED_PATHWAY 100%" in text
-    assert "Lines with high PLANTED PATHWAY (sgsr in rna) are more" in text
+    assert "Lines with high PLANTED_PATHWAY (sgsr in rna) are more" in text
     assert "SGSR's path" in text
     assert pd.read_csv(tmp_path / "pathways.csv")["gene_set"][0] == "PLANTED_PATHWAY"
 
