@@ -9,6 +9,12 @@ RAW_SHARE = 0.01
 #: With fewer genes, a line's depth cannot be told from its biology.
 FEWEST_GENES = 30
 _EXPRESSED_GENES = 4000
+#: A gene is steady if its SD is at most this multiple of the genes' lower quartile.
+_UNSTEADY = 1.5
+#: In a line, a gene is left out if it lies so many median absolute deviations (3 SDs) from the line's other genes.
+_OUTLYING = 4.4
+#: No gene counts for more than this share of a line's reads.
+_MOST_SHARE = 0.05
 #: Depth that correlates less than this with the genes does no harm.
 _HARMLESS = 0.15
 #: Counts that RSEM or Salmon estimate are whole only for the genes whose reads map to one place.
@@ -52,23 +58,24 @@ def reference_counts(counts: np.ndarray) -> np.ndarray:
     Returns
     -------
     ndarray of shape (genes,)
-        The geometric mean of each reference gene, and 0 for the others. The reference genes are the steadier half of
-        the well-expressed ones, so a programme that is on in some lines does not pass for their depth.
+        The geometric mean of each reference gene, and 0 for the others. The reference genes are well expressed and
+        steady, so a programme that is on in some lines does not pass for their depth.
     """
     logs = np.log1p(counts)
     typical = np.expm1(np.nansum(logs, axis=0) / np.maximum((~np.isnan(logs)).sum(axis=0), 1))
     n_wanted = np.clip(len(typical) // 2, 5 * FEWEST_GENES, _EXPRESSED_GENES)
     expressed = np.flatnonzero((typical >= np.sort(typical)[-n_wanted:][0]) & (typical > 0))
-    rough = size_factors(counts[:, expressed], typical[expressed])
-    spread = np.nanstd(np.log1p(counts[:, expressed] / rough[:, None]), axis=0)
-    steady = expressed[np.argsort(spread, kind="stable")[: max(len(expressed) // 2, FEWEST_GENES)]]
+    centred = logs[:, expressed] - np.log1p(typical[expressed])
+    centred = centred[~np.isnan(centred).all(axis=1)]
+    spread = np.nanstd(centred - np.nanmedian(centred, axis=1, keepdims=True), axis=0)
+    steady = expressed[spread <= _UNSTEADY * np.quantile(spread, 0.25)]
     return np.where(np.isin(np.arange(len(typical)), steady), typical, 0.0)
 
 
 def has_uneven_depth(counts: np.ndarray, reference: np.ndarray) -> bool:
     """Tell whether the typical reference gene rises and falls with the lines' `size_factors`.
 
-    If not, those are the noise of a median, and dividing by them would only mix the genes with each other.
+    If not, those are only noise, and dividing by them would only mix the genes with each other.
     """
     depth = np.log(size_factors(counts, reference))
     depth -= depth.mean()
@@ -79,9 +86,10 @@ def has_uneven_depth(counts: np.ndarray, reference: np.ndarray) -> bool:
 
 
 def size_factors(counts: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Return each line's depth, as the median over genes of ``count / reference`` (Anders and Huber 2010).
+    """Return each line's depth: its reads in the reference genes, over the typical line's.
 
-    A few very abundant genes move a line's total, but not this median. Each line's factor depends on no other line.
+    As in TMM (Robinson and Oshlack 2010), that is a trimmed mean of ``count / reference`` in which a gene counts by
+    its reads, so a few very abundant genes cannot move it. Each line's factor depends on no other line.
 
     Parameters
     ----------
@@ -94,11 +102,15 @@ def size_factors(counts: np.ndarray, reference: np.ndarray) -> np.ndarray:
     >>> size_factors(np.array([[20.0, 40.0, 9000.0], [5.0, 10.0, 15.0]]), np.array([10.0, 20.0, 30.0]))
     array([2. , 0.5])
     """
-    ratios = counts[:, reference > 0] / reference[reference > 0]
+    typical = reference[reference > 0]
+    ratios = counts[:, reference > 0] / typical
     has_reads = (ratios > 0).any(axis=1)
     factors = np.ones(len(counts))
     if has_reads.any():
-        medians = np.nanmedian(ratios[has_reads], axis=1)
-        # In a very shallow line most genes have no read.
-        factors[has_reads] = np.where(medians > 0, medians, np.nanmean(ratios[has_reads], axis=1))
+        ratios = ratios[has_reads]
+        logs = np.log(np.where(ratios > 0, ratios, np.nan))
+        distance = np.abs(logs - np.nanmedian(logs, axis=1, keepdims=True))
+        outlying = distance > _OUTLYING * np.nanmedian(distance, axis=1, keepdims=True) + 1e-9
+        weights = np.minimum(typical, _MOST_SHARE * typical.sum()) * ~(outlying | np.isnan(ratios))
+        factors[has_reads] = np.nansum(weights * ratios, axis=1) / weights.sum(axis=1)
     return factors

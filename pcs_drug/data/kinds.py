@@ -136,7 +136,7 @@ def describe_correction(name: str, table: pd.DataFrame, correction: Correction |
     if correction.kind == COUNTS:
         depths = size_factors(part.to_numpy(), correction.values)
         choice = (
-            "Took the values as read counts, and divided each line's by its depth (the median of ratios), which runs "
+            "Took the values as read counts, and divided each line's by its depth in steady genes, which runs "
             f"from {depths.min():.2g} to {depths.max():.2g} times the typical line's."
         )
         why = "Otherwise every gene is high in the lines that were sequenced deeply."
