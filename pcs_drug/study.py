@@ -69,7 +69,7 @@ class Study:
     perturbations
         From `bootstrap`, `subsample` or `noise`, or functions ``(X, y) -> (X, y)``. By default 100 bootstraps.
     responses
-        Ways to define the outcome: None (as measured), ``"ranks"``, ``"relative"`` (less the line's general
+        Ways to define the outcome: None (as measured), ``"log"``, ``"ranks"``, ``"relative"`` (less the line's general
         sensitivity), a function of the table of responses, or a second response table.
     adjustments
         What to hold fixed besides the tissue: names of sample columns or features, or lists of them. It changes

@@ -46,6 +46,9 @@ def demo(out: Path, jobs: int) -> None:
     show_default=True,
     help="Our own protocol, or the staDRIP paper's, which is much slower.",
 )
+@click.option(
+    "--log-response/--no-log-response", default=True, help="Whether to log IC50s that are given as concentrations."
+)
 @click.option("--joined", is_flag=True, help="Add the view of all omics tables side by side.")
 @click.option("--splits", type=click.IntRange(1), help="Check prediction on so many random splits, in place of folds.")
 @click.option("--bootstraps", type=click.IntRange(1), help="Resamples; by default 20, or 100 for stadrip.")
@@ -127,15 +130,19 @@ def _study(
     *,
     adjust: tuple[str, ...],
     joined: bool,
+    log_response: bool,
     splits: int | None,
     bootstraps: int | None,
     responses: dict[str, Any],
     **given: Any,
 ) -> "pcs.Study":
     given["views"] = pcs.views(data, joined=True) if joined else None
-    if responses:
+    if responses or not log_response:
+        from pcs_drug.grid.defaults import plain_response
+
+        plain = plain_response(data) if log_response else {"as measured": None}
         why = "How to summarise a dose-response curve is a judgment call."
-        given["responses"] = pcs.vset("response", {"as measured": None} | responses, why)
+        given["responses"] = pcs.vset("response", plain | responses, why)
     if splits or (protocol == "stadrip" and test != _TEST_SHARE):
         given["splits"] = pcs.splits(splits or 1, test=test)
     if protocol == "discover":

@@ -13,7 +13,7 @@ import pandas as pd
 
 from pcs_drug.data.alignment import Recorded, align, orient, tissues_in_tables
 from pcs_drug.data.batches import settle_batches
-from pcs_drug.data.drugs import measure_of, note_scale, unusable_drugs
+from pcs_drug.data.drugs import measure_of, needs_log, note_scale, unusable_drugs
 from pcs_drug.data.duplicates import with_duplicates_grouped
 from pcs_drug.data.feature_names import Symbols, symbols_of
 from pcs_drug.data.ids import Directory, clashing_keys, match_lines, match_names, simplify
@@ -166,6 +166,11 @@ class Dataset:
     def response(self) -> pd.DataFrame:
         """`lines` by `drugs`, with NaN where a pair was not measured."""
         return _view(self._response)
+
+    @property
+    def even_response(self) -> pd.DataFrame:
+        """The `response`, or its log if it holds widely spread concentrations. Drugs are compared on this scale."""
+        return np.log(self.response) if needs_log(self._measure, self._response) else self.response
 
     @property
     def samples(self) -> pd.DataFrame:

@@ -16,6 +16,7 @@ from pcs_drug.errors import InputError
 MIN_LINES = 10
 _CAP_SHARE = 0.1
 _WIDE_RANGE = 1000
+_SPREAD_FOR_LOG = 10
 _SALT = re.compile(
     r"[-_ ]+\(?((di|tri)?hydrochloride|\d?hcl|(di)?mesylate|(di)?tosylate|(di)?maleate|malate|sulfate|citrate|tartrate"
     r"|succinate|fumarate|(di)?sodium|(mono)?hydrate|free base)\)?$",
@@ -52,27 +53,38 @@ def is_concentration(measure: Measure, response: pd.DataFrame) -> bool:
     return not (response.to_numpy() <= 0).any()
 
 
+def needs_log(measure: Measure, response: pd.DataFrame) -> bool:
+    """Tell whether a response holds concentrations that spread so widely that the largest few would decide."""
+    return is_concentration(measure, response) and (response.max() / response.min()).median() >= _SPREAD_FOR_LOG
+
+
 def note_scale(response: pd.DataFrame, measure: Measure, record: Provenance) -> None:
     """Record values piled up at a drug's maximum, and values that span orders of magnitude."""
     at_cap = (response == response.max()).sum()
     share = at_cap / response.count()
     capped = response.columns[(share >= _CAP_SHARE) & (at_cap >= 3) & (response.nunique() > 2)]
-    is_dose = is_concentration(measure, response)
     if len(capped):
         overall = at_cap[capped].sum() / response[capped].count().sum()
         record.note(
             f"For {count(len(capped), 'drug')}, {overall:.0%} of the values sit at the drug's cap, its highest value. "
-            f"Nothing was clipped or removed.{' Consider a log of the response.' if is_dose else ''}",
+            "Nothing was clipped or removed.",
             [f"{drug} ({share[drug]:.0%} at {response[drug].max():g})" for drug in capped],
             why="A value at the top dose is only a bound. An area under the dose-response curve has no such cap.",
         )
+    if needs_log(measure, response):
+        record.note(
+            f"{measure.name} is a concentration, so a study takes its log. A predictor gives concentrations back.",
+            why="As concentrations, the few most resistant lines would decide. To take them as they are: "
+            "responses={'as measured': None}, or --no-log-response.",
+        )
+        return
     positive = response.loc[:, response.min() > 0]
-    skewed = is_dose | (positive.mean() > 2 * positive.median())
+    skewed = positive.mean() > 2 * positive.median()
     wide = positive.columns[(positive.max() >= _WIDE_RANGE * positive.min()) & skewed]
     if len(wide):
         record.note(
             f"The response spans three or more orders of magnitude for {count(len(wide), 'drug')} ({some(wide, 3)}). "
-            "It was left as it is; consider a log of the response.",
+            "Its measure is not known to be a concentration, so it was left as it is; consider responses='log'.",
             wide,
             why="On this scale, the few largest values decide a least-squares fit.",
         )

@@ -9,14 +9,17 @@ from vflow import Vset
 
 from pcs_drug.data.adjustment import GENERAL, Adjustment
 from pcs_drug.data.dataset import Dataset
+from pcs_drug.data.drugs import needs_log
 from pcs_drug.data.gene_sets import GeneSets
 from pcs_drug.data.general import FEWEST_DRUGS
 from pcs_drug.decisions import Author
 from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.grid.axes import bootstrap, label_of, splits, views, vset
 from pcs_drug.grid.product import Axes, Axis
+from pcs_drug.grid.responses import LOG
 from pcs_drug.preprocessing import Log, TopVariance
 
+WHY_LOG = "As concentrations, the few most resistant lines would decide, and the sensitive ones would all look alike."
 #: The numbers of shared patterns to try.
 _FACTORS = (1, 3, 10)
 _LINES_A_FACTOR = 10
@@ -107,6 +110,16 @@ def _model(data: Dataset) -> Vset:
     return vset("model", models, "Whether a response is sparse, smooth or switch-like is not known beforehand.")
 
 
+def plain_response(data: Dataset) -> dict[str, str | None]:
+    """Return the default choice of response under its label: as measured, or the log of widely spread IC50s."""
+    return {LOG: LOG} if needs_log(data.measure, data.response) else {AS_MEASURED: None}
+
+
+def _response(data: Dataset) -> Vset:
+    choice = plain_response(data)
+    return vset("response", choice, WHY_LOG if LOG in choice else "The response is used as it was given.")
+
+
 def _adjustment(data: Dataset) -> Vset:
     if data.batches:
         words = Adjustment(tuple(name for name in ("tissue", *data.batches) if name in data.samples)).words
@@ -122,6 +135,6 @@ _DEFAULTS = {
     "preprocessing": _preprocessing,
     "perturbation": lambda data: bootstrap(100),
     "model": _model,
-    "response": lambda data: vset("response", {AS_MEASURED: None}, "The response is used as it was given."),
+    "response": _response,
     "adjustment": _adjustment,
 }

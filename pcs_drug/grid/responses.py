@@ -18,6 +18,7 @@ from pcs_drug.engine.worker import isolated
 from pcs_drug.errors import InputError, PcsError
 from pcs_drug.metrics.outcomes import Outcome, outcome_of
 
+LOG = "log"
 #: A function's output runs with or against the response if their mean rank correlation is this share of the most.
 _SAME_ORDER = 0.5
 
@@ -36,6 +37,11 @@ class Response:
     rescale: Rescale | None = None
     decisions: tuple[Decision, ...] = ()
     _rescaled: dict[bytes, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def logged(self) -> bool:
+        """Whether it is the log of the dataset's response, in whose units users give thresholds and get predictions."""
+        return self.rescale is _logs
 
     def values(self, train: np.ndarray, *, open_test: bool = False) -> np.ndarray:
         """Return (lines, drugs) responses on the scale learnt from the lines at the positions ``train``.
@@ -72,6 +78,11 @@ def read_response(label: str, choice: Any, data: Dataset, sealed: np.ndarray, tr
         return made(measure, outcome_of(values), rescale=function, decisions=rule)
     if choice is None or choice == AS_MEASURED:
         return made(data.measure, outcome_of(whole))
+    if choice == LOG:
+        if (whole <= 0).any():
+            raise InputError(f"The response {LOG!r} needs positive values, and {name} reaches {np.nanmin(whole):g}.")
+        rule = noted("Each response is replaced by its natural log.")
+        return made(Measure(f"ln {name}", sensitive), Outcome(), rescale=_logs, decisions=rule)
     if choice == "ranks":
         rule = noted("Each response is replaced by its quantile among the training lines.")
         return made(Measure(f"{name} quantile", sensitive), Outcome(), rescale=_quantiles, decisions=rule)
@@ -84,7 +95,7 @@ def read_response(label: str, choice: Any, data: Dataset, sealed: np.ndarray, tr
         rule = noted("Each response is taken less what the line's general sensitivity to the other drugs accounts for.")
         return made(Measure(f"relative {name}", sensitive), Outcome(), rescale=_relative, decisions=rule)
     raise InputError(
-        f"Response {label!r} must be None, 'ranks', 'relative', a function or a response table, not {choice!r:.80}."
+        f"Response {label!r} must be None, 'ranks', 'log', 'relative', a function or a table, not {choice!r:.80}."
     )
 
 
@@ -110,6 +121,10 @@ def _quantiles(table: np.ndarray, train: np.ndarray) -> np.ndarray:
         if n:
             quantiles[:, drug] = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (2 * n)
     return np.where(np.isnan(table), np.nan, quantiles)
+
+
+def _logs(table: np.ndarray, train: np.ndarray) -> np.ndarray:
+    return np.log(table)
 
 
 def _relative(table: np.ndarray, train: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 from pcs_drug.caution import caution
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.design import Design
+from pcs_drug.data.drugs import needs_log
 from pcs_drug.data.general import FEWEST_DRUGS, GeneralSensitivity
 from pcs_drug.data.measure import Measure
 from pcs_drug.engine.schema import AS_MEASURED
@@ -136,9 +137,10 @@ class Comparisons:
         The reference speaks only for lines whose own responses may be read, so a sealed line stays sealed.
         """
         grid = self.grid
+        measured = np.log(measured) if needs_log(grid.data.measure, grid.data.response) else measured
         parts = [measured * self._sign(grid.arrays.response, grid.data.measure)]
         if self.reference is not None:
-            theirs = self.reference.on_our_lines(self.reference.data.response)[lines]
+            theirs = self.reference.on_our_lines(self.reference.data.even_response)[lines]
             theirs[np.isnan(measured).all(axis=1) & grid.test[lines]] = np.nan
             parts.append(theirs * (self.reference_sign or 1))
         return np.hstack(parts)

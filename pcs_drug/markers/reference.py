@@ -20,7 +20,7 @@ class Reference:
     is_open
         Marks those of its lines whose responses may be read.
     responses
-        (the study's lines, its drugs) in its own units, with NaN for a line that it lacks or that is sealed.
+        (the study's lines, its drugs) as its `even_response`, with NaN for a line that it lacks or that is sealed.
     sign
         1 if its measure runs like the study's, -1 if against it, and None if either direction is unknown.
     """
@@ -35,7 +35,7 @@ class Reference:
         self.shared = grid.data.shared_lines(data)
         sealed = grid.data.relatives_in(data, grid.data.lines[grid.test]) if grid.test.any() else []
         self.is_open = ~data.lines.isin(sealed)
-        self.responses = self.on_our_lines(data.response[self.is_open])
+        self.responses = self.on_our_lines(data.even_response[self.is_open])
         directions = grid.data.measure.higher_is_sensitive, data.measure.higher_is_sensitive
         self.sign = None if None in directions else 1 if directions[0] == directions[1] else -1
 

@@ -15,11 +15,10 @@ from pcs_drug.data.adjustment import read_adjustments
 from pcs_drug.datasets.download import cache_folder
 from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.engine.libraries import library_versions
-from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.engine.store import Store
 from pcs_drug.errors import StoreError
 from pcs_drug.grid.axes import kfold
-from pcs_drug.grid.defaults import read_axes, room_for_patterns, with_shared_patterns
+from pcs_drug.grid.defaults import plain_response, read_axes, room_for_patterns, with_shared_patterns
 from pcs_drug.grid.grid import Grid, PcIndex
 from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.levels import Levels
@@ -95,7 +94,7 @@ def _view(reference: Reference, table: str, store: Store) -> MarkerView:
         view=table,
         split=kfold(2, test=0),
         model=PanelRidge(),  # it is never fitted
-        response={AS_MEASURED: None} | ({} if data.binary else {"ranks": "ranks"}),
+        response=plain_response(data) | ({} if data.binary else {"ranks": "ranks"}),
         adjustment=with_shared_patterns(always, room_for_patterns(len(data.drugs), int(reference.is_open.sum()))),
     )
     grid = Grid.build(

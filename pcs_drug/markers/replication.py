@@ -8,13 +8,12 @@ import pandas as pd
 
 from pcs_drug.caution import caution
 from pcs_drug.data.design import Design
-from pcs_drug.data.drugs import is_concentration
 from pcs_drug.data.general import FEWEST_DRUGS, GeneralSensitivity
 from pcs_drug.data.ids import match_names
 from pcs_drug.data.provenance import some
 from pcs_drug.data.regression import Slopes
 from pcs_drug.errors import InputError
-from pcs_drug.grid.responses import read_response
+from pcs_drug.grid.responses import LOG, read_response
 from pcs_drug.markers.comparisons import gappy_residuals
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.opened import HOLDS_BELOW
@@ -236,7 +235,8 @@ class _Trial:
         measured = other.response.to_numpy()
         same_measure = other.measure == grid.data.measure
         note = ""
-        if isinstance(choice, str) or (callable(choice) and same_measure):
+        is_named = isinstance(choice, str)
+        if (is_named and choice != LOG) or (same_measure and (is_named or callable(choice))):
             try:
                 sealed = np.where(np.isin(np.arange(len(measured)), self.lines)[:, None], measured, np.nan)
                 return second.sign * read_response(label, choice, other, sealed, self.lines).values(self.lines), ""
@@ -244,8 +244,8 @@ class _Trial:
                 note = f"The response {label!r} cannot be made from the other dataset's, which is used as measured."
         elif callable(choice):
             note = f"The response {label!r} is made for another measure, so the other dataset's is used as it is."
-        if not same_measure and is_concentration(other.measure, other.response):
-            measured = np.log(measured)
+        if not same_measure:
+            measured = other.even_response.to_numpy()
         directions = grid.response(label).measure.higher_is_sensitive, grid.data.measure.higher_is_sensitive
         if directions[0] is None and directions[1] is not None:
             return measured * np.nan, f"The response {label!r} has no direction, so the other dataset cannot test it."
@@ -265,8 +265,7 @@ class _Trial:
             )
         if not min(n_factors, room):
             return np.empty((len(lines), len(other.drugs), 0)), note
-        response = np.log(other.response) if is_concentration(other.measure, other.response) else other.response
-        residuals = gappy_residuals(design, response.to_numpy()[lines], lines)
+        residuals = gappy_residuals(design, other.even_response.to_numpy()[lines], lines)
         return GeneralSensitivity.learn(residuals, min(n_factors, room)).of_others(residuals), note
 
 

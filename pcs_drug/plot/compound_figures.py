@@ -166,7 +166,7 @@ def cutoffs(
     if rows.empty:
         return _empty(f"No cut-off for {drug}", table).draw(ax)
     place = style.rows_of(rows, [], "cutoffs()", view=view, feature=feature).index[0]
-    return cutoff_chart(cut_offs.cuts(grid, responder)[place], grid.response().measure).draw(ax)
+    return cutoff_chart(cut_offs.cuts(grid, responder)[place], cut_offs.measure_of_threshold(grid)).draw(ax)
 
 
 def cutoff_chart(cut: cut_offs.Cut, measure: Measure) -> Chart:

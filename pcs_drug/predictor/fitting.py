@@ -143,9 +143,12 @@ def fit_predictor(
         limits = (0.0, 1.0) if response.outcome.binary else assay_limits(y)
         by_drug[drug] = Drug(calibrations, float(y.mean()) if len(y) else np.nan, errors_of_the_mean(y), limits)
     classes = (response.measure.classes or ("0", "1")) if response.outcome.binary else None
-    measure = Measure(response.measure.name, response.measure.higher_is_sensitive, classes)
+    measure = Measure(
+        (grid.data if response.logged else response).measure.name, response.measure.higher_is_sensitive, classes
+    )
     ids = grid.arrays.lines[training.lines]
-    return Predictor(training.intake, tuple(fits), by_drug, _training_features(training, fits), measure, level, ids)
+    kept = _training_features(training, fits)
+    return Predictor(training.intake, tuple(fits), by_drug, kept, measure, level, response.logged, ids)
 
 
 def _require_fits(chosen: Mapping[str, Iterable[str]], fits: Sequence[Fit], errors: Sequence[str]) -> None:

@@ -87,6 +87,7 @@ class Predictor:
     training_features: Mapping[str, np.ndarray]
     measure: Measure
     level: float
+    logged: bool = False  #: the models predict the log of the measure, which is turned back
     #: For a user's own step, which may look lines up by id. No file holds these, or such a step.
     training_ids: np.ndarray | None = field(default=None, metadata={"saved": False})
 
@@ -191,6 +192,7 @@ class Predictor:
         with threadpool_limits(1):  # the products are small, and no digit may depend on the number of threads
             fitted = self.fitted(batch)
         columns = np.hstack([self._bounds(drug, fitted[drug], len(batch.lines), level) for drug in self.by_drug])
+        columns = np.exp(columns) if self.logged else columns
         ids = {"cell_line": np.tile(batch.lines, len(self.drugs)), "drug": np.repeat(self.drugs, len(batch.lines))}
         table = pd.DataFrame(ids | dict(zip(("prediction", "lower", "upper"), columns, strict=True)))
         views = {drug: list(by_view) for drug, by_view in fitted.items()}

@@ -12,7 +12,7 @@ from pcs_drug.data.gene_sets import GeneSets
 from pcs_drug.engine.schema import AS_MEASURED
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import bootstrap, kfold, vset
-from pcs_drug.grid.defaults import credited, labelled, room_for_patterns, with_shared_patterns
+from pcs_drug.grid.defaults import WHY_LOG, credited, labelled, plain_response, room_for_patterns, with_shared_patterns
 from pcs_drug.grid.omissions import omissions
 from pcs_drug.grid.product import Axis, perturb, with_signature
 from pcs_drug.grid.series import kinds_of
@@ -89,7 +89,9 @@ def discover(
         }
         study_options["adjustments"] = given.with_choices(wider).vset
     study_options["responses"] = labelled(study_options.get("responses"))
-    for option, ours in _axes(data, always, reference).items():
+    named = () if study_options["responses"] is None else Axis.of("response", study_options["responses"]).choices
+    plain = {AS_MEASURED: None} if AS_MEASURED in named else plain_response(data)
+    for option, ours in _axes(data, always, reference, plain).items():
         study_options[option] = _joined(credited(ours, "default"), study_options.get(option))
     if study_options.get("splits") is None:
         why = "Every line is predicted once by models that have not seen it."
@@ -97,12 +99,13 @@ def discover(
     return Study(data, gene_sets=gene_sets, reference=reference, drug_info=drug_info, **study_options)
 
 
-def _axes(data: Dataset, always: Adjustment, reference: Dataset | None) -> dict[str, Any]:
+def _axes(data: Dataset, always: Adjustment, reference: Dataset | None, plain: Mapping[str, Any]) -> dict[str, Any]:
     room = room_for_patterns(len(data.drugs), len(data.lines))
     if isinstance(reference, Dataset):
         lent = room_for_patterns(len(reference.drugs), len(data.shared_lines(reference)))
         room = max(room, min(lent, _REFERENCE_FACTORS))
     adjustments = with_shared_patterns(always, room)
+    why_ranks = "Ranks keep a few extreme lines from deciding, but those may be the very lines that respond."
     return {
         "adjustments": vset(
             "adjustment",
@@ -112,15 +115,15 @@ def _axes(data: Dataset, always: Adjustment, reference: Dataset | None) -> dict[
         ),
         "responses": vset(
             "response",
-            {AS_MEASURED: None} | ({} if data.binary else {"ranks": "ranks"}),
-            "Ranks keep a few extreme lines from deciding, but those may be the very lines that respond.",
+            dict(plain) | ({} if data.binary else {"ranks": "ranks"}),
+            why_ranks if AS_MEASURED in plain else f"{WHY_LOG} {why_ranks}",
         ),
         "preprocessing": vset(
             "preprocessing",
             {"levels": Log("counts"), "ranks": [Log("counts"), Ranks()]},
             "A marker may act through its level, or only through a few extreme values, which ranks flatten.",
         ),
-        "perturbations": perturb(bootstrap(BOOTSTRAPS), each_split=False, responses=[AS_MEASURED]),
+        "perturbations": perturb(bootstrap(BOOTSTRAPS), each_split=False, responses=list(plain)),
         "omissions": omissions(data),
         "models": with_signature(
             vset(

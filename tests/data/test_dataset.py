@@ -123,7 +123,7 @@ def test_ic50_at_the_cap_is_reported_and_unchanged():
     ic50 = pd.Series([8.0] * 6 + [0.001, 0.1, 1, 2], list("ABCDEFGHIJ"), name="d")
     data = Dataset({"x": table(ic50.index)}, ic50, measure="IC50")
     assert noted(data, "60% of the values").items == ("d (60% at 8)",)
-    assert "consider a log" in noted(data, "orders of magnitude").choice
+    assert "--no-log-response" in noted(data, "takes its log").why
     assert data.response["d"].tolist() == ic50.tolist()
 
 

@@ -144,3 +144,31 @@ def test_resamples_can_run_once_on_all_lines_and_some_responses(screen, fitted):
 def test_a_bad_choice_is_refused_at_once(screen, choice, message):
     with pytest.raises(pcs.InputError, match=message):
         study(screen[0], screen[1][["d0", "d1"]], {"bad": choice})
+
+
+def test_concentrations_are_studied_as_logs_and_given_back_as_concentrations(tmp_path):
+    whole = pcs.datasets.simulate(n_drugs=1, n_proteins=20)
+    omics = {"protein": whole.omics["protein"]}
+    logs = pcs.Dataset(omics, -whole.response, whole.samples, measure="ln IC50")
+    raw = pcs.Dataset(omics, np.exp(-whole.response), whole.samples, measure="IC50 (uM)")
+    of_logs, of_raw = pcs.discover(logs), pcs.discover(raw)
+    columns = ["feature", "direction", "effect", "q_value"]
+    pd.testing.assert_frame_equal(of_raw.evidence()[columns], of_logs.evidence()[columns], rtol=1e-3)
+    pd.testing.assert_series_equal(
+        of_raw.cutoffs(responder=0.01)["cutoff"], of_logs.cutoffs(responder=np.log(0.01))["cutoff"]
+    )
+    assert of_raw.replicate(logs).same_lines["holds"].all()
+
+    predictors = [pcs.Study(data, models=pcs.models.RidgeCV()).predictor(n_boot=10) for data in (logs, raw)]
+    in_logs, in_units = (
+        predictors[0].predict(omics),
+        pcs.load_predictor(predictors[1].save(tmp_path / "m")).predict(omics),
+    )
+    assert "IC50 (uM)" in in_units.attrs["scale"]
+    assert np.corrcoef(np.log(in_units["prediction"]), in_logs["prediction"])[0, 1] > 0.99
+    assert list(pcs.discover(raw, responses={"as measured": None}).grid.axes.response.choices) == [
+        "as measured",
+        "ranks",
+    ]
+    with pytest.raises(pcs.InputError, match="positive values"):
+        pcs.Study(logs, responses="log")

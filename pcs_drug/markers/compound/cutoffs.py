@@ -61,8 +61,13 @@ def cutoffs(grid: Grid, responder: float | None = None, by_tissue: bool = False)
 
 def cuts(grid: Grid, responder: float | None = None) -> list[Cut]:
     """Return the `Cut` of each of each drug's best markers."""
-    _check(grid.response().measure, responder)
+    _check(measure_of_threshold(grid), responder)
     return remembered(grid, ("cut-offs", responder), lambda: _cuts(grid, responder))
+
+
+def measure_of_threshold(grid: Grid) -> Measure:
+    """Return what ``responder`` is a threshold on: the first response, but a concentration and never its log."""
+    return grid.data.measure if grid.response().logged else grid.response().measure
 
 
 def _check(measure: Measure, responder: float | None) -> None:
@@ -88,7 +93,7 @@ def _cuts(grid: Grid, responder: float | None) -> list[Cut]:
         row[comparisons.lines] = deal_folds(groups, tissue, _FOLDS, generator(grid.seed, "cut-offs", repeat))
     found = []
     for drug, markers in best_markers(grid).items():
-        response = comparisons.responses[0][:, drug]
+        response = (grid.arrays.response if grid.response().logged else comparisons.responses[0])[:, drug]
         threshold = sign * _top_third(sign * response[comparisons.lines]) if responder is None else responder
         found += [_cut(marker, response, threshold, sign, folds) for marker in markers]
     return [cut for cut in found if cut is not None]
