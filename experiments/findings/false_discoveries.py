@@ -36,6 +36,10 @@ SCENARIOS = {
     "40 lung lines, one drug": (Scenario(lines=40, tissue="LUNG", drugs=1, **_SMALL), 300, 200),
     "rare mutations": (Scenario(**_RARE), 50, 25),
     "rare mutations, AUC": (Scenario(screen="gdsc2_auc", **_RARE), 50, 25),
+    **{
+        f"all events, {lines} lines": (Scenario(lines=lines, table="events", features=677, worth=12 / lines), 50, 25)
+        for lines in (150, 300, 500)
+    },
     "binary": (Scenario(responders=0.3, worth=0.06), 50, 25),
     "5% responders": (Scenario(responders=0.05, worth=0.1), 50, 40),
     "5% responders, rare mutations": (Scenario(responders=0.05, worth=0.1, **_RARE), 50, 40),

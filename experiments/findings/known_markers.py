@@ -1,6 +1,6 @@
 """Count the known drug-marker pairs that each method recovers in GDSC.
 
-    python -m experiments.findings.known_markers --gdsc DIR [--sample N] [--panels]
+    python -m experiments.findings.known_markers --gdsc DIR [--sample N] [--panels] [--curve]
 
 A pair is recovered if one of its features is among the drug's first ten in that table, in the right direction, with q
 at most 0.1. The list, known_markers.csv in DIR, is model-labelled. ipss and staDRIP's signature are slow, so they run
@@ -10,6 +10,7 @@ on N of the drugs that have a known pair, evenly spaced by name, and every metho
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from experiments.common.markdown_tables import show
 
 ALPHA = 0.1
 PANEL = 24
+CURVE, DRAWS = (150, 300, 500), 3
 #: Drugs of one target, as GDSC2 names them.
 CLASSES = {
     "MEK or ERK": ["PD0325901", "Refametinib", "Selumetinib", "Trametinib", "SCH772984", "Ulixertinib", "VX-11e"],
@@ -99,12 +101,24 @@ def panels(screen: Screen, listed: list[str], rng: np.random.Generator) -> Itera
         yield "one drug", [drug]
 
 
+def curve(screen: Screen, methods: dict[str, Method], known: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Count the pairs that each method recovers with all drugs on fewer lines, for each draw of them."""
+    rows = {}
+    for n_lines, draw in product(CURVE, range(DRAWS)):
+        lines = screen.response.sample(n_lines, random_state=np.random.default_rng([seed, n_lines, draw])).index
+        table = counts({label: recovered(screen.only(lines), method, known) for label, method in methods.items()})
+        rows[n_lines, draw] = table.loc[list(methods), list(TABLES)].stack()
+    table = pd.DataFrame(rows).T.groupby(level=0).agg(lambda each: ", ".join(map(str, each))).T
+    return table.set_axis([": ".join(labels) for labels in table.index])
+
+
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--screens", nargs="*", choices=SCREENS, default=list(SCREENS))
     parser.add_argument("--sample", type=int, default=6, metavar="N", help="0 leaves out ipss and staDRIP")
     parser.add_argument("--n-boot", type=int, default=20, help="staDRIP's bootstraps")
     parser.add_argument("--panels", action="store_true", help="also give the methods only a few of GDSC2's drugs")
+    parser.add_argument("--curve", action="store_true", help="also give them only some of GDSC2's lines")
     args = parser.parse_args()
 
     known, gdsc2 = pd.read_csv(args.gdsc / "known_markers.csv"), Screen.read(args.gdsc)
@@ -126,6 +140,9 @@ def main() -> None:
                 results[label] = recovered(screen.only(drugs=sample), method, known)
                 print(f"\n{label}: {(time.process_time() - start) / len(sample):.0f} CPU seconds a drug", flush=True)
             show(f"{name}, scored on {', '.join(sample)}", counts(results))
+
+    if args.curve:
+        show("GDSC2 on fewer lines", curve(gdsc2, quick, known, args.seed))
 
     by_kind: dict[str, dict[str, list[pd.DataFrame]]] = {}
     for kind, drugs in panels(gdsc2, listed, np.random.default_rng(args.seed)) if args.panels else ():
