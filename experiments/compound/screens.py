@@ -29,7 +29,7 @@ class Screens:
 
     def response(self, name: str) -> pd.DataFrame:
         part, file, _ = FILES[name]
-        response = read_table(self.folder / part, file)
+        response = read_table(self.folder / part, file).rename(columns=str.strip)
         return response[tissue_of(response.index).notna() & response.index.isin(self.omics["events"].index)]
 
     def dataset(self, response: pd.DataFrame | pd.Series, name: str) -> pcs.Dataset:

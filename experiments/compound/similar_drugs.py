@@ -37,7 +37,9 @@ def neighbours(screens: Screens, name: str, info: pd.DataFrame, n_lines: int, rn
             table = table[~same.stack()[list(zip(table["drug"], table["similar"], strict=True))].to_numpy()]
             first = table.groupby("drug").first()
             hits = pd.Series({drug: shares.at[drug, similar] for drug, similar in first["similar"].items()})
-            plain = pd.concat([ours.loc[lines], theirs.loc[lines]], axis=1, keys=["ours", "theirs"]).corr(min_periods=20)
+            plain = pd.concat([ours.loc[lines], theirs.loc[lines]], axis=1, keys=["ours", "theirs"]).corr(
+                min_periods=20
+            )
             plain = plain.loc["ours", "theirs"].mask(same).dropna(how="all").idxmax(axis=1)
             yield {
                 "compounds": name,

@@ -71,7 +71,7 @@ class Design:
             labels, term = _terms(samples[name], known, seen)
             terms.append(term)
             crossed = strata if labels is None else _codes(strata * len(labels) + labels)
-            if not _centred(term[seen], strata[seen]).any():
+            if not centred_within(term[seen], strata[seen]).any():
                 notes.append(
                     _note(name, f"{name!r} never differs between lines that are compared, so it adds nothing.")
                 )
@@ -93,12 +93,12 @@ class Design:
 
     def basis(self, lines: np.ndarray) -> np.ndarray:
         """Return orthonormal columns that span the covariates of these lines, within strata."""
-        left, sizes, _ = np.linalg.svd(_centred(self.covariates[lines], self.strata[lines]), full_matrices=False)
+        left, sizes, _ = np.linalg.svd(centred_within(self.covariates[lines], self.strata[lines]), full_matrices=False)
         return left[:, sizes > 1e-8 * sizes.max(initial=0)]
 
     def residuals(self, values: np.ndarray, lines: np.ndarray) -> np.ndarray:
         """Return what is left of (lines, columns) values. Each is fitted where it has values, and is 0 elsewhere."""
-        centred = _centred(values, self.strata[lines])
+        centred = centred_within(values, self.strata[lines])
         basis = self.basis(lines).astype(centred.dtype)
         if not basis.size:
             return centred
@@ -254,7 +254,8 @@ def _can_cross(strata: np.ndarray, crossed: np.ndarray, units: np.ndarray) -> bo
     return not divides_a_unit and n_units - len(set(crossed)) >= _KEPT_BY_CROSSING * (n_units - len(set(strata)))
 
 
-def _centred(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+def centred_within(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Subtract from (lines, columns) values their mean in each stratum. A missing value becomes 0."""
     present, member = ~np.isnan(values), _membership(strata, strata.max(initial=0) + 1).astype(values.dtype)
     values = np.where(present, values, 0)
     centred = (values - ((member @ values) / np.maximum(member @ present, 1))[strata]) * present

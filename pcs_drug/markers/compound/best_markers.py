@@ -88,7 +88,8 @@ def _best_markers(discovery: Discovery) -> dict[int, list[Marker]]:
 
 def _overstated(discovery: Discovery, leads: pd.DataFrame) -> np.ndarray:
     """Return the share of each lead's effect that new lines are not expected to show."""
-    return 1 - (leads.get("expected_effect", leads["effect"]) / leads["effect"]).to_numpy(float)
+    shown = discovery.expected_effects / discovery.signals["effect"]
+    return 1 - shown[leads["signal"]].fillna(0).to_numpy(float)
 
 
 def as_given(levels: Levels, column: int) -> np.ndarray | None:

@@ -129,23 +129,30 @@ class _Table:
     """One of the study's omics tables beside its counterpart among the candidates'."""
 
     def __init__(self, grid: Grid, name: str, other: Dataset, counterpart: Counterpart) -> None:
-        self._lines = other.lines
-        self._ours = grid.data.omics[name]
-        self._theirs = other.omics[counterpart.table]
-        self._matches = counterpart.features
-        self._seen = np.flatnonzero(self._ours.index.isin(grid.data.lines[grid.development]))
-        ours, theirs = self._both(list(self._matches)[:: len(self._matches) // _FEATURES_TO_JUDGE + 1])
-        self._is_on_another_scale = bool(theirs.size and Profile.of(ours.to_numpy()).mismatch(theirs))
+        ours, theirs = grid.data.omics[name], other.omics[counterpart.table]
+        self._ours, self._theirs = ours.to_numpy(), theirs.to_numpy()
+        self._our_rows = np.flatnonzero(ours.index.isin(grid.data.lines[grid.development]))
+        self._their_rows = theirs.index.get_indexer(other.lines)
+        self._features = ours.columns
+        self._their_columns = theirs.columns.get_indexer(ours.columns.map(counterpart.features))
+        shared = np.flatnonzero(self._their_columns >= 0)
+        some = shared[:: len(shared) // _FEATURES_TO_JUDGE + 1]
+        profile, table = self._profile(some, self.values(self._features[some], rescaled=False))
+        self._is_on_another_scale = bool(profile and profile.mismatch(table))
 
     def values(self, features: np.ndarray, rescaled: bool) -> np.ndarray:
         """Return (the other's lines, features). To rescale, each value becomes ours of the same quantile."""
-        ours, theirs = self._both([feature for feature in features.tolist() if feature in self._matches])
-        if rescaled and self._is_on_another_scale and theirs.size:
-            theirs = Profile.of(ours.to_numpy()).aligned(theirs)
-        return theirs.reindex(self._lines, columns=features).to_numpy(float)
+        columns = np.array([self._features.get_loc(feature) for feature in features])
+        rows, theirs = self._their_rows, self._their_columns[columns]
+        values = np.where((rows[:, None] >= 0) & (theirs >= 0), self._theirs[np.ix_(rows, theirs)], np.nan)
+        if not (rescaled and self._is_on_another_scale):
+            return values
+        profile, table = self._profile(columns, values)
+        aligned = table if profile is None else profile.aligned(table)
+        return aligned.reindex(range(len(rows)), columns=range(len(columns))).to_numpy(float)
 
-    def _both(self, features: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return both tables' columns under our names, without the features and the lines that have no value."""
-        ours = self._ours[features].iloc[self._seen].dropna(axis=1, how="all").dropna(how="all")
-        theirs = self._theirs[[self._matches[feature] for feature in ours]].set_axis(ours.columns, axis=1)
-        return ours, theirs.dropna(how="all")
+    def _profile(self, columns: np.ndarray, values: np.ndarray) -> tuple[Profile | None, pd.DataFrame]:
+        """Summarise some of our columns, and return the candidates' ``values`` for those of them that have any."""
+        ours = pd.DataFrame(self._ours[np.ix_(self._our_rows, columns)]).dropna(axis=1, how="all").dropna(how="all")
+        theirs = pd.DataFrame(values)[ours.columns].dropna(how="all")
+        return Profile.of(ours.to_numpy()) if theirs.size else None, theirs

@@ -11,7 +11,7 @@ from pcs_drug.data.general import FEWEST_DRUGS
 from pcs_drug.data.samples import UNKNOWN
 from pcs_drug.engine.worker import isolated
 from pcs_drug.grid.grid import Grid
-from pcs_drug.markers.comparisons import direction, gappy_residuals
+from pcs_drug.markers.comparisons import Comparisons, direction, gappy_residuals
 from pcs_drug.markers.compound.answers import LEVEL, as_table
 from pcs_drug.markers.compound.best_markers import Marker, best_markers
 from pcs_drug.markers.compound.likeness import holds_general
@@ -160,10 +160,13 @@ class _Tissues:
         return names, predicted
 
     def _predicted(self, marker: Marker) -> np.ndarray:
-        """Return each unit's response as the marker's slope within tissues predicts it."""
+        """Return each unit's response as the marker predicts it, by the slope within tissues that is to be expected."""
         screen = self.screen
         x = unit_means(screen.member, marker.levels.values[screen.lines, marker.column][:, None])
-        slope = screen.within.slopes(np.arange(len(x)), x, screen.drugs.values[:, [marker.drug]]).slope
+        comparisons = Comparisons.of(screen.grid)
+        response = marker.without_luck(comparisons.responses[0][marker.lines, marker.drug])
+        response *= sensitive_sign(screen.drugs.measure)
+        slope = comparisons.designs[0].slopes(marker.lines, marker.values[:, None], response[:, None]).slope
         level = pd.Series(x[:, 0])
         level = level.fillna(level.groupby(self.design.tissue).transform("mean")).fillna(level.mean())
         return np.nan_to_num(slope) * level.to_numpy()

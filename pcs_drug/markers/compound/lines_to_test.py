@@ -6,6 +6,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
+from pcs_drug.data.design import centred_within
 from pcs_drug.engine.worker import isolated
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
@@ -15,16 +16,17 @@ from pcs_drug.markers.compound.best_markers import NO_MARKER, Marker, best_marke
 from pcs_drug.markers.compound.candidates import Candidates, as_dataset
 from pcs_drug.markers.compound.pairs import chance_to_confirm, choose_pairs
 from pcs_drug.markers.compound.screen import sensitive_sign
-from pcs_drug.markers.levels import Levels
 from pcs_drug.markers.questions import remembered
 
 METHOD = (
-    "The two lines of a pair share a tissue and lie far apart in the marker, and the pairs together differ little in "
+    "The two lines of a pair share a tissue and lie far apart in the marker, and the pairs together differ much less in "
     "its stand-ins and in the drug's other markers. The chance is that of a one-sided paired t-test reaching 5%, if "
     "the marker has the effect that new lines are expected to show."
 )
 #: A rival whose contrast is this share of the marker's could explain the same result.
 _NOT_TOLD_APART = 0.7
+#: The penalty, for each line, that steadies the slopes of rivals which are nearly the marker itself.
+_RIDGE = 0.2
 _COLUMNS = {
     "drug": str,
     "pair": int,
@@ -81,53 +83,63 @@ def _experiment(
     grid = candidates.grid
     comparisons = Comparisons.of(grid)
     measure = comparisons.measures[0]
-    toward = marker.sign * sensitive_sign(measure)
-    level = toward * candidates.levels(marker.levels, marker.column)
-    lines = np.flatnonzero(untested & np.isfinite(level))
-    if len(lines) < 2:
+    sign = sensitive_sign(measure)
+    others = [(other.levels, other.column) for other in markers if other is not marker]
+    features = [(marker.levels, marker.column), *marker.rivals, *others]
+    theirs = np.column_stack([candidates.levels(*feature) for feature in features])
+    lines = np.flatnonzero(untested & np.isfinite(theirs[:, 0]))
+    ours = np.column_stack([levels.values[marker.lines, column] for levels, column in features])
+    ours = comparisons.designs[0].residuals(ours, marker.lines)
+    spread = ours.std(axis=0)
+    is_known = (spread > 0) & np.isfinite(theirs[lines]).any(axis=0)
+    if not is_known[0]:
         return None
+    # Each feature is in SDs within the study's tissues, and a high marker is sensitive.
+    unit = marker.sign * sign * spread[is_known]
     tissue = pd.factorize(candidates.tissue[lines])[0]
-    features = marker.rivals + [(other.levels, other.column) for other in markers if other is not marker]
-    rivals = pd.DataFrame(
-        [candidates.levels(*feature)[lines] / _spread(comparisons, *feature) for feature in features],
-        [str(levels.features[column]) for levels, column in features],
-    ).T.reindex(range(len(lines)))
-    rivals = (rivals - rivals.groupby(tissue).transform("mean")).fillna(0).loc[:, rivals.notna().any()]
-    scores = level[lines] / _spread(comparisons, marker.levels, marker.column)
-    pairs = choose_pairs(scores, rivals.to_numpy(float), tissue, candidates.group[lines], n_pairs)
+    scores = centred_within(theirs[lines][:, is_known] / unit, tissue)
+    pairs = choose_pairs(scores[:, 0], scores[:, 1:], tissue, candidates.group[lines], n_pairs)
     if not len(pairs):
         return None
 
-    contrasts = np.diff(np.column_stack([scores, rivals])[pairs].sum(axis=0), axis=0)[0]
-    is_told_apart = np.abs(contrasts[1:]) < _NOT_TOLD_APART * abs(contrasts[0])
-    chosen = lines[pairs]
-    sign = sensitive_sign(measure)
+    differences = scores[pairs[:, 0]] - scores[pairs[:, 1]]
+    contrast, *rival_contrasts = differences.sum(axis=0)
+    is_told_apart = np.abs(rival_contrasts) < _NOT_TOLD_APART * contrast
+    rivals = np.array([str(levels.features[column]) for levels, column in features])[is_known][1:]
+    chosen = lines[pairs].ravel()
     columns = {
         "drug": grid.arrays.drugs[marker.drug],
         "pair": np.arange(1, len(pairs) + 1).repeat(2),
-        "cell_line": candidates.lines[chosen.ravel()],
-        "name": candidates.names[chosen.ravel()],
-        "tissue": candidates.tissue[chosen.ravel()],
+        "cell_line": candidates.lines[chosen],
+        "name": candidates.names[chosen],
+        "tissue": candidates.tissue[chosen],
         "view": marker.levels.name,
         "feature": marker.feature,
-        "level": candidates.shown(marker.levels, marker.column)[chosen.ravel()],
+        "level": candidates.shown(marker.levels, marker.column)[chosen],
         "expected": [direction(sign, measure), direction(-sign, measure)] * len(pairs),
-        "chance": _chance(comparisons, marker, level[chosen[:, 0]] - level[chosen[:, 1]]),
-        "told_from": ", ".join(rivals.columns[is_told_apart]),
-        "not_told_from": ", ".join(rivals.columns[~is_told_apart]),
+        "chance": _chance(comparisons, marker, ours[:, is_known] / unit, differences),
+        "told_from": ", ".join(dict.fromkeys(rivals[is_told_apart])),
+        "not_told_from": ", ".join(dict.fromkeys(rivals[~is_told_apart])),
     }
     return pd.DataFrame(columns)
 
 
-def _spread(comparisons: Comparisons, levels: Levels, column: int) -> float:
-    """Return a feature's SD within the study's tissues."""
-    values = levels.values[comparisons.lines, column][:, None]
-    residuals = comparisons.designs[0].residuals(values, comparisons.lines)
-    return float(np.sqrt(np.sum(residuals**2) / np.isfinite(values).sum())) or np.nan
+def _chance(comparisons: Comparisons, marker: Marker, features: np.ndarray, differences: np.ndarray) -> float:
+    """Return the chance to confirm, from (lines, features) residuals in the study and (pairs, features) differences.
 
-
-def _chance(comparisons: Comparisons, marker: Marker, differences: np.ndarray) -> float:
-    response = marker.sign * marker.without_luck(comparisons.responses[0][marker.lines, marker.drug])
-    fit = comparisons.designs[0].slopes(marker.lines, marker.values[:, None], response[:, None])
-    noise = np.sqrt(fit.yy * (1 - fit.correlation**2) / np.maximum(fit.freedom - 1, 1))
-    return chance_to_confirm(differences, fit.slope[0], fit.error[0], noise[0])
+    The marker is the first feature. Its rivals may carry some of its signal, which the pairs forgo by balancing them.
+    """
+    design = comparisons.designs[0]
+    response = sensitive_sign(comparisons.measures[0]) * comparisons.responses[0][marker.lines, marker.drug]
+    both = np.column_stack([response, marker.without_luck(response)])
+    fits = design.slopes(marker.lines, features[:, [0, 0]], both)
+    seen, expected = fits.slope
+    level, rivals = features[:, 0], features[:, 1:]
+    following = level @ rivals / (level @ level)
+    unrelated = rivals - np.outer(level, following)
+    gram = unrelated.T @ unrelated + _RIDGE * len(level) * np.eye(len(following))
+    rival_slopes = np.linalg.solve(gram, unrelated.T @ response) * np.clip(expected / seen, 0, 1)
+    forgone = (following - differences[:, 1:].mean(axis=0) / differences[:, 0].mean()) @ rival_slopes
+    # The slope's error is larger than least squares' if lines at the ends of the marker's range vary more.
+    noise = fits.error[1] * np.sqrt(fits.xx[1])
+    return chance_to_confirm(differences[:, 0], expected - forgone, fits.error[1], noise)

@@ -6,8 +6,11 @@ from scipy.stats import nct
 
 #: An experiment confirms a marker if a one-sided paired t-test gives less than this.
 CONFIRMS_BELOW = 0.05
-#: So much of the marker's contrast is given up for each SD less in the worst rival's.
-_BALANCE = 0.5
+#: A rival may differ by this share of the marker's contrast. Real rivals carry some of the same signal, so to balance
+#: them fully would cost much power.
+_ALLOWED = 0.4
+#: Beyond that, so much of the marker's contrast is given up for each SD less in the worst rival's.
+_BALANCE = 1.0
 #: Each further pair from a tissue counts by this factor, so that the marker is tried in several.
 _SAME_TISSUE = 0.9
 #: Pairs are sought among at least so many lines at each end of a tissue.
@@ -19,8 +22,8 @@ def choose_pairs(
 ) -> np.ndarray:
     """Return up to ``n_pairs`` rows of two positions: a line that is high in the marker, and one that is low.
 
-    Pairs are added in turn. Each adds most to the sum of the marker's differences, less half the largest such sum of
-    any rival.
+    Pairs are added in turn. Each adds most to the sum of the marker's differences, less what the same sum of any rival
+    exceeds 40% of it by.
 
     Parameters
     ----------
@@ -40,12 +43,15 @@ def choose_pairs(
     differences = level[high] - level[low]
     rival_differences = rivals[high] - rivals[low]
     is_open = (differences > 0) & (group[high] != group[low])
+    contrast = 0.0
     imbalance = np.zeros(rivals.shape[1])
     worth = np.ones(len(high))
     chosen = []
     while len(chosen) < n_pairs and is_open.any():
         worst = np.abs(imbalance + rival_differences).max(axis=1, initial=0)
-        best = np.argmax(np.where(is_open, worth * differences - _BALANCE * worst, -np.inf))
+        excess = (worst - _ALLOWED * (contrast + differences)).clip(0)
+        best = np.argmax(np.where(is_open, worth * differences - _BALANCE * excess, -np.inf))
+        contrast += differences[best]
         chosen.append(best)
         imbalance += rival_differences[best]
         worth[tissue[high] == tissue[high[best]]] *= _SAME_TISSUE
@@ -58,7 +64,7 @@ def _shortlist(level: np.ndarray, rivals: np.ndarray, tissue: np.ndarray, depth:
     """Return all pairs of a tissue's highest lines with its lowest: by the marker, and by what the rivals leave."""
     centred = rivals - rivals.mean(axis=0)
     predicted = centred @ np.linalg.lstsq(centred, level, rcond=None)[0]
-    scores = np.stack([level, level - _BALANCE * predicted])
+    scores = np.stack([level, level - predicted / 2])
     high, low = [], []
     for each in np.unique(tissue):
         members = np.flatnonzero(tissue == each)

@@ -63,8 +63,10 @@ def tissue_effects(design: Design, rows: np.ndarray, y: np.ndarray, binary: bool
     effect = contrasts @ y
     error = np.sqrt(contrasts**2 @ variances[tissue]).clip(1e-300)
     half_a_line = binary * np.abs(contrasts).max(axis=1) / 2  # the correction for continuity
-    t = np.sign(effect) * (np.abs(effect) - half_a_line).clip(0) / error
-    p_value = 2 * np.maximum(stdtr(freedom, -np.abs(t)), _skewed_tail(t, contrasts, y))
+    corrected = np.sign(effect) * (np.abs(effect) - half_a_line).clip(0)
+    z = corrected / np.sqrt(pooled * np.square(contrasts).sum(axis=1)).clip(1e-300)
+    # The first allows for a tissue whose lines vary more than others', and the second for a skewed response.
+    p_value = 2 * np.maximum(stdtr(freedom, -np.abs(corrected) / error), _skewed_tail(z, contrasts, y))
     margin = stdtrit(freedom, 0.975) * error
     return TissueEffects(
         tissues[kept], sizes, contrasts, weights, effect, trust * effect, margin, p_value, float(np.sqrt(pooled))
