@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control, ttest_ind
 
+from experiments.common.markdown_tables import show
 from experiments.compound.screens import Screens, parser_for, study_of, tissue_of
 
 LEVEL = 0.1
@@ -78,9 +79,9 @@ def main() -> None:
     arguments = parser_for(__doc__).parse_args()
     screens, rng = Screens(arguments.data, with_omics=False), np.random.default_rng(arguments.seed)
     rows = [row for name in ("GDSC2", "GDSC2 AUC") for n in (100, 300) for row in planted(screens, name, n, rng)]
-    print(pd.DataFrame(rows).round(2).to_string(index=False), end="\n\n")
+    show("Planted effects", pd.DataFrame(rows), 2)
     rows = [on_other_lines(screens, name, 200, rng) for name in ("GDSC2", "PRISM")]
-    print(pd.DataFrame(rows).round(2).to_string(index=False))
+    show("Real drugs, on other lines", pd.DataFrame(rows), 2)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import pcs_drug as pcs
+from experiments.common.markdown_tables import show
 from experiments.compound.screens import Screens, parser_for, study_of, tissue_of
 from pcs_drug.data.drugs import describe_drugs
 from pcs_drug.data.ids import simplify
@@ -104,10 +105,10 @@ def main() -> None:
     rngs = np.random.default_rng(arguments.seed).spawn(arguments.draws)
     rows = [row for name in ("GDSC1", "PRISM") for row in neighbours(screens, name, info, arguments.lines, rngs)]
     table = pd.DataFrame(rows).groupby(["compounds", "reference drugs"]).mean()
-    print(table.assign(ratio=table["ours"] / table["plain"]).round(2).to_string(), end="\n\n")
+    show("First neighbours that share the mechanism", table.assign(ratio=table["ours"] / table["plain"]), 2)
     rows = [row for name in ("GDSC2", "PRISM") for n in (60, 300) for row in made_up(screens, name, n, rngs[:4])]
-    print(pd.DataFrame(rows).groupby(["reference", "lines"]).mean().round(3).to_string(), end="\n\n")
-    print(pd.Series(knockouts(screens, info)).round(2).to_string())
+    show("Made-up compounds with a match", pd.DataFrame(rows).groupby(["reference", "lines"]).mean())
+    show("First knockouts that are a target", pd.DataFrame([knockouts(screens, info)]), 2)
 
 
 if __name__ == "__main__":

@@ -126,16 +126,16 @@ def _cut(marker: Marker, response: np.ndarray, threshold: float, sign: int, fold
     if not 0 < judged.mean() < 1:
         judged = positive.astype(float)
     grid = marker.levels.grid
-    n_units = len(set(grid.arrays.groups[lines]))
+    independent = len(set(grid.arrays.groups[lines])) / len(lines)
     row = {
         "drug": grid.arrays.drugs[marker.drug],
         "view": marker.levels.name,
         "feature": marker.feature,
         "cutoff": side * cutoff,
         "side": "above" if side > 0 else "below",
-        **_share("prevalence", positive.mean(), n_units),
-        **_share("rate_positive", np.average(expected, weights=judged), n_units * positive.mean()),
-        **_share("rate_negative", np.average(expected, weights=1 - judged), n_units * (1 - positive.mean())),
+        **_share("prevalence", positive.mean(), independent * len(lines)),
+        **_rate("rate_positive", np.average(expected, weights=judged), responds[positive], independent),
+        **_rate("rate_negative", np.average(expected, weights=1 - judged), responds[~positive], independent),
         "n_positive": positive.sum(),
         "n_lines": len(lines),
         "responder": threshold,
@@ -169,6 +169,19 @@ def best_cuts(level: np.ndarray, responds: np.ndarray, training: np.ndarray) -> 
     weights = softmax(np.where(allowed, z.clip(0) ** 2 / 2, -np.inf), axis=1)
     chosen = gaps[np.argmax(weights.cumsum(axis=1) >= 0.5, axis=1)]
     return (level[chosen] + level[chosen + 1]) / 2
+
+
+def _rate(name: str, rate: float, responds: np.ndarray, independent: float) -> dict[str, Any]:
+    """Return a corrected rate among some lines, of which a share are ``independent``, with its 95% interval.
+
+    The correction could be off by as much as its own size, which widens the interval.
+    """
+    columns = _share(name, rate, independent * len(responds))
+    rate = columns[name]
+    for end, sign in (("lower", -1), ("upper", 1)):
+        margin = np.hypot(columns[f"{name}_{end}"] - rate, responds.mean() - rate)
+        columns[f"{name}_{end}"] = np.clip(rate + sign * margin, 0, 1)
+    return columns
 
 
 def _share(name: str, share: Any, n: Any) -> dict[str, Any]:

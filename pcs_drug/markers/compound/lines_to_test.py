@@ -19,7 +19,7 @@ from pcs_drug.markers.compound.screen import sensitive_sign
 from pcs_drug.markers.questions import remembered
 
 METHOD = (
-    "The two lines of a pair share a tissue and lie far apart in the marker, and the pairs together differ much less in "
+    "The two lines of a pair share a tissue and lie far apart in the marker. The pairs together differ much less in "
     "its stand-ins and in the drug's other markers. The chance is that of a one-sided paired t-test reaching 5%, if "
     "the marker has the effect that new lines are expected to show."
 )
