@@ -73,7 +73,7 @@ class Scenario:
 
     def study(self, trial: Trial, sets: dict, seed: int) -> pcs.Study:
         return pcs.discover(
-            pcs.Dataset({self.table: trial.X}, trial.Y, trial.samples),
+            pcs.Dataset({self.table: trial.X}, trial.Y, trial.samples, batches=[]),
             adjust=self.nuisance if self.nuisance and self.adjusted else (),
             gene_sets=sets if self.pathways else None,
             seed=seed,

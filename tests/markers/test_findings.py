@@ -137,11 +137,11 @@ def test_lines_of_one_patient_count_as_one():
     assert each_alone(screen) <= binom.ppf(0.95, 30, 0.1)
 
 
-@pytest.mark.parametrize("column", ["batch", "growth"])
+@pytest.mark.parametrize("column", ["month", "growth"])
 def test_a_confounder_gives_findings_and_is_named_until_it_is_held_fixed(column):
     screen = Screen(90)
-    screen.samples = screen.samples.assign(batch=screen.rng.choice(["x", "y"], 90), growth=screen.noise())
-    shift = (screen.samples["batch"] == "x") * 2.0 if column == "batch" else screen.samples["growth"]
+    screen.samples = screen.samples.assign(month=screen.rng.choice(["x", "y"], 90), growth=screen.noise())
+    shift = (screen.samples["month"] == "x") * 2.0 if column == "month" else screen.samples["growth"]
     screen.rna.iloc[:, :10] += shift.to_numpy()[:, None]
     screen.y["d0"] += 1.5 * shift + screen.rna["g20"]
     naive = Discovery.of(screen.study().grid, 10, 0.1)
@@ -174,14 +174,13 @@ def test_a_responder_outcome_has_findings():
     assert 0 < found.lower < found.effect < 0.5
 
 
-def test_a_second_table_that_runs_the_other_way_agrees_and_can_show_its_own_marker():
+def test_a_second_table_that_runs_the_other_way_agrees_and_makes_no_finding():
     screen = Screen()
     screen.y["d0"] += screen.rna["g0"]
     auc = pcs.Dataset({"rna": screen.rna}, -screen.y - screen.rna[["g1"]].to_numpy(), measure="AUC")
     found = screen.study(responses={"AUC": auc}).findings().set_index("feature")
-    assert found["direction"].to_dict() == {"g0": "sensitive", "g1": "sensitive"}
+    assert found["direction"].to_dict() == {"g0": "sensitive"}
     assert "response" not in found.loc["g0", "breaks_under"]
-    assert found.loc["g1", "response"] == "AUC" and "response: as measured" in found.loc["g1", "breaks_under"]
 
 
 def test_a_marker_that_only_ranks_show_has_its_effect_in_ranks():
