@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
 
 from pcs_drug.data.regression import Slopes
 from pcs_drug.engine.worker import isolated
@@ -16,6 +18,8 @@ EXPECTED = (
 )
 #: So many drugs stand for a larger screen.
 _SAMPLE = 64
+#: A marker is beyond doubt at this level, by Bonferroni's bound over a view's features.
+_SURE = 0.05
 _BINS_TO_A_UNIT = 10
 _EM_STEPS = 1000
 
@@ -23,21 +27,29 @@ _EM_STEPS = 1000
 def expected_effects(view: MarkerView, signals: pd.DataFrame) -> pd.Series:
     """Return each of a view's signals' effect times its `shrinkage`, among all features in its comparison."""
     z = pd.Series(_normal_scores(view.slopes(signals)), signals.index).fillna(0)
+    # Few events matter, so it counts that one is common, or marks similar drugs. Levels rise and fall together, and
+    # what similar drugs share of them is already in the spread of all scores.
+    weights = np.exp(signals["log_weight"].where(view.levels.is_event[signals["column"]], 0))
+    bar = -ndtri(_SURE / 2 / view.space.testable.sum())
     factors = pd.Series(np.nan, signals.index)
     for position, stated in z.groupby(signals["comparison"]):
         every = _scores_of_all_features(view, view.comparisons[position])
-        beyond = stated[stated > every.max(initial=0)]  # of a drug outside the sample, or given an earlier lead
-        factors[stated.index] = shrinkage(stated.to_numpy(), np.concatenate([every, beyond]))
+        beyond = stated[stated >= every.max(initial=0)]  # of a drug outside the sample, or given an earlier lead
+        every = np.concatenate([every, beyond])
+        factors[stated.index] = shrinkage(stated.to_numpy(), every, weights[stated.index].to_numpy(), bar)
     return signals["effect"] * factors
 
 
-def shrinkage(z: np.ndarray, every: np.ndarray) -> np.ndarray:
+def shrinkage(z: np.ndarray, every: np.ndarray, prior_weights: ArrayLike = 1.0, bar: float = 0.0) -> np.ndarray:
     """Return E[true score | z] / z for some z-scores, by empirical Bayes from ``every`` score that was searched.
 
     A score is its true value plus noise of variance 1. The true values are taken to come from a mixture of centred
     normals with variances v, whose weights are fitted by maximum likelihood (Stephens 2017). Then the factor is the
     mean of v / (1 + v), weighted by each component's posterior probability at z. A posterior mean needs no correction
     for having been chosen as the largest (Efron 2011).
+
+    A feature with a prior weight w is taken to be w times as likely as others to score beyond ``bar``. So a component
+    that does so with probability p has its weight multiplied by 1 + (w - 1) p.
 
     Examples
     --------
@@ -54,7 +66,8 @@ def shrinkage(z: np.ndarray, every: np.ndarray) -> np.ndarray:
     weights = np.full(len(variances), 1 / len(variances))
     for _ in range(_EM_STEPS):
         weights *= shares / (likelihood @ weights) @ likelihood
-    posterior = _likelihood(z, variances) * weights
+    power = 2 * ndtr(-bar / np.sqrt(1 + variances))
+    posterior = _likelihood(z, variances) * weights * (1 + (np.reshape(prior_weights, (-1, 1)) - 1) * power)
     return posterior @ (variances / (1 + variances)) / posterior.sum(axis=1)
 
 
