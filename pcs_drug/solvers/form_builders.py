@@ -79,6 +79,7 @@ def trees(nodes: Nodes, sizes: Sequence[int], factor: float, precision: type[np.
     threshold = nodes.threshold[order].astype(precision)
     rounded_up = threshold > nodes.threshold[order]
     threshold[rounded_up] = np.nextafter(threshold[rounded_up], precision(-np.inf))
-    value = np.where(is_leaf, factor * nodes.value[order], threshold).astype(precision)
+    leaves = (factor * nodes.value[order]).astype(np.float32)  # their last digits would only swell the file
+    value = np.where(is_leaf, leaves, threshold).astype(precision)
     feature = np.where(is_leaf, -1, nodes.feature[order].astype(int))
     return Trees(indices(feature), value, nodes.gaps_right[order] if len(nodes.gaps_right) else nodes.gaps_right)
