@@ -29,10 +29,11 @@ class Case(NamedTuple):
     new: pd.DataFrame
 
 
-def halves(screens: Screens, name: str, rng: np.random.Generator) -> Iterator[Case]:
+def halves(screens: Screens, name: str, n_draws: int, rng: np.random.Generator) -> Iterator[Case]:
     response = screens.response(name).dropna(axis=1, thresh=400)
-    seen = response.sample(frac=0.5, random_state=rng)
-    yield Case(study_of(screens.dataset(seen, name)), response.drop(seen.index))
+    for _ in range(n_draws):
+        seen = response.sample(frac=0.5, random_state=rng)
+        yield Case(study_of(screens.dataset(seen, name)), response.drop(seen.index))
 
 
 def alone(screens: Screens, name: str, n_drugs: int, rng: np.random.Generator) -> Iterator[Case]:
@@ -111,11 +112,15 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--screen", default="GDSC2")
     parser.add_argument("--alone", type=int, help="the number of drugs to study one at a time")
+    parser.add_argument("--draws", type=int, default=1, help="the number of halvings")
     arguments = parser.parse_args()
     screens, rng = Screens(arguments.data), np.random.default_rng(arguments.seed)
     name = arguments.screen
     sides, tests = [], []
-    for case in alone(screens, name, arguments.alone, rng) if arguments.alone else halves(screens, name, rng):
+    cases = (
+        alone(screens, name, arguments.alone, rng) if arguments.alone else halves(screens, name, arguments.draws, rng)
+    )
+    for case in cases:
         sides += rates(case, screens)
         tests += experiments(case, screens, np.random.default_rng(arguments.seed))
     summarise(pd.DataFrame(sides), pd.DataFrame(tests))

@@ -191,7 +191,9 @@ def _on_half(
             names = np.char.add(output.names, f" ({arrays.drugs[drug]})")
             output = output._replace(names=names, source=np.full(len(names), -1))
         outputs.append(output)
-    values, names, source = (np.hstack([each[field] for each in outputs]) for field in range(3))
+    values = np.hstack([each.values for each in outputs])
+    names = np.hstack([each.names for each in outputs])
+    source = np.hstack([each.source for each in outputs])
     steps_of_all = outputs[0].steps if len(outputs) == 1 else None
     whole = _laid_out(grid, view, _Output(values, names, source, outputs[0].logged, steps=steps_of_all))
     kept = np.zeros((len(arrays.drugs), len(whole.names)), dtype=bool)

@@ -11,11 +11,13 @@ from pcs_drug.data.labels import feature_label, plain_label
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import count
 from pcs_drug.data.samples import UNKNOWN
+from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.compound import cutoffs as cut_offs
 from pcs_drug.markers.compound import indications as by_tissue
 from pcs_drug.markers.compound import lines_to_test as experiment
 from pcs_drug.markers.compound import similar
 from pcs_drug.markers.compound.answers import LEVEL
+from pcs_drug.markers.compound.best_markers import NO_MARKER, best_markers
 from pcs_drug.plot import style
 from pcs_drug.plot.chart import Axis, Boxes, Chart, Layer, Points, Rule, Segments, Texts, forest
 from pcs_drug.plot.events import event_words
@@ -26,7 +28,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_TISSUES = 30
-_RAW_SPAN = 30  #: positive levels that span this many times are drawn on a log scale
+#: Positive values get a log scale if they span so many times, and their mean is so many times their median.
+_RAW_SPAN = 30
+_RAW_SKEW = 1.2
 
 
 def similar_drugs(study: HasGrid, drug: str | None = None, *, top: int = 10, ax: Axes | None = None) -> Axes:
@@ -164,7 +168,7 @@ def cutoffs(
     table = cut_offs.cutoffs(grid, responder)
     rows = table[table["drug"] == drug]
     if rows.empty:
-        return _empty(f"No cut-off for {drug}", table).draw(ax)
+        return _empty(f"No cut-off for {drug}", table, _lacks_marker(grid, drug)).draw(ax)
     place = style.rows_of(rows, [], "cutoffs()", view=view, feature=feature).index[0]
     return cutoff_chart(cut_offs.cuts(grid, responder)[place], cut_offs.measure_of_threshold(grid)).draw(ax)
 
@@ -184,17 +188,20 @@ def cutoff_chart(cut: cut_offs.Cut, measure: Measure) -> Chart:
     place, ticks = _scale(cut.level)
     responds = cut.response >= row["responder"] if measure.higher_is_sensitive else cut.response <= row["responder"]
     x, at = place(cut.level), float(place(row["cutoff"]))
+    height, heights = _scale(cut.response)
+    y = height(cut.response)
     end = x.max() if row["side"] == "above" else x.min()
     layers: list[Layer] = [
-        Boxes(at, cut.response.min(), end, cut.response.max(), PALE_BLUE, "positive"),
-        Rule(y=row["responder"]),
+        Boxes(at, y.min(), end, y.max(), PALE_BLUE, "positive"),
+        Rule(y=float(height(row["responder"]))),
         Rule(x=at, colour=BLACK),
-        Points(x[responds], cut.response[responds], BLUE, "o", "responds", size=3.5),
-        Points(x[~responds], cut.response[~responds], GREY, "o", "does not", size=3.5, hollow=True),
+        Points(x[responds], y[responds], BLUE, "o", "responds", size=3.5),
+        Points(x[~responds], y[~responds], GREY, "o", "does not", size=3.5, hollow=True),
     ]
     rates = f"Expect {_rate(row, 'positive')} to respond, against {_rate(row, 'negative')} of the others"
     units = "" if row["units"] == "as in the table" else f", {row['units']}"
-    return Chart(title, layers, Axis(label + units, ticks=ticks), Axis(measure.name), f"{figures}. {rates}")
+    axes = Axis(label + units, ticks=ticks), Axis(measure.name, ticks=heights)
+    return Chart(title, layers, *axes, f"{figures}. {rates}")
 
 
 def _rates_chart(title: str, row: dict[str, Any], sides: list[str], measure: Measure, figures: str) -> Chart:
@@ -228,13 +235,16 @@ def _decimals(levels: np.ndarray) -> int:
     return max(0, 2 - int(np.floor(np.log10(spread))))
 
 
-def _scale(levels: np.ndarray) -> tuple[Any, dict[float, str] | None]:
-    """Return the function that places levels on an axis, and its ticks. Raw counts get a log scale."""
-    if levels.min() < 0 or levels.max() + 1 < _RAW_SPAN * (np.quantile(levels, 0.1) + 1):
+def _scale(values: np.ndarray) -> tuple[Any, dict[float, str] | None]:
+    """Return the function that places values on an axis, and its ticks. Counts and concentrations get a log scale."""
+    low, high = values.min(), values.max()
+    offset = float(low == 0)
+    is_skewed = values.mean() > _RAW_SKEW * np.median(values)
+    if low < 0 or not is_skewed or high + offset < _RAW_SPAN * (np.quantile(values, 0.1) + offset):
         return np.asarray, None
-    powers = 10.0 ** np.arange(np.log10(levels.max()) + 1)
-    ticks = [tick for tick in [0, *powers] if levels.min() <= tick <= levels.max()]
-    return np.log1p, {float(np.log1p(tick)): f"{tick:,.0f}" for tick in ticks}
+    powers = 10.0 ** np.arange(np.floor(np.log10(low + offset)), np.log10(high) + 1)
+    ticks = {float(np.log(tick + offset)): f"{tick:,.10g}" for tick in [0, *powers] if low <= tick <= high}
+    return lambda each: np.log(each + offset), ticks
 
 
 def lines_to_test(study: HasGrid, drug: str | None = None, *, ax: Axes | None = None, **options: Any) -> Axes:
@@ -258,7 +268,9 @@ def lines_to_test(study: HasGrid, drug: str | None = None, *, ax: Axes | None = 
     drug = style.one_drug(grid, drug)
     table = experiment.lines_to_test(grid, **options)
     rows = table[table["drug"] == drug]
-    return (lines_to_test_chart(rows) if len(rows) else _empty(f"No lines to test for {drug}", table)).draw(ax)
+    if rows.empty:
+        return _empty(f"No lines to test for {drug}", table, _lacks_marker(grid, drug)).draw(ax)
+    return lines_to_test_chart(rows).draw(ax)
 
 
 def lines_to_test_chart(rows: pd.DataFrame) -> Chart:
@@ -289,5 +301,10 @@ def lines_to_test_chart(rows: pd.DataFrame) -> Chart:
     )
 
 
-def _empty(title: str, table: pd.DataFrame) -> Chart:
-    return Chart(f"{title}\n{table.attrs.get('reason', '')}".strip())
+def _empty(title: str, table: pd.DataFrame, lacks_marker: bool = False) -> Chart:
+    reason = NO_MARKER if lacks_marker else table.attrs.get("reason", "")
+    return Chart(f"{title}\n{reason}".strip())
+
+
+def _lacks_marker(grid: Grid, drug: str) -> bool:
+    return grid.arrays.drugs.index(drug) not in best_markers(grid)

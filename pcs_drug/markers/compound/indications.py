@@ -55,7 +55,7 @@ def _indications(grid: Grid) -> pd.DataFrame:
     screen = Screen.of(grid)
     tissues = _Tissues(screen)
     with isolated():  # not a digit may depend on the number of threads
-        tried = {drug: tissues.effects(drug) for drug in screen.selected}
+        tried = {drug: tissues.effects(drug) for drug in screen.selected.tolist()}
     found = {drug: effects for drug, effects in tried.items() if effects is not None}
     if not found:
         reason = "No two tissues can be compared: there is one alone, or too few lines, or each has its own batch."

@@ -46,7 +46,7 @@ def choose_pairs(
     contrast = 0.0
     imbalance = np.zeros(rivals.shape[1])
     worth = np.ones(len(high))
-    chosen = []
+    chosen: list[np.intp] = []
     while len(chosen) < n_pairs and is_open.any():
         worst = np.abs(imbalance + rival_differences).max(axis=1, initial=0)
         excess = (worst - _ALLOWED * (contrast + differences)).clip(0)

@@ -1,6 +1,6 @@
 """Which drugs does a compound act like, and what mechanism do they suggest?"""
 
-from collections import Counter
+from collections import defaultdict
 from numbers import Integral
 
 import numpy as np
@@ -30,8 +30,12 @@ FEWEST_LINES = 15
 _FEWEST_SHUFFLES = 200
 #: The tissues and the sensitive lines may add this much to a z-score within tissues.
 _MOST_GAIN = 2.0
+#: The weight in the rank of the z-score within tissues, beside the one across them.
+_WITHIN_WEIGHT = 1 / 3
 #: So many of the nearest drugs vote on the mechanism.
 _VOTERS = 10
+#: So many are always kept, so that a smaller ``top`` reads the same table.
+_DEPTH = 10
 _COLUMNS = {
     "drug": str,
     "similar": str,
@@ -50,7 +54,7 @@ def similar_drugs(grid: Grid, top: int = 10) -> pd.DataFrame:
     """Return each drug's ``top`` nearest others. `Study.similar_drugs` describes the table."""
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
-    depth = max(top, _VOTERS)
+    depth = max(top, _DEPTH)
     table = remembered(grid, ("similar drugs", depth), lambda: _nearest(Screen.of(grid), depth))
     return table[table["rank"] <= top].reset_index(drop=True)
 
@@ -73,7 +77,7 @@ def _nearest(screen: Screen, depth: int) -> pd.DataFrame:
     with isolated():  # not a digit may depend on the number of threads
         within = WithinTissues(screen.within, others.values)
         across = across_tissues(screen.across, screen.drugs.values[:, screen.selected], others.values, has_direction)
-        for row, drug in enumerate(screen.selected):
+        for row, drug in enumerate(screen.selected.tolist()):
             usable = np.flatnonzero(shared[row] >= FEWEST_LINES)
             if not len(usable):
                 continue
@@ -81,8 +85,9 @@ def _nearest(screen: Screen, depth: int) -> pd.DataFrame:
             rng = generator(screen.grid.seed, "similar drugs", name)
             tested = within.test(screen.drugs.values[:, drug], drug if is_own else None, two_sided, n_shuffles, rng)
             sign = np.sign(tested.correlation) if two_sided else 1
-            likeness = np.minimum(sign * across[row], tested.z + _MOST_GAIN) + tested.z / 3
-            nearest = usable[np.argsort(-likeness[usable], kind="stable")[:depth]]
+            likeness = np.minimum(sign * across[row], tested.z + _MOST_GAIN) + _WITHIN_WEIGHT * tested.z
+            ranked = usable[np.argsort(-likeness[usable], kind="stable")]
+            nearest = ranked[:depth]
             columns = {
                 "drug": name,
                 "similar": others.names[nearest],
@@ -91,9 +96,10 @@ def _nearest(screen: Screen, depth: int) -> pd.DataFrame:
                 "n_lines": shared[row, nearest],
                 "q_value": tested.q_value[nearest],
                 "alike": tested.q_value[nearest] <= LEVEL,
+                "mechanism": _mechanism(ranked[tested.q_value[ranked] <= LEVEL], annotations),
             }
             columns |= {kind: entries[nearest] for kind, entries in annotations.items()}
-            parts.append(pd.DataFrame(columns).assign(mechanism=_mechanism(columns)))
+            parts.append(pd.DataFrame(columns))
     table = as_table(parts, _COLUMNS, "")
     table.attrs = {"among": "the study's other drugs" if is_own else "the reference", "notes": " ".join(notes)}
     return table
@@ -101,7 +107,7 @@ def _nearest(screen: Screen, depth: int) -> pd.DataFrame:
 
 def _others(screen: Screen) -> tuple[Drugs | None, list[str]]:
     """Return the reference, or else the study's own drugs, and what is to be said of the choice."""
-    notes = []
+    notes: list[str] = []
     if screen.reference is not None:
         most = int(_shared_lines(screen, screen.reference).max())
         if most >= FEWEST_LINES:
@@ -132,16 +138,15 @@ def _annotations(others: Drugs, drug_info: pd.DataFrame | None) -> dict[str, np.
     return {kind: entries.to_numpy(object) for kind, entries in known.items()}
 
 
-def _mechanism(nearest: dict[str, np.ndarray]) -> str:
-    """Return what the alike drugs vote for: a pathway, or else a target. A vote weighs one over the drug's rank."""
-    voters = np.flatnonzero(nearest["alike"][:_VOTERS])
-    if not nearest["alike"].any():
+def _mechanism(alike: np.ndarray, annotations: dict[str, np.ndarray]) -> str:
+    """Return what the ``alike`` drugs, nearest first, vote for: a pathway, or else a target. The k-th has 1/k vote."""
+    if not len(alike):
         return NOTHING
     for kind in ("pathway", "target"):
-        votes: dict[str, float] = Counter()
-        for place in voters:
-            for entry in filter(None, str(nearest[kind][place]).split(", ")):
-                votes[entry] += 1 / (place + 1)
+        votes: dict[str, float] = defaultdict(float)
+        for place, entries in enumerate(annotations[kind][alike[:_VOTERS]], 1):
+            for entry in filter(None, str(entries).split(", ")):
+                votes[entry] += 1 / place
         if votes:
             most = max(votes.values())
             return ", ".join(entry for entry, weight in votes.items() if weight == most)

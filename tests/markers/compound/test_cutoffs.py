@@ -110,3 +110,18 @@ def test_a_gene_set_gets_a_cutoff_on_its_score():
     job.y += job.omics["rna"].iloc[:, :6].sum(axis=1)
     study = pcs.discover(job.study().data, gene_sets={"SIX": [f"g{n}" for n in range(6)]}, progress=False)
     assert "standardised" in study.cutoffs().set_index("feature").loc["SIX", "units"]
+
+
+def test_the_rates_of_weak_markers_are_not_flattered_by_the_search():
+    job = Job(n_tried=120, n_lines=1500)
+    rna = job.omics["rna"] = pd.DataFrame({f"g{n}": job.noise() for n in range(400)})
+    job.y = pd.DataFrame({f"d{n}": job.noise() + job.rng.normal(0, 0.25) * rna[f"g{n}"] for n in range(150)})
+    gaps = []
+    for row in job.study(reference=None).cutoffs().itertuples():
+        positive = (rna[row.feature] > row.cutoff) == (row.side == "above")
+        responds = job.y[row.drug] >= row.responder
+        seen, new = (responds[lines].groupby(positive).mean().diff()[True] for lines in (job.tried, job.lines[120:]))
+        gaps.append((row.rate_positive - row.rate_negative, seen, new))
+    stated, seen, new = np.mean(gaps, axis=0)
+    assert seen > new + 0.08
+    assert stated == pytest.approx(new, abs=0.05)
