@@ -193,6 +193,7 @@ def _near_miss(evidence: Evidence, drug: str) -> Iterator[Text]:
     found = evidence.found
     miss = evidence.every_feature.near_misses.get(drug)
     if miss is None:
+        yield [strong("No near miss:"), " no feature fell just short of being a finding."]
         return
     link = found.feature_link(miss.view, miss.feature, found.subject(miss))
     q_value = f"q\xa0=\xa0{p_value(miss.q_value)}"
