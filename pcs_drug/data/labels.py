@@ -14,6 +14,8 @@ from pcs_drug.data import aliases
 from pcs_drug.data.feature_names import gene_id_of, symbols_of
 from pcs_drug.data.ids import simplify, without_id
 
+#: Most names are a bare symbol, or one with its id as DepMap has it.
+_PLAIN = re.compile(r"([A-Za-z0-9]+)(?: \(\d+\))?")
 #: GDSC's regions, as they are published or as R rewrote them: ``gain:cnaPANCAN124 (EGFR)``.
 _REGION = re.compile(r"(?P<change>gain|loss)[.:_](?P<region>cna[A-Za-z]+\d+)[ .(_]*(?P<genes>.*?)[.)_]*")
 _EVENT = re.compile(r"(?P<gene>.+)[_:. ](?P<event>mut|amp|del|homdel|gain|loss|fusion)", re.IGNORECASE)
@@ -42,8 +44,9 @@ def feature_label(name: str) -> str:
     >>> [feature_label(name) for name in ("HER2_pY1248_Caution", "BRAF_mut", "BCR.ABL_mut", "TSPAN6 (7105)")]
     ['phospho-HER2 (Y1248)', 'BRAF mutation', 'BCR-ABL fusion', 'TSPAN6']
     """
-    if name.isalnum():
-        return name
+    plain = _PLAIN.fullmatch(name)
+    if plain:
+        return plain[1]
     region = _REGION.fullmatch(name)
     if region:
         genes = "/".join(_region_genes(region)) or f"region {region['region']}"
@@ -130,8 +133,9 @@ def genes_in(name: str) -> tuple[str, ...]:
     >>> genes_in("B-Raf_pS445"), genes_in("HLA.A_mut"), genes_in("loss.cnaPANCAN9")
     (('BRAF',), ('HLA-A',), ())
     """
-    if name.isalnum():
-        return (official_symbol(name),)
+    plain = _PLAIN.fullmatch(name)
+    if plain:
+        return (official_symbol(plain[1]),)
     region = _REGION.fullmatch(name)
     if region:
         return tuple(map(official_symbol, _region_genes(region)))

@@ -76,29 +76,28 @@ class Answers:
         return [row for row in answer.rows(drug) if (row.view, row.feature) in listed]
 
 
-def _stated(found: Found, short_list: pd.DataFrame) -> pd.DataFrame:
-    """Add each marker's statement. One that is named after a stand-in is measured on that, as its lead was."""
-    if short_list.empty:
-        return short_list
+def _stated(found: Found, markers: pd.DataFrame) -> pd.DataFrame:
+    """Add what a finding has. A marker's effect is expected to shrink as its lead's does."""
+    if markers.empty:
+        return markers
     leads = ShortList.of(found.discovery).leads.reset_index(drop=True)
-    place = found.places[leads["signal"]].to_numpy()
-    findings = found.table.iloc[place].reset_index(drop=True)
-    table = leads[[*STATEMENT, "effect", "lower", "upper", "n_lines", "carriers", "units", "adjustment", "response"]]
-    table = table.assign(column=leads["named_column"], finding=place)
-    is_elsewhere = findings["drug"] != short_list["drug"]  # a general finding, which is listed under another drug
-    for name, renamed in leads[is_elsewhere | (leads["column"] != leads["named_column"])].groupby("view"):
-        view = found.discovery.views[name]
-        columns = renamed["named_column"].to_numpy()
-        slopes = view.slopes(renamed.assign(column=columns))
-        is_event = view.levels.is_event[columns]
-        unit = np.where(is_event, 1, slopes.spread)
-        responded = np.isfinite(found.discovery.comparisons.responses[0][np.ix_(view.lines, renamed["drug"])])
-        levels = np.where(responded, view.levels.values[np.ix_(view.lines, columns)], np.nan)
-        table.loc[renamed.index, "effect"] = slopes.slope * unit
-        table.loc[renamed.index, "lower"] = (slopes.slope - slopes.margin) * unit
-        table.loc[renamed.index, "upper"] = (slopes.slope + slopes.margin) * unit
-        table.loc[renamed.index, "n_lines"] = np.isfinite(levels).sum(axis=0)
-        table.loc[renamed.index, "carriers"] = np.where(is_event, (levels == 1).sum(axis=0), np.nan)
-    share_to_expect = (findings["expected_effect"] / findings["effect"]).mask(is_elsewhere)
-    table["expected_effect"] = table["effect"] * share_to_expect
-    return short_list.join(table[table.columns.difference(short_list.columns, sort=False)])
+    places = found.places[leads["signal"]].to_numpy()
+    findings = found.table.iloc[places].reset_index(drop=True)
+    is_for_another_drug = findings["drug"] != markers["drug"]  # a general finding is listed under one drug
+    share = (findings["expected_effect"] / findings["effect"]).mask(is_for_another_drug)
+    return markers.join(leads[[*STATEMENT, "adjustment", "response"]]).assign(
+        column=leads["named_column"],
+        finding=places,
+        expected_effect=markers["effect"] * share,
+        carriers=[_carriers(found, lead) for lead in leads.itertuples()],
+    )
+
+
+def _carriers(found: Found, lead: Any) -> float:
+    """Count the compared lines that have the feature which names a marker. NaN unless that is an event."""
+    view = found.discovery.views[lead.view]
+    if not view.levels.is_event[lead.named_column]:
+        return np.nan
+    comparisons = view.comparisons
+    response = comparisons.responses[comparisons[lead.comparison].response][view.lines, lead.drug]
+    return float(np.sum(np.isfinite(response) & (view.levels.values[view.lines, lead.named_column] == 1)))

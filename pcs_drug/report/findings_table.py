@@ -14,8 +14,6 @@ from pcs_drug.report.tables import Column, Table, estimates, exported, figures, 
 from pcs_drug.report.text import Span, Text, aside, flag, folded
 from pcs_drug.wording import listed, p_value, significant
 
-_MARKER_FIELDS = "effect", "lower", "upper", "expected_effect", "units", "n_lines", "carriers"
-
 
 def findings_table(evidence: Evidence, findings: Sequence[Any], name: str, caption: Text) -> Table:
     """Tabulate rows of `Found`, without the columns that would say nothing. The export has all of ``findings()``."""
@@ -43,7 +41,7 @@ def markers_table(evidence: Evidence, markers: Sequence[Any], name: str, caption
     leads = [found.rows[marker.finding] for marker in markers]
     remarks = [_remarks(evidence, *pair) for pair in zip(markers, leads, strict=True)]
     columns = [
-        exported(markers, *evidence.answers.short_list.columns, *_MARKER_FIELDS),
+        exported(markers, *evidence.answers.short_list.columns),
         _drugs(evidence, markers),
         texts("Marker", markers, "marker", lambda row: _marker(evidence, row)),
         *_statement(evidence, markers),

@@ -59,14 +59,15 @@ def _synonyms(drug: str, annotated: str) -> list[str]:
 
 
 def _names(view: str, features: list[str], symbols: Any, labels: list[str] | None = None) -> dict[str, Any]:
-    """Only the labels and the genes that differ from a feature's name are given, by its position."""
-    genes = ({*known, *genes_in(name)} - {name} for name, known in zip(features, symbols, strict=True))
-    return {
-        "name": view,
-        "features": features,
-        "labels": {n: label for n, label in enumerate(labels or feature_labels(features)) if label != features[n]},
-        "genes": {n: sorted(names) for n, names in enumerate(genes) if names},
-    }
+    """Labels that differ from the names, and genes that differ from the labels, are given by position."""
+    labels = labels or feature_labels(features)
+    genes = {}
+    for column, (name, label, known) in enumerate(zip(features, labels, symbols, strict=True)):
+        others = {*known, *(() if label.isalnum() else genes_in(name))} - {name, label}
+        if others:
+            genes[column] = sorted(others)
+    changed = {column: label for column, label in enumerate(labels) if label != features[column]}
+    return {"name": view, "features": features, "labels": changed, "genes": genes}
 
 
 def _view(evidence: Evidence, view: str) -> dict[str, Any]:
