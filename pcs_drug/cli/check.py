@@ -10,6 +10,7 @@ import click
 
 import pcs_drug as pcs
 from pcs_drug.cli.inputs import Inputs, takes_inputs
+from pcs_drug.cli.printing import heading, say, show_decisions, show_direction, show_reference, show_tables
 from pcs_drug.cli.run import run
 from pcs_drug.errors import InputError
 
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 
 _CORNER = 3, 5
 _COLUMNS_SHOWN = 60
-_LINES_SHOWN = 100  # of those that did not match, which the user may want to rename
 
 
 @click.command()
@@ -53,11 +53,17 @@ def check(
     inputs.verify()
     tables = {name: read(reader, name, file) for name, (reader, file) in inputs.sources().items()}
     others = {name: read(pcs.read_response, name, file) for name, file in inputs.also_response.items()}
+    if inputs.reference_file is not None:
+        read(pcs.read_response, "reference", inputs.reference_file)
     data = None if problems else attempt(inputs.joined, tables)
     if data is not None:
         _show_matches(data, tables.values())
-        attempt(_show_drugs, data, drugs, attempt(inputs.drugs))
-        _show_reference(data, attempt(inputs.reference))
+        drug_info = attempt(inputs.drugs)
+        attempt(_show_drugs, data, drugs, drug_info)
+        reference = attempt(inputs.reference)
+        if reference is not None:
+            show_reference(data, reference)
+            _show_described(reference.drugs, drug_info)
         for name, frame in others.items():
             attempt(_show_second_response, data, name, frame)
         for name, file in (gene_sets or {}).items():
@@ -80,89 +86,62 @@ def _share_options(source: click.Command, target: click.Command) -> None:
 _share_options(run, check)
 
 
-def _heading(text: str) -> None:
-    click.secho(f"\n{text}", bold=True)
-
-
-def _say(text: str) -> None:
-    printable = "".join(character if character.isprintable() else " " for character in text)
-    click.echo(textwrap.fill(printable, 110, initial_indent="  - ", subsequent_indent="    ", break_on_hyphens=False))
-
-
-def _show_decisions(decisions: Iterable["pcs.Decision"], topics: bool = False) -> None:
-    from pcs_drug.data.provenance import some
-
-    for each in decisions:
-        topic = f"{each.topic}: " if topics else ""
-        unmatched = "no match in any omics table" in each.choice or "near misses" in each.choice
-        items = f" [{some(each.items, _LINES_SHOWN if unmatched else 5)}]" if each.items else ""
-        _say(f"{topic}{each.choice}{items}")
-
-
 def _show_file(name: str, file: Path, frame: "pd.DataFrame") -> None:
     from pcs_drug.data.provenance import Provenance
 
-    _heading(f"{name}: {file}")
-    _show_decisions(Provenance.of(frame, name).decisions)
+    heading(f"{name}: {file}")
+    show_decisions(Provenance.of(frame, name).decisions)
     corner = frame.iloc[: _CORNER[0], : _CORNER[1]]
     click.echo(textwrap.indent(corner.to_string(float_format="{:.4g}".format, max_colwidth=24), "    "))
 
 
 def _show_matches(data: "pcs.Dataset", tables: Iterable["pd.DataFrame"]) -> None:
-    from pcs_drug.data.provenance import Provenance, count
+    from pcs_drug.data.provenance import Provenance
 
-    _heading(f"Matched: {count(len(data.lines), 'cell line')}, {count(len(data.drugs), 'drug')}, {data.measure}")
-    click.echo(textwrap.indent(data.summary().to_string(index=False, float_format="{:.1%}".format), "    "))
+    show_tables("Matched", data)
     shown = {each for frame in tables for each in Provenance.of(frame, "").decisions}
-    _show_decisions((each for each in data.decisions if each not in shown), topics=True)
-    if data.measure.higher_is_sensitive is None:
-        _say(
-            "Which end is sensitive is unknown. Name the measure, as in --measure AUC, or state the direction, as in "
-            "--read response.higher_is_sensitive=true."
-        )
-
-
-def _show_reference(data: "pcs.Dataset", reference: "pcs.Dataset | None") -> None:
-    from pcs_drug.data.provenance import count
-
-    if reference is not None:
-        _heading("Reference")
-        _say(
-            f"{count(len(reference.drugs), 'drug')} on {count(len(reference.lines), 'cell line')}: {reference.measure}."
-        )
-        _say(f"It has {len(data.shared_lines(reference)):,} of the response's {count(len(data.lines), 'cell line')}.")
+    show_decisions((each for each in data.decisions if each not in shown), topics=True)
+    show_direction(data, "response")
 
 
 def _show_drugs(data: "pcs.Dataset", wanted: Sequence[str], table: "pd.DataFrame | None") -> None:
-    from pcs_drug.data.drugs import describe_drugs
     from pcs_drug.data.ids import match_names
     from pcs_drug.data.provenance import some
 
-    _heading("Drugs")
-    measured = data.response.count()
-    _say(f"{some(data.drugs, 12)}, each in {measured.min():,} to {measured.max():,} cell lines.")
-    if table is not None:
-        unknown = describe_drugs(data.drugs, table).isna().all(axis=1)
-        _say(f"--drug-info describes {(~unknown).sum():,} of them. Not found: {some(unknown.index[unknown])}.")
+    heading("Drugs")
+    fewest, most = data.response.count().agg(["min", "max"])
+    measured = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    say(f"{some(data.drugs, 12)}, {'each ' * (len(data.drugs) > 1)}in {measured} cell lines.")
+    _show_described(data.drugs, table)
     absent = [drug for drug in wanted if drug not in match_names(wanted, data.drugs)]
     if absent:
         raise InputError(f"--drug names {some(absent)}, but the drugs that can be modelled are {some(data.drugs, 25)}.")
 
 
+def _show_described(drugs: Sequence[str], table: "pd.DataFrame | None") -> None:
+    from pcs_drug.data.drugs import describe_drugs
+    from pcs_drug.data.provenance import some
+
+    if table is not None:
+        unknown = describe_drugs(drugs, table).isna().all(axis=1)
+        not_found = f" Not found: {some(unknown.index[unknown])}." if unknown.any() else ""
+        say(f"The table of targets describes {(~unknown).sum():,} of {len(drugs):,}.{not_found}")
+
+
 def _show_second_response(data: "pcs.Dataset", name: str, frame: "pd.DataFrame") -> None:
     from pcs_drug.data.provenance import Provenance
 
-    _heading(f"Matched with {name}")
-    _show_decisions(data.aligned(frame, name)[2][len(Provenance.of(frame, name).decisions) :])
+    heading(f"Matched with {name}")
+    show_decisions(data.aligned(frame, name)[2][len(Provenance.of(frame, name).decisions) :])
 
 
 def _show_gene_sets(data: "pcs.Dataset", name: str, file: Path, encoding: str) -> None:
     sets = pcs.read_gmt(file, encoding=encoding)
     genes = {gene.upper() for members in sets.values() for gene in members}
-    _heading(f"{name}: {file}")
+    heading(f"{name}: {file}")
     for table in data.omics:
         found = genes.intersection(gene.upper() for symbols in data.symbols(table) for gene in symbols)
-        _say(f"{table} has {len(found):,} of the {len(genes):,} genes in its {len(sets):,} sets.")
+        say(f"{table} has {len(found):,} of the {len(genes):,} genes in its {len(sets):,} sets.")
 
 
 def _show_adjustments(data: "pcs.Dataset", wanted: Sequence[str]) -> None:
@@ -178,17 +157,17 @@ def _show_adjustments(data: "pcs.Dataset", wanted: Sequence[str]) -> None:
     skipped = {*ROLES, *(names[at] for at in copies + find_columns(names, ID_COLUMNS + VAGUE_ID_COLUMNS))}
     columns = [name for name in names if name not in skipped]
     reasons = {name: _why_not(samples, name) for name in columns[:_COLUMNS_SHOWN]}
-    _heading("Sample columns that --adjust can hold fixed")
-    _say(f"tissue (always): {_summary(samples['tissue'])}" if "tissue" in samples else "No tissue is known.")
+    heading("Sample columns that --adjust can hold fixed")
+    say(f"tissue (always): {_summary(samples['tissue'])}" if "tissue" in samples else "No tissue is known.")
     for name in (name for name, reason in reasons.items() if not reason):
-        _say(f"{name}: {_summary(samples[name])}")
+        say(f"{name}: {_summary(samples[name])}")
     if len(columns) > len(reasons):
-        _say(f"Not looked at: {some(columns[len(reasons) :])}.")
+        say(f"Not looked at: {some(columns[len(reasons) :])}.")
     for reason in sorted(set(reasons.values()) - {""}):
-        _say(f"Not these, which {reason}: {some((name for name in reasons if reasons[name] == reason), 25)}.")
+        say(f"Not these, which {reason}: {some((name for name in reasons if reasons[name] == reason), 25)}.")
     features = held_features({"--adjust": list(wanted)}, data)
     for name, (table, feature) in features.items():
-        _say(f"{name}: the feature {feature} of {table}.")
+        say(f"{name}: the feature {feature} of {table}.")
     read_adjustments({"--adjust": list(wanted)}, data.with_features_as_columns(features).samples)
 
 

@@ -7,9 +7,10 @@ import click
 
 import pcs_drug as pcs
 from pcs_drug.cli.check import check
+from pcs_drug.cli.demo import demo
 from pcs_drug.cli.inputs import PUBLIC_DATA
 from pcs_drug.cli.predict import predict
-from pcs_drug.cli.run import demo, run
+from pcs_drug.cli.run import run
 from pcs_drug.errors import PcsError
 
 

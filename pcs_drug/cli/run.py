@@ -1,4 +1,4 @@
-"""The commands that run a study: demo and run."""
+"""The command that runs a study on a user's files."""
 
 import warnings
 from collections.abc import Callable, Iterable
@@ -8,27 +8,11 @@ from typing import Any
 import click
 
 import pcs_drug as pcs
-from pcs_drug.cli import options
+from pcs_drug.cli import options, printing
 from pcs_drug.cli.inputs import Inputs, named_files, takes_inputs
 
-_FINDINGS_SHOWN = 30
 _REPORT = "report.html"
 _TEST_SHARE = 0.25
-
-
-@click.command()
-@options.out
-@options.jobs
-def demo(out: Path, jobs: int) -> None:
-    """Run a whole study on simulated data with planted markers."""
-    _check_targets(out, (), pathways=True)
-    data, gene_sets = pcs.datasets.simulate(), pcs.datasets.simulated_gene_sets()
-    study = pcs.discover(data, gene_sets=gene_sets, store=out / options.STORE, n_jobs=jobs)
-    findings = _print_findings(study, 10, 0.1)
-    _write(study, out, title="Demo: simulated drugs with planted markers")
-    planted = pcs.datasets.planted_markers()
-    found = planted.merge(findings, on=["drug", "view", "feature"])
-    click.echo(f"Found {len(found)} of the {len(planted)} planted markers.")
 
 
 @click.command()
@@ -70,6 +54,7 @@ def demo(out: Path, jobs: int) -> None:
     is_flag=True,
     help="Test the models and the findings on the sealed lines, by default a quarter. This is recorded.",
 )
+@click.option("--title", help="The report's title.")
 @options.seed
 @options.jobs
 def run(
@@ -84,10 +69,17 @@ def run(
     test_set: float | None,
     keep_split: Path | None,
     open_test_set: bool,
+    title: str | None,
     jobs: int,
     **design: Any,
 ) -> None:
     """Find the markers in your files, and write the report and its tables.
+
+    \b
+    One compound, with public omics and a public reference:
+      pcs-drug run --response our_compound.csv --data depmap --out results
+    Your own omics:
+      pcs-drug run --response our_compound.csv --omics rna=expression.csv --samples samples.csv --out results
 
     Results are kept in the --out folder, so the same command resumes an interrupted run, and a changed one computes
     only what is new.
@@ -95,18 +87,21 @@ def run(
     if open_test_set and test_set == 0:
         raise click.UsageError("--test-set 0 gives the test set up, so there would be none to open.")
     files = [*inputs.files, *gene_sets.values()]
-    _check_targets(out, files, pathways=bool(gene_sets))
+    check_results(out, files, pathways=bool(gene_sets))
     data = inputs.dataset()
     if keep_split is not None:
         is_store = keep_split.suffix == Path(options.STORE).suffix
         data = data.with_split(pcs.read_store(keep_split).roles(data) if is_store else _roles(keep_split, out))
     if test_set is not None and "split" in data.samples:
         raise click.UsageError("The samples' split already names the test lines. Leave out --test-set.")
-    click.echo(data)
+    printing.show_data(data)
+    reference = inputs.reference()
+    if reference is not None:
+        printing.show_reference(data, reference)
     share = (_TEST_SHARE if open_test_set or protocol == "stadrip" else 0) if test_set is None else test_set
     collections = {name: pcs.read_gmt(file, encoding=inputs.encoding) for name, file in gene_sets.items()}
     settings: dict[str, Any] = {"store": out / options.STORE, "n_jobs": jobs, "responses": inputs.responses()}
-    settings |= {"reference": inputs.reference(), "drug_info": inputs.drugs()}
+    settings |= {"reference": reference, "drug_info": inputs.drugs()}
 
     def declare(test: float) -> "pcs.Study":
         return _study(data, protocol, collections, test, **design, **settings).select(drugs=drugs or None)
@@ -114,12 +109,15 @@ def run(
     study = _under_the_seal(declare, share, test_set)
     if open_test_set:
         _check_test_set(study)
-    _print_findings(study, top, alpha)
+    printing.show_findings(study, top, alpha)
     if protocol == "stadrip":
         study = study.screen()
     if open_test_set:
         study.test()
-    _write(study, out, top=top, alpha=alpha, drugs=settings["drug_info"], inputs=files)
+    titled: dict[str, Any] = {"title": title} if title else {}
+    report = study.report(out / _REPORT, top=top, alpha=alpha, tables=out, inputs=files, **titled)
+    printing.show_briefs(study, top, alpha)
+    click.echo(f"\nWrote {report}, with markers.csv and the other tables beside it.")
 
 
 def _study(
@@ -183,7 +181,8 @@ def _under_the_seal(declare: Callable[[float], "pcs.Study"], share: float, asked
     return study
 
 
-def _check_targets(out: Path, inputs: Iterable[Path], pathways: bool) -> None:
+def check_results(out: Path, inputs: Iterable[Path], pathways: bool) -> None:
+    """Refuse, before any work is done, a folder in which the results would replace a file of the user's."""
     from pcs_drug.engine.schema import SINCE
     from pcs_drug.engine.store import Store
     from pcs_drug.report.targets import check_targets
@@ -205,24 +204,3 @@ def _check_test_set(study: "pcs.Study") -> None:
 
     with warnings.catch_warnings(action="ignore"):
         LineRecord(study.grid.store, study.data).to_score(study.grid.test)
-
-
-def _print_findings(study: "pcs.Study", top: int, alpha: float) -> Any:
-    """Print and return the findings, which need no model to be fitted."""
-    from pcs_drug.markers.discovery import Discovery
-
-    discovery = Discovery.of(study.grid, top, alpha)
-    findings = discovery.named(discovery.signals).sort_values(["q_value", "p_value"], kind="stable")
-    if findings.empty and discovery.searches:
-        click.echo(f"\nNo feature is a finding at a false discovery rate of {alpha:.0%}.")
-    elif len(findings):
-        shown = findings[["drug", "view", "feature", "direction", "effect", "q_value", "scope"]].head(_FINDINGS_SHOWN)
-        click.echo(f"\n{shown.to_string(index=False, float_format='{:.2g}'.format)}")
-        if len(findings) > len(shown):
-            click.echo(f"These are the strongest of {len(findings):,} findings. signature.csv will have them all.")
-    return findings
-
-
-def _write(study: "pcs.Study", out: Path, **report: Any) -> None:
-    path = study.report(out / _REPORT, tables=out, **report)
-    click.echo(f"\nWrote {path}, with the tables beside it.")

@@ -39,7 +39,7 @@ def test_it_shows_what_was_read_matched_and_left_out(tmp_path):
         "Matched: 30 cell lines, 1 drug, IC50 (low is sensitive)",
         "by ignoring case",
         "Left out 1 cell line with no match in the response. ['l-99']",
-        "describes 1 of them",
+        "describes 1 of 1.",
         "Matched with again",
         "calls has 1 of the 2 genes",
         "batch: 3 values",

@@ -24,16 +24,6 @@ def invoke(*arguments):
     return CliRunner().invoke(main, arguments, catch_exceptions=False)
 
 
-def test_the_demo_finds_the_planted_markers_and_nothing_in_noise(files):
-    result = invoke("demo", *QUICK)
-    assert result.exit_code == 0
-    assert "Found 12 of the 12 planted markers" in result.stdout
-    signature, planted = pd.read_csv("out/signature.csv"), pcs.datasets.planted_markers()
-    assert len(signature.merge(planted, on=["drug", "view", "feature", "direction"])) == 12
-    assert not signature["drug"].isin(["NoiseDrug1", "TissueDrug1"]).any()
-    assert "PLANTED_PATHWAY" in (files / "out/report.html").read_text(encoding="utf-8")
-
-
 def test_the_papers_protocol_gives_the_librarys_result_and_resumes(files, small, fitted):
     (files / "sets.gmt").write_text("a\t\tGENE001\tGENE002\tGENE003\n")
     arguments = ["run", *FILES, "--omics", "rna.csv", "--samples", "samples.csv", "--gene-sets", "sets.gmt", *QUICK]
