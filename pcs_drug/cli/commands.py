@@ -22,8 +22,11 @@ class _Commands(click.Group):
             warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
             try:
                 return super().invoke(ctx)
-            except (PcsError, OSError) as problem:
+            except PcsError as problem:
                 raise click.ClickException(str(problem)) from problem
+            except OSError as problem:
+                message = f"{problem.filename}: {problem.strerror}." if problem.filename else str(problem)
+                raise click.ClickException(message) from problem
             except KeyboardInterrupt:
                 click.echo("\nInterrupted. Finished fits are stored; the same command resumes.", err=True)
                 ctx.exit(130)

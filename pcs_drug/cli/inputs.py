@@ -227,8 +227,20 @@ class Inputs:
             options: dict[str, Any] = {"encoding": self.encoding}
             if name in self.response:
                 options |= {"measure": self.measure, **self.read.get("response", {})}
-            self._tables[name] = _read(reader, name, file, options | dict(self.read.get(name, {})))
+            table = _read(reader, name, file, options | dict(self.read.get(name, {})))
+            if reader is pcs.read_response and name != "reference" and _names_no_drug(table):
+                table = _with_drug(table, self._compound(name, file))
+            self._tables[name] = table
         return self._tables[name]
+
+    def _compound(self, name: str, file: Path) -> str:
+        """Name the drug of a table that names none: as the first response's lone drug, or else after its own file."""
+        first = next(iter(self.response), name)
+        if name != first and not self.pool_screens:
+            drugs = self.table(pcs.read_response, first, self.response[first]).columns
+            if len(drugs) == 1:
+                return str(drugs[0])
+        return Path(file.name.removesuffix(".gz")).stem
 
     @property
     def _dataset_options(self) -> dict[str, Any]:
@@ -266,6 +278,24 @@ def _read(reader: Any, name: str, file: Path, options: Mapping[str, Any]) -> Any
             raise
         setting = shlex.quote(f"{name}.{example[1]}={example[2] or example[3] or 'VALUE'}")
         raise InputError(f"{problem} On the command line, write an option as --read {setting}") from problem
+
+
+def _names_no_drug(response: "pd.DataFrame") -> bool:
+    """Tell whether a table has one column, which is called after its measure, such as "IC50 (uM)"."""
+    from pcs_drug.io.headings import is_measure
+
+    return response.shape[1] == 1 and is_measure(str(response.columns[0]))
+
+
+def _with_drug(response: "pd.DataFrame", drug: str) -> "pd.DataFrame":
+    from pcs_drug.data.drugs import landmarks_of
+    from pcs_drug.data.provenance import Provenance
+
+    record = Provenance.of(response, "response")
+    named = response.set_axis([drug], axis=1)
+    record.landmarks = landmarks_of(named)
+    record.note(f"The file names no drug, so it is called {drug!r}. To name it, add a column 'drug'.")
+    return record.attach(named)
 
 
 _OPTIONS = (

@@ -19,7 +19,9 @@ _FINDINGS_SHOWN = 30
 #: Fewer are shown where briefs follow.
 _FINDINGS_BEFORE_BRIEFS = 10
 #: Decisions that only say that all went as usual. `check` and the report have them, and `run` leaves them out.
-_ROUTINE = re.compile(r"^(Read (an? |.* from a long table)|Matched |The measure is )|no match in the response")
+_ROUTINE = re.compile(
+    r"^(Read (an? |.* from a long table)|Matched |Took each line's |The measure is )|no match in the response"
+)
 
 
 def heading(text: str) -> None:
@@ -77,8 +79,13 @@ def show_direction(data: "pcs.Dataset", table: str) -> None:
 
 def show_data(data: "pcs.Dataset") -> None:
     """Print what a study reads, and whatever was left out of it or repaired."""
+    from pcs_drug.datasets.depmap import CREDIT
+
     show_tables("Dataset", data)
-    show_decisions((each for each in data.decisions if not _ROUTINE.search(each.choice)), topics=True)
+    notable = [each for each in data.decisions if each.topic != CREDIT and not _ROUTINE.search(each.choice)]
+    show_decisions(notable, topics=True)
+    if any(each.topic == CREDIT for each in data.decisions):
+        say("Cite the public data with what you publish. The report has their credit and terms.")
     show_direction(data, "response")
 
 
@@ -138,7 +145,7 @@ def _show_markers(evidence: "Evidence", drug: str) -> None:
     markers = evidence.answers.markers.rows(drug)
     cutoffs = {(row.view, row.feature): row for row in evidence.answers.cutoffs.rows(drug)}
     if markers:
-        click.echo("\nMarkers")
+        click.echo("\nMarkers: the findings, merged into distinct reasons")
     for rank, marker in enumerate(markers[:MARKERS_LISTED], 1):
         cutoff = _cutoff(cutoffs.get((marker.view, marker.feature)))
         say(f"{evidence.found.subject(marker)}: {marker.direction}; {marker.grade}{cutoff}", f"  {rank}. ")
@@ -147,15 +154,19 @@ def _show_markers(evidence: "Evidence", drug: str) -> None:
 
 
 def _cutoff(row: Any) -> str:
-    """Word a row of ``cutoffs()``. An event needs no cut-off, and a weaker marker has no row."""
-    if row is None or row.units == "event":
+    """Word a row of ``cutoffs()``, if it parts the lines that respond from the rest. An event needs no cut-off."""
+    if row is None or row.units == "event" or row.rate_positive_lower <= row.rate_negative:
         return ""
     return f"; select lines {row.side} {row.cutoff:.4g} ({row.units})"
 
 
 def _show_experiment(evidence: "Evidence", drug: str) -> None:
+    from pcs_drug.wording import percent
+
     lines = evidence.answers.of_markers(evidence.answers.lines_to_test, drug)
     if lines:
-        click.echo("\nLines to test, paired in this order")
+        click.echo(
+            f"\nLines to test, paired in this order (chance to confirm a true marker: {percent(lines[0].chance)})"
+        )
     for expected in dict.fromkeys(line.expected for line in lines):
-        say(f"Should be {expected}: {', '.join(line.name for line in lines if line.expected == expected)}")
+        say(f"{expected}: {', '.join(line.name for line in lines if line.expected == expected)}")

@@ -53,7 +53,7 @@ def test_the_demo_answers_every_question_and_is_right(demo):
     assert f"above {pd.read_csv(folder / 'cutoffs.csv')['cutoff'][0]:.4g}" in printed
     assert "Alpha signalling" in printed and "tissue E" in printed
     for expected, lines in pd.read_csv(folder / "lines_to_test.csv").groupby("expected"):
-        assert f"Should be {expected}: {', '.join(lines['cell_line'])}" in printed
+        assert f"- {expected}: {', '.join(lines['cell_line'])}" in printed
     assert "simulated" in (folder / "report.html").read_text(encoding="utf-8")
 
 
@@ -91,7 +91,7 @@ def test_an_unknown_measure_calls_no_line_sensitive_and_says_what_to_add(run):
     response = pd.read_csv("our_compound.csv").pivot(index="cell_line", columns="drug", values="ln_IC50").reset_index()
     printed = run({"ours": response}, "--samples", "samples.csv", *REFERENCE)
     assert "--measure AUC" in printed
-    assert "more sensitive" not in printed and "be sensitive" not in printed
+    assert "more sensitive" not in printed and "sensitive:" not in printed
 
 
 def test_screens_are_pooled_beside_a_reference(run, tmp_path):
@@ -100,3 +100,11 @@ def test_screens_are_pooled_beside_a_reference(run, tmp_path):
     printed = run({"first": response[:120], "second": second}, "--samples", "samples.csv", *REFERENCE)
     assert "Dataset: 200 cell lines, 1 drug" in printed and "Alpha signalling" in printed
     assert set(pd.read_csv(tmp_path / "out/by_screen.csv")["screen"]) >= {"first", "second"}
+
+
+def test_a_compound_that_no_file_names_is_called_after_the_first_file(run, tmp_path):
+    response = pd.read_csv("our_compound.csv").drop(columns="drug")
+    second = response.assign(pIC50=lambda table: 6 - table["ln_IC50"] / 2.3).drop(columns="ln_IC50")
+    printed = run({"CPD-1": response, "repeat": second}, "--samples", "samples.csv")
+    assert "200 cell lines, 1 drug" in printed and "more sensitive to CPD-1" in printed
+    assert set(pd.read_csv(tmp_path / "out/markers.csv")["drug"]) == {"CPD-1"}
