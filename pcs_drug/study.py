@@ -282,14 +282,23 @@ class Study:
         Returns
         -------
         DataFrame
-            ``direction`` says what a high level, or a mutation, goes with. ``effect``, with its 95% interval from
-            ``lower`` to ``upper``, is for one SD of the feature, or for the ``carriers`` of an event against the other
-            lines. ``scope`` is ``general`` for a marker of most ``drugs``, which has one row. ``stability`` is how
-            often the models choose the signal, and ``gain`` the held-out R² that it adds. ``holds_in`` and
-            ``breaks_under`` sum up its `survival`, and ``untested`` names the choices that could not test it.
-            ``grade`` weighs all this as ``strong``, ``moderate`` or ``tentative``. ``expected_effect`` is what new
-            lines should show, ``shared_with`` lists the other drugs that have the marker, and ``explained_by`` the
-            sample columns that account for it.
+            With these columns, which the manual's pages on findings and on grades explain:
+
+            - ``drug``, ``view``, ``feature``, ``rank``: the lead, and its place among the drug's findings there.
+            - ``direction``: what a high level, or a mutation, goes with.
+            - ``grade``, ``grade_reason``: ``strong``, ``moderate`` or ``tentative``, and why it is no higher.
+            - ``effect``, ``lower``, ``upper``, ``units``: for one SD of the feature, or for the ``carriers`` of an
+              event against the other lines, with its 95% interval. ``expected_effect`` is what new lines should show.
+            - ``q_value``: the share of false findings among all that are at least as strong. ``p_value``, ``t_alone``,
+              ``correlation`` and ``n_lines`` are the evidence behind it.
+            - ``adjustment``, ``response``, ``also_fixed``: the comparison in which all that is stated.
+            - ``scope``: ``specific``, or ``general`` for a marker of most ``drugs``, which has one row.
+            - ``holds_in``, ``breaks_under``, ``untested``: its `survival`, and the choices that could not test it.
+              ``explained_by`` names the sample columns that account for it.
+            - ``stability``, ``models``, ``gain``: how often the models choose it, and the held-out R² that it adds.
+            - ``stand_ins``, ``same_gene``, ``shared_with``: features that could take its place, its gene's findings in
+              other tables, and the other drugs that have it.
+            - ``borrowed_from``, ``prior_weight``: the similar drugs that made it likelier beforehand, and by how much.
 
         Examples
         --------

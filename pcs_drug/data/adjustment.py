@@ -31,7 +31,8 @@ class Adjustment:
 
     Examples
     --------
-    >>> Adjustment(("tissue", "batch"), general=1).words
+    >>> import pcs_drug as pcs
+    >>> pcs.Adjustment(("tissue", "batch"), general=1).words
     'tissue, batch and general sensitivity'
     """
 

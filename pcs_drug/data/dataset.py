@@ -63,9 +63,11 @@ class Dataset:
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> rna = pd.DataFrame({"EGFR (1956)": [1.0, 5.0]}, index=["X5637_URINARY_TRACT", "A549_LUNG"])
     >>> auc = pd.Series({"5637_URINARY_TRACT": 0.9, "A549_LUNG": 0.4}, name="Erlotinib")
-    >>> data = Dataset({"rna": rna}, auc, measure="AUC")
+    >>> data = pcs.Dataset({"rna": rna}, auc, measure="AUC")
     >>> data.samples["tissue"].to_dict()
     {'5637_URINARY_TRACT': 'URINARY_TRACT', 'A549_LUNG': 'LUNG'}
     >>> data.symbols("rna"), data.measure.higher_is_sensitive
@@ -244,8 +246,10 @@ class Dataset:
 
         Examples
         --------
+        >>> import pandas as pd
+        >>> import pcs_drug as pcs
         >>> rna = pd.DataFrame({"EGFR": [1.0, 5.0]}, index=["A549", "MCF7"])
-        >>> data = Dataset({"rna": rna}, pd.Series({"A549": 0.9, "MCF7": 0.4}, name="Nutlin-3"))
+        >>> data = pcs.Dataset({"rna": rna}, pd.Series({"A549": 0.9, "MCF7": 0.4}, name="Nutlin-3"))
         >>> data.aligned(pd.DataFrame({"nutlin.3": {"MCF-7": 2.5, "HELA": 1.0}}))[0]
               Nutlin-3
         A549       NaN
@@ -284,8 +288,8 @@ class Dataset:
 
         Examples
         --------
-        >>> from pcs_drug.datasets import simulate
-        >>> simulate(n_lines=40).with_split({"SIM001": "test"}).samples["split"].value_counts().to_dict()
+        >>> import pcs_drug as pcs
+        >>> pcs.datasets.simulate(n_lines=40).with_split({"SIM001": "test"}).samples["split"].value_counts().to_dict()
         {'train': 39, 'test': 1}
         """
         if isinstance(roles, pd.DataFrame):

@@ -108,7 +108,8 @@ class Measure:
 
     Examples
     --------
-    >>> Measure.named("LN_IC50")
+    >>> import pcs_drug as pcs
+    >>> pcs.Measure.named("LN_IC50")
     Measure(name='LN_IC50', higher_is_sensitive=False, classes=None)
     """
 

@@ -40,10 +40,10 @@ def pool(datasets: Mapping[str, Dataset] | Sequence[Dataset], *, drug_info: pd.D
 
     Examples
     --------
-    >>> from pcs_drug.datasets import simulate
-    >>> first = simulate(n_drugs=2)
-    >>> second = Dataset(dict(first.omics), -first.response[:100], first.samples, measure="ln IC50")
-    >>> pooled = pool({"ours": first, "theirs": second})
+    >>> import pcs_drug as pcs
+    >>> first = pcs.datasets.simulate(n_drugs=2)
+    >>> second = pcs.Dataset(dict(first.omics), -first.response[:100], first.samples, measure="ln IC50")
+    >>> pooled = pcs.pool({"ours": first, "theirs": second})
     >>> list(pooled.screens), str(pooled.measure)
     (['ours', 'theirs'], 'consensus (high is sensitive)')
     """

@@ -122,7 +122,8 @@ def fetch(
 
     Examples
     --------
-    >>> fetch("stadrip")["protein.csv"].name  # doctest: +SKIP
+    >>> import pcs_drug as pcs
+    >>> pcs.datasets.fetch("stadrip")["protein.csv"].name  # doctest: +SKIP
     'protein.csv'
     """
     if name not in FILES:

@@ -25,7 +25,8 @@ def load_stadrip(folder: FilePath | None = None) -> Dataset:
 
     Examples
     --------
-    >>> load_stadrip().samples["split"].value_counts().to_dict()  # doctest: +SKIP
+    >>> import pcs_drug as pcs
+    >>> pcs.datasets.load_stadrip().samples["split"].value_counts().to_dict()  # doctest: +SKIP
     {'train': 180, 'validation': 96, 'test': 94}
     """
     paths = _paths("stadrip", folder)
@@ -49,7 +50,8 @@ def load_ccle(folder: FilePath | None = None) -> Dataset:
 
     Examples
     --------
-    >>> load_ccle().omics["protein"].shape[1]  # doctest: +SKIP
+    >>> import pcs_drug as pcs
+    >>> pcs.datasets.load_ccle().omics["protein"].shape[1]  # doctest: +SKIP
     214
     """
     paths = _paths("ccle", folder)

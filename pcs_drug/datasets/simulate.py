@@ -45,7 +45,8 @@ def simulate(
 
     Examples
     --------
-    >>> data = simulate(n_lines=60, n_drugs=2, n_genes=20)
+    >>> import pcs_drug as pcs
+    >>> data = pcs.datasets.simulate(n_lines=60, n_drugs=2, n_genes=20)
     >>> data.drugs, data.omics["rna"].shape
     (('MarkerDrug1', 'MarkerDrug2'), (60, 20))
     """
@@ -83,7 +84,8 @@ def planted_markers(
 
     Examples
     --------
-    >>> planted_markers(n_drugs=1)[["drug", "view", "direction"]]
+    >>> import pcs_drug as pcs
+    >>> pcs.datasets.planted_markers(n_drugs=1)[["drug", "view", "direction"]]
               drug     view  direction
     0  MarkerDrug1      rna  sensitive
     1  MarkerDrug1      rna  resistant
@@ -109,7 +111,8 @@ def simulated_gene_sets(
 
     Examples
     --------
-    >>> sets = simulated_gene_sets()
+    >>> import pcs_drug as pcs
+    >>> sets = pcs.datasets.simulated_gene_sets()
     >>> len(sets), len(sets["PLANTED_PATHWAY"])
     (20, 20)
     """

@@ -72,7 +72,8 @@ def simulate_compound(
 
     Examples
     --------
-    >>> job = simulate_compound()
+    >>> import pcs_drug as pcs
+    >>> job = pcs.datasets.simulate_compound()
     >>> job.data.response.shape, job.reference.response.shape
     ((200, 1), (600, 40))
     >>> job.markers[["view", "direction"]]

@@ -162,7 +162,8 @@ def read_store(path: str | PathLike[str], *, all_runs: bool = False) -> StoredRe
 
     Examples
     --------
-    >>> read_store("ccle.pcs").predictions(purpose="validation", drug="Erlotinib")  # doctest: +SKIP
+    >>> import pcs_drug as pcs
+    >>> pcs.read_store("ccle.pcs").predictions(purpose="validation", drug="Erlotinib")  # doctest: +SKIP
     """
     return StoredResults(Store.existing(path), all_runs)
 

@@ -193,8 +193,8 @@ def when_perturbed(model: Any, cheaper: Any) -> TwoSettings:
 
     Examples
     --------
-    >>> from pcs_drug.models import RandomForest
-    >>> forest = when_perturbed(RandomForest(500), RandomForest(100, max_features="sqrt"))
+    >>> import pcs_drug as pcs
+    >>> forest = pcs.when_perturbed(pcs.models.RandomForest(500), pcs.models.RandomForest(100, max_features="sqrt"))
     """
     return TwoSettings(model, cheaper)
 

@@ -52,7 +52,8 @@ def versioned(code: Any, version: str | int) -> Any:
 
     Examples
     --------
-    >>> step = versioned(lambda X: X.clip(-3, 3), "1")
+    >>> import pcs_drug as pcs
+    >>> step = pcs.versioned(lambda X: X.clip(-3, 3), "1")
     """
     if isinstance(code, type) or not isinstance(version, str | int):
         raise InputError("versioned takes a function or an estimator, and then its version: versioned(Model(), '1').")

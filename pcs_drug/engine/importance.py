@@ -40,7 +40,8 @@ def with_importance(estimator: Any, importance: Callable[[Any, Any, np.ndarray],
     --------
     >>> from sklearn.inspection import permutation_importance
     >>> from sklearn.svm import SVR
-    >>> model = with_importance(SVR(), lambda fitted, X, y: permutation_importance(fitted, X, y).importances_mean)
+    >>> import pcs_drug as pcs
+    >>> model = pcs.with_importance(SVR(), lambda fitted, X, y: permutation_importance(fitted, X, y).importances_mean)
     """
     return Explained(estimator, importance)
 

@@ -180,7 +180,8 @@ def unseal(store: str | PathLike[str]) -> None:
 
     Examples
     --------
-    >>> unseal("results/study.pcs")  # doctest: +SKIP
+    >>> import pcs_drug as pcs
+    >>> pcs.unseal("results/study.pcs")  # doctest: +SKIP
     """
     with Store.existing(store).writing() as connection:
         connection.execute("DELETE FROM sealed")

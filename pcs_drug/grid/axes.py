@@ -67,8 +67,8 @@ def vset(
 
     Examples
     --------
-    >>> from pcs_drug import TopVariance
-    >>> len(vset("preprocessing", {"all": None, "2k": TopVariance(2000)}, why="The cut-off is arbitrary."))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.vset("preprocessing", {"all": None, "2k": pcs.TopVariance(2000)}, why="The cut-off is arbitrary."))
     2
     """
     if not isinstance(choices, Mapping):
@@ -103,7 +103,8 @@ def splits(
 
     Examples
     --------
-    >>> len(splits(repeats=5, why="Lineages cluster, so stratify by tissue."))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.splits(repeats=5, why="Lineages cluster, so stratify by tissue."))
     5
     """
     _check(validation > 0 and test >= 0 and validation + test < 1, "validation and test must leave lines to train on")
@@ -119,7 +120,8 @@ def kfold(n_folds: int = 5, *, repeats: int = 1, test: float = 0.25, min_tissue:
 
     Examples
     --------
-    >>> len(kfold(5, test=0))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.kfold(5, test=0))
     5
     """
     _check(n_folds >= 2 and 0 <= test < 1, "n_folds must be at least 2, and test at least 0 and below 1")
@@ -138,8 +140,8 @@ def leave_tissue_out(data: Dataset, *, test: float = 0.25, min_tissue: int = 8, 
 
     Examples
     --------
-    >>> from pcs_drug.datasets import simulate
-    >>> len(leave_tissue_out(simulate()))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.leave_tissue_out(pcs.datasets.simulate()))
     5
     """
     _check("tissue" in data.samples, "leave_tissue_out needs a tissue column in the samples")
@@ -166,8 +168,8 @@ def views(data: Dataset, *, joined: bool = False, common_lines: bool = False, wh
 
     Examples
     --------
-    >>> from pcs_drug.datasets import simulate
-    >>> [key[0].value for key in views(simulate(), joined=True).keys()]
+    >>> import pcs_drug as pcs
+    >>> [key[0].value for key in pcs.views(pcs.datasets.simulate(), joined=True).keys()]
     ['rna', 'protein', 'joined']
     """
     tables = tuple(data.omics)
@@ -188,7 +190,8 @@ def bootstrap(n: int = 100, *, copies_together: bool = True, why: str = "") -> V
 
     Examples
     --------
-    >>> len(bootstrap(100))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.bootstrap(100))
     100
     """
     why = why or "Another panel of cell lines could as well have been screened."
@@ -200,7 +203,8 @@ def subsample(n: int = 100, fraction: float = 0.5, *, why: str = "") -> Vset:
 
     Examples
     --------
-    >>> len(subsample(50, fraction=0.8))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.subsample(50, fraction=0.8))
     50
     """
     _check(0 < fraction <= 1, "fraction must be above 0 and at most 1")
@@ -215,7 +219,8 @@ def noise(n: int = 100, features: float = 0.1, response: float = 0.0, *, why: st
 
     Examples
     --------
-    >>> len(noise(20, features=0.2, response=0.2))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.noise(20, features=0.2, response=0.2))
     20
     """
     _check(min(features, response) >= 0 and max(features, response) > 0, "noise must be positive")

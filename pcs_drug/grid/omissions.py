@@ -37,8 +37,8 @@ def omissions(data: Dataset, *, influential: tuple[int, ...] = (1, 3), min_tissu
 
     Examples
     --------
-    >>> from pcs_drug.datasets import simulate
-    >>> len(omissions(simulate()))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.omissions(pcs.datasets.simulate()))
     8
     """
     choices: dict[str, Any] = {}

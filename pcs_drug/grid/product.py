@@ -133,8 +133,8 @@ def perturb(perturbations: Any, *, each_split: bool = True, responses: Iterable[
 
     Examples
     --------
-    >>> from pcs_drug import bootstrap
-    >>> once = perturb(bootstrap(20), each_split=False, responses=["as measured"])
+    >>> import pcs_drug as pcs
+    >>> once = pcs.perturb(pcs.bootstrap(20), each_split=False, responses=["as measured"])
     """
     scope = Scope(each_split, _labels(responses))
     return Axis.of("perturbation", perturbations).declaring(scope=scope).vset
@@ -153,8 +153,8 @@ def with_signature(models: Any, labels: Iterable[str]) -> Vset:
 
     Examples
     --------
-    >>> from pcs_drug.models import LassoCV, RidgeCV
-    >>> models = with_signature({"lasso": LassoCV(), "ridge": RidgeCV()}, ["lasso"])
+    >>> import pcs_drug as pcs
+    >>> models = pcs.with_signature({"lasso": pcs.models.LassoCV(), "ridge": pcs.models.RidgeCV()}, ["lasso"])
     """
     return Axis.of("model", models).declaring(signature=_labels(labels)).vset
 

@@ -63,10 +63,11 @@ def read_drugs(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> import pcs_drug as pcs
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "compounds.csv")
     ...     _ = path.write_text("DRUG_NAME,TARGET,TARGET_PATHWAY\nLapatinib,EGFR;ERBB2,EGFR signaling\n")
-    ...     read_drugs(path)[["target", "pathway"]]
+    ...     pcs.read_drugs(path)[["target", "pathway"]]
                     target         pathway
     Lapatinib  EGFR, ERBB2  EGFR signaling
     """

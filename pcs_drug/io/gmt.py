@@ -29,10 +29,11 @@ def read_gmt(path: FilePath, *, encoding: str = "utf-8") -> dict[str, tuple[str,
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> import pcs_drug as pcs
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "sets.gmt")
     ...     _ = path.write_text("ErbB signalling\t\tEGFR\tERBB2\n")
-    ...     read_gmt(path)
+    ...     pcs.read_gmt(path)
     {'ErbB signalling': ('EGFR', 'ERBB2')}
     """
     source = InputFile(path, encoding)

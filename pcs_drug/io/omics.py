@@ -99,10 +99,11 @@ def read_omics(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> import pcs_drug as pcs
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "rna.csv")
     ...     _ = path.write_text("gene;A549_LUNG;MCF7_BREAST\nEGFR;5,5;1,25\nESR1;#N/A;6\n")
-    ...     read_omics(path)
+    ...     pcs.read_omics(path)
                  EGFR  ESR1
     A549_LUNG    5.50   NaN
     MCF7_BREAST  1.25   6.0

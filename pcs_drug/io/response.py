@@ -82,10 +82,11 @@ def read_response(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> import pcs_drug as pcs
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "auc.csv")
     ...     _ = path.write_text("cell_line,drug,AUC\nA549,Erlotinib,0.9\nPC9,Erlotinib,0.3\nPC9,Nutlin-3,1\n")
-    ...     read_response(path)
+    ...     pcs.read_response(path)
           Erlotinib  Nutlin-3
     A549        0.9       NaN
     PC9         0.3       1.0
@@ -127,8 +128,10 @@ def read_screens(path: TableLike, *, screen_column: str | None = None, **options
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> rows = {"dataset": ["GDSC1", "GDSC2"], "cell_line": "A549", "drug": "Erlotinib", "AUC": [0.9, 0.8]}
-    >>> {name: table.iat[0, 0].item() for name, table in read_screens(pd.DataFrame(rows)).items()}
+    >>> {name: table.iat[0, 0].item() for name, table in pcs.read_screens(pd.DataFrame(rows)).items()}
     {'GDSC1': 0.9, 'GDSC2': 0.8}
     """
     where = conditions(options.pop("where", None))

@@ -59,10 +59,11 @@ def read_samples(
     Examples
     --------
     >>> import pathlib, tempfile
+    >>> import pcs_drug as pcs
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = pathlib.Path(folder, "Model.csv")
     ...     _ = path.write_text("ModelID,PatientID,OncotreeLineage\nACH-900001,PT-1,Lung\n")
-    ...     read_samples(path)[["tissue", "group"]]
+    ...     pcs.read_samples(path)[["tissue", "group"]]
                tissue group
     ACH-900001   Lung  PT-1
     """

@@ -11,9 +11,11 @@ def mse(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
     Examples
     --------
-    >>> mse([1, 2, np.nan], [1, 4, 9])
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.mse([1, 2, np.nan], [1, 4, 9])
     2.0
-    >>> mse([1, 2], [[1, 2], [1, 4]])
+    >>> pcs.metrics.mse([1, 2], [[1, 2], [1, 4]])
     array([0., 2.])
     """
     y, p = paired(observed, predicted)
@@ -26,7 +28,8 @@ def r2(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
     Examples
     --------
-    >>> r2([1, 2, 3], [1, 2, 4])
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.r2([1, 2, 3], [1, 2, 4])
     0.5
     """
     y, p = paired(observed, predicted)
@@ -41,7 +44,8 @@ def wrmse(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
     Examples
     --------
-    >>> wrmse([1, 2, 3], [2, 3, 4])
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.wrmse([1, 2, 3], [2, 3, 4])
     1.0
     """
     y, p = paired(observed, predicted)
@@ -56,7 +60,8 @@ def pearson(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
     Examples
     --------
-    >>> pearson([1, 2, 3], [1, 3, 2])
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.pearson([1, 2, 3], [1, 3, 2])
     0.5
     """
     y, p = paired(observed, predicted)
@@ -68,7 +73,8 @@ def spearman(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
     Examples
     --------
-    >>> spearman([1, 2, 3], [1, 10, 1000])
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.spearman([1, 2, 3], [1, 10, 1000])
     1.0
     """
     y, p = paired(observed, predicted)

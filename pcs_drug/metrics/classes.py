@@ -13,7 +13,8 @@ def auroc(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
     Examples
     --------
-    >>> auroc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.auroc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
     0.75
     """
     y, p = _classes(observed, predicted)
@@ -30,7 +31,8 @@ def average_precision(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
     Examples
     --------
-    >>> round(average_precision([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]), 3)
+    >>> import pcs_drug as pcs
+    >>> round(pcs.metrics.average_precision([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8]), 3)
     0.833
     """
     y, p = _classes(observed, predicted)
@@ -47,7 +49,8 @@ def brier(observed: ArrayLike, predicted: ArrayLike) -> Score:
 
     Examples
     --------
-    >>> brier([0, 1], [0.5, 1.0])
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.brier([0, 1], [0.5, 1.0])
     0.125
     """
     return mse(*_classes(observed, predicted))

@@ -30,7 +30,9 @@ def dream_pair_score(gap: np.ndarray) -> np.ndarray:
 
     Examples
     --------
-    >>> dream_pair_score(np.array([-9, 0, 9])).round(2)
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.dream_pair_score(np.array([-9, 0, 9])).round(2)
     array([0. , 0.5, 1. ])
     """
     return ndtr(gap / np.sqrt(2))
@@ -41,7 +43,9 @@ def stadrip_pair_score(gap: np.ndarray) -> np.ndarray:
 
     Examples
     --------
-    >>> stadrip_pair_score(np.array([-9, 0, 9])).round(2)
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
+    >>> pcs.metrics.stadrip_pair_score(np.array([-9, 0, 9])).round(2)
     array([-0.21,  0.5 ,  1.21])
     """
     return 0.5 + np.sqrt(2) * (ndtr(gap / 2) - 0.5)
@@ -71,11 +75,12 @@ def pc_index(
 
     Examples
     --------
-    >>> round(pc_index([1, 2, 3], [1, 2, 3]), 3)
+    >>> import pcs_drug as pcs
+    >>> round(pcs.metrics.pc_index([1, 2, 3], [1, 2, 3]), 3)
     0.814
-    >>> pc_index([1, 2, 3], [[3, 2, 1], [7, 7, 7]]).round(3)
+    >>> pcs.metrics.pc_index([1, 2, 3], [[3, 2, 1], [7, 7, 7]]).round(3)
     array([0.186, 0.5  ])
-    >>> pc_index([1, 2, 3], [1, 2, 3], counts=[[1, 1, 1], [2, 0, 1]]).round(3)
+    >>> pcs.metrics.pc_index([1, 2, 3], [1, 2, 3], counts=[[1, 1, 1], [2, 0, 1]]).round(3)
     array([0.814, 0.76 ])
     """
     y, p = paired(observed, predicted)
@@ -99,7 +104,8 @@ def pc_weight(
 
     Examples
     --------
-    >>> round(pc_weight([1, 2, 3]), 2)
+    >>> import pcs_drug as pcs
+    >>> round(pcs.metrics.pc_weight([1, 2, 3]), 2)
     1.46
     """
     index = pc_index(observed, observed if predicted is None else predicted, pair_score=pair_score)
@@ -131,8 +137,10 @@ def wpc_index(
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> observed = np.array([[1, 5], [2, np.nan], [3, 4]])
-    >>> round(wpc_index(observed, [[1, 2], [2, 0], [3, 1]]), 3)
+    >>> round(pcs.metrics.wpc_index(observed, [[1, 2], [2, 0], [3, 1]]), 3)
     0.825
     """
     y, p = paired(observed, _by_label(observed, predicted))

@@ -35,8 +35,10 @@ class BMTMKL(JointRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> X = np.random.default_rng(0).normal(size=(80, 10))
-    >>> model = BMTMKL().fit(X, X[:, :2], tables=["rna"] * 5 + ["noise"] * 5)
+    >>> model = pcs.models.BMTMKL().fit(X, X[:, :2], tables=["rna"] * 5 + ["noise"] * 5)
     >>> max(model.kernel_weights_, key=model.kernel_weights_.get)
     'rna'
     """

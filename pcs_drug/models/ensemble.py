@@ -42,9 +42,11 @@ class Ensemble(JointRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> X = np.random.default_rng(0).normal(size=(150, 40))
     >>> Y = X[:, :3] + X[:, 3:4]
-    >>> Ensemble(random_state=0).fit(X[:100], Y[:100]).score(X[100:], Y[100:]) > 0.9
+    >>> pcs.models.Ensemble(random_state=0).fit(X[:100], Y[:100]).score(X[100:], Y[100:]) > 0.9
     True
     """
 

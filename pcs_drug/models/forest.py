@@ -48,8 +48,10 @@ class RandomForest(Regressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> X = np.random.default_rng(0).normal(size=(100, 10))
-    >>> forest = RandomForest(100, min_samples_split=(3, 40), random_state=0).fit(X, X[:, 4])
+    >>> forest = pcs.models.RandomForest(100, min_samples_split=(3, 40), random_state=0).fit(X, X[:, 4])
     >>> int(forest.feature_importances_.argmax()), forest.min_samples_split_
     (4, 3)
     """

@@ -40,8 +40,10 @@ class KernelRidge(Regressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> X = np.linspace(-3, 3, 60)[:, None]
-    >>> KernelRidge().fit(X, np.sin(X[:, 0])).predict([[np.pi / 2]]).round(2)
+    >>> pcs.models.KernelRidge().fit(X, np.sin(X[:, 0])).predict([[np.pi / 2]]).round(2)
     array([1.])
     """
 

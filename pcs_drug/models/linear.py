@@ -140,10 +140,12 @@ class LassoCV(_PathRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 300))
     >>> y = 2 * X[:, 0] - X[:, 1] + 0.1 * rng.normal(size=100)
-    >>> LassoCV().fit(X, y).coef_[:2].round(1)
+    >>> pcs.models.LassoCV().fit(X, y).coef_[:2].round(1)
     array([ 2., -1.])
     """
 
@@ -163,10 +165,12 @@ class ElasticNetCV(_PathRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 300))
     >>> y = X[:, 0] - X[:, 1] + 0.5 * rng.normal(size=100)
-    >>> np.flatnonzero(ElasticNetCV(max_features=2).fit(X, y).coef_)
+    >>> np.flatnonzero(pcs.models.ElasticNetCV(max_features=2).fit(X, y).coef_)
     array([0, 1])
     """
 
@@ -229,10 +233,12 @@ class LassoESCV(_PathRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(100, 300))
     >>> y = X[:, 0] - X[:, 1] + rng.normal(size=100)
-    >>> LassoESCV().fit(X, y).alpha_ >= LassoCV().fit(X, y).alpha_
+    >>> pcs.models.LassoESCV().fit(X, y).alpha_ >= pcs.models.LassoCV().fit(X, y).alpha_
     True
     """
 

@@ -42,10 +42,12 @@ class PanelRidge(ManyDrugRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> X = np.linspace(-3, 3, 60)[:, None]
     >>> Y = np.hstack([np.sin(X), np.cos(X)])
     >>> Y[::4, 1] = np.nan
-    >>> PanelRidge().fit(X, Y).predict([[np.pi / 4]]).round(1)
+    >>> pcs.models.PanelRidge().fit(X, Y).predict([[np.pi / 4]]).round(1)
     array([[0.7, 0.7]])
     """
 

@@ -40,8 +40,10 @@ class RidgeCV(Regressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> X = np.random.default_rng(0).normal(size=(50, 3))
-    >>> RidgeCV().fit(X, X @ [2, -1, 3]).coef_.round(2)
+    >>> pcs.models.RidgeCV().fit(X, X @ [2, -1, 3]).coef_.round(2)
     array([ 2., -1.,  3.])
     """
 

@@ -66,11 +66,14 @@ class SGSR(Regressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> rng = np.random.default_rng(0)
     >>> X = pd.DataFrame(rng.normal(size=(150, 200))).add_prefix("G")
     >>> sets = {f"set {k}": X.columns[20 * k : 20 * k + 20] for k in range(10)}
     >>> y = X[sets["set 3"]].sum(axis=1) + rng.normal(scale=4, size=150)
-    >>> SGSR(sets).fit(X, y).selected_sets_
+    >>> pcs.models.SGSR(sets).fit(X, y).selected_sets_
     ['set 3']
     """
 
@@ -101,7 +104,8 @@ class SGSR(Regressor):
 
         It overfits, and usually predicts worse than the lasso. ``parameters`` are the constructor's.
 
-        >>> SGSR.as_published({"MAPK": ["BRAF", "MAP2K1"]}, max_rounds=3).set_penalty
+        >>> import pcs_drug as pcs
+        >>> pcs.models.SGSR.as_published({"MAPK": ["BRAF", "MAP2K1"]}, max_rounds=3).set_penalty
         'none'
         """
         paper: dict[str, Any] = {"alpha": None, "set_penalty": "none", "min_size": 1}

@@ -51,10 +51,12 @@ class Stepwise(ManyDrugRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> rng = np.random.default_rng(0)
     >>> X = rng.normal(size=(200, 500))
     >>> Y = X[:, [7, 42]] + rng.normal(size=(200, 2))
-    >>> Stepwise().fit(X, Y).coef_.indices.tolist()
+    >>> pcs.models.Stepwise().fit(X, Y).coef_.indices.tolist()
     [7, 42]
     """
 

@@ -44,8 +44,10 @@ class XVAE(TransformerMixin, JointRegressor):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> X = np.random.default_rng(0).normal(size=(60, 30))
-    >>> model = XVAE(8, epochs=20).fit(X, X[:, :2], tables=["rna"] * 20 + ["protein"] * 10)  # doctest: +SKIP
+    >>> model = pcs.models.XVAE(8, epochs=20).fit(X, X[:, :2], tables=["rna"] * 20 + ["protein"] * 10)  # doctest: +SKIP
     >>> model.transform(X).shape, model.predict(X).shape  # doctest: +SKIP
     ((60, 8), (60, 2))
     """

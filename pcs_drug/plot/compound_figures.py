@@ -47,7 +47,7 @@ def similar_drugs(study: HasGrid, drug: str | None = None, *, top: int = 10, ax:
     --------
     >>> import pcs_drug as pcs
     >>> job = pcs.datasets.simulate_compound()
-    >>> ax = similar_drugs(pcs.discover(job.data, reference=job.reference, drug_info=job.drug_info))
+    >>> ax = pcs.plot.similar_drugs(pcs.discover(job.data, reference=job.reference, drug_info=job.drug_info))
     >>> ax.get_title().splitlines()[1]
     'Suggested mechanism: Alpha signalling'
     """
@@ -92,7 +92,7 @@ def indications(study: HasGrid, drug: str | None = None, *, ax: Axes | None = No
     --------
     >>> import pcs_drug as pcs
     >>> job = pcs.datasets.simulate_compound()
-    >>> indications(pcs.discover(job.data, reference=job.reference)).get_yticklabels()[0].get_text()
+    >>> pcs.plot.indications(pcs.discover(job.data, reference=job.reference)).get_yticklabels()[0].get_text()
     'tissue E (21)'
     """
     grid = style.grid_of(study)
@@ -160,7 +160,7 @@ def cutoffs(
     Examples
     --------
     >>> import pcs_drug as pcs
-    >>> cutoffs(pcs.discover(pcs.datasets.simulate_compound().data), feature="GENE190").get_xlabel()
+    >>> pcs.plot.cutoffs(pcs.discover(pcs.datasets.simulate_compound().data), feature="GENE190").get_xlabel()
     'GENE190'
     """
     grid = style.grid_of(study)
@@ -261,7 +261,7 @@ def lines_to_test(study: HasGrid, drug: str | None = None, *, ax: Axes | None = 
     --------
     >>> import pcs_drug as pcs
     >>> job = pcs.datasets.simulate_compound()
-    >>> len(lines_to_test(pcs.discover(job.data, reference=job.reference), n=8).get_yticklabels())
+    >>> len(pcs.plot.lines_to_test(pcs.discover(job.data, reference=job.reference), n=8).get_yticklabels())
     4
     """
     grid = style.grid_of(study)

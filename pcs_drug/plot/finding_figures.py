@@ -76,7 +76,7 @@ def evidence(
     --------
     >>> import pcs_drug as pcs
     >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=2), views="protein")
-    >>> len(evidence(study, "MarkerDrug1", top=5).get_yticklabels())
+    >>> len(pcs.plot.evidence(study, "MarkerDrug1", top=5).get_yticklabels())
     5
     """
     style.grid_of(study)
@@ -124,7 +124,7 @@ def survival(
     --------
     >>> import pcs_drug as pcs
     >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=2), views="protein")
-    >>> survival(study, "MarkerDrug1").get_legend().get_texts()[0].get_text()
+    >>> pcs.plot.survival(study, "MarkerDrug1").get_legend().get_texts()[0].get_text()
     'holds'
     """
     grid = style.grid_of(study)

@@ -24,7 +24,7 @@ def grid(study: HasGrid, *, ax: Axes | None = None) -> Axes:
     Examples
     --------
     >>> import pcs_drug as pcs
-    >>> grid(pcs.Study(pcs.datasets.simulate())).get_xticklabels()[0].get_text()
+    >>> pcs.plot.grid(pcs.Study(pcs.datasets.simulate())).get_xticklabels()[0].get_text()
     'drug\\n(6)'
     """
     layers = _layers(style.grid_of(study))

@@ -50,7 +50,7 @@ def marker(study: HasGrid, drug: str, feature: str, *, view: str | None = None, 
     Examples
     --------
     >>> import pcs_drug as pcs
-    >>> marker(pcs.Study(pcs.datasets.simulate()), "MarkerDrug1", "GENE134").get_xlabel()
+    >>> pcs.plot.marker(pcs.Study(pcs.datasets.simulate()), "MarkerDrug1", "GENE134").get_xlabel()
     'GENE134, log(x + 1)'
     """
     grid = style.grid_of(study).narrowed([drug])

@@ -46,8 +46,10 @@ def scores(table: pd.DataFrame, metric: str | None = None, *, view: str | None =
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> table = pd.DataFrame({"drug": ["A", "B"], "view": "rna", "model": "lasso", "r2": [0.1, 0.4]})
-    >>> [label.get_text() for label in scores(table).get_yticklabels()]
+    >>> [label.get_text() for label in pcs.plot.scores(table).get_yticklabels()]
     ['B', 'A']
     """
     return scores_chart(table, metric, view).draw(ax)
@@ -100,8 +102,10 @@ def specification_curve(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> table = pd.DataFrame({"drug": "A", "model": ["lasso", "forest"], "r2": [0.3, 0.1]})
-    >>> specification_curve(table).lines[0].get_ydata().tolist()
+    >>> pcs.plot.specification_curve(table).lines[0].get_ydata().tolist()
     [0.1, 0.3]
     """
     return specification_chart(table, metric, drug).draw(ax)
@@ -162,8 +166,10 @@ def predictions(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> new = pd.DataFrame({"cell_line": ["a", "b"], "drug": "A", "prediction": [1, 2], "lower": 0, "upper": 3})
-    >>> predictions(new, observed=pd.DataFrame({"A": {"a": 1.5, "b": 3.5}})).lines[0].get_xdata().tolist()
+    >>> pcs.plot.predictions(new, observed=pd.DataFrame({"A": {"a": 1.5, "b": 3.5}})).lines[0].get_xdata().tolist()
     [1.5, 3.5]
     """
     needed = ["prediction", *(["observed"] if observed is None else ["cell_line", "drug"])]

@@ -38,7 +38,7 @@ def by_screen(
     >>> first = pcs.datasets.simulate(n_drugs=1)
     >>> second = pcs.Dataset(dict(first.omics), -first.response[:100], first.samples, measure="ln IC50")
     >>> study = pcs.discover(pcs.pool({"ours": first, "theirs": second}), views="protein")
-    >>> [label.get_text() for label in by_screen(study, "MarkerDrug1").get_yticklabels()][1:3]
+    >>> [label.get_text() for label in pcs.plot.by_screen(study, "MarkerDrug1").get_yticklabels()][1:3]
     ['ours', 'theirs']
     """
     grid = style.grid_of(study)

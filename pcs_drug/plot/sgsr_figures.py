@@ -27,8 +27,10 @@ def sgsr_against(
 ) -> Axes:
     """Plot each model's score against the benchmark's, with a point for each drug (Figure 2).
 
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> pairs = pd.DataFrame({"model": ["sgsr_kegg"], "benchmark": "lasso", "metric": "r2", "score": 0.3})
-    >>> sgsr_against(pairs.assign(benchmark_score=0.2), "lasso", "r2").get_xlabel()
+    >>> pcs.plot.sgsr_against(pairs.assign(benchmark_score=0.2), "lasso", "r2").get_xlabel()
     'lasso: R² (higher is better)'
     """
     rows = _rows(pairs, benchmark=benchmark, metric=metric)
@@ -45,8 +47,10 @@ def sgsr_against(
 def sgsr_scores(scores: pd.DataFrame, metric: str = "wrmse", *, ax: Axes | None = None) -> Axes:
     """Plot the scores of the lasso, the ridge and SGSR for each drug (Figures 3 and 4, A and C).
 
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> scores = pd.DataFrame({"drug": "Erlotinib", "model": ["lasso", "sgsr_kegg"], "r2": [0.2, 0.3]})
-    >>> len(sgsr_scores(scores, "r2").lines)
+    >>> len(pcs.plot.sgsr_scores(scores, "r2").lines)
     2
     """
     return legend(_by_drug(scores[~scores["model"].str.startswith("elastic_net")], metric, ax)[0])
@@ -55,8 +59,10 @@ def sgsr_scores(scores: pd.DataFrame, metric: str = "wrmse", *, ax: Axes | None 
 def sgsr_gains(pairs: pd.DataFrame, benchmark: str = "lasso", metric: str = "wrmse", *, ax: Axes | None = None) -> Axes:
     """Plot each model's gains over the benchmark, across drugs (Figures 3 and 4, B and D).
 
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> pairs = pd.DataFrame({"model": "sgsr_kegg", "benchmark": "lasso", "metric": "r2", "gain": [0.1, -0.2]})
-    >>> sgsr_gains(pairs, metric="r2").get_xlabel()
+    >>> pcs.plot.sgsr_gains(pairs, metric="r2").get_xlabel()
     'Gain in R² over lasso (positive is better)'
     """
     rows = _rows(pairs, benchmark=benchmark, metric=metric).dropna(subset="gain")
@@ -76,9 +82,11 @@ def sgsr_gains(pairs: pd.DataFrame, benchmark: str = "lasso", metric: str = "wrm
 def sgsr_nulls(scores: pd.DataFrame, nulls: pd.DataFrame, metric: str = "wrmse", *, ax: Axes | None = None) -> Axes:
     """Plot SGSR, the lasso and the ridge between the draws of the two null models, for each drug (Figure 5).
 
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> scores = pd.DataFrame({"drug": ["Erlotinib"], "model": "sgsr_kegg", "r2": 0.3})
     >>> nulls = scores.loc[[0, 0]].assign(null="random_genes", r2=[0.1, 0.2])
-    >>> [text.get_text() for text in sgsr_nulls(scores, nulls, "r2").get_legend().get_texts()]
+    >>> [text.get_text() for text in pcs.plot.sgsr_nulls(scores, nulls, "r2").get_legend().get_texts()]
     ['sgsr_kegg', 'random genes']
     """
     shown = scores["drug"].isin(nulls["drug"]) & scores["model"].isin([*_BASELINES, *nulls["model"]])

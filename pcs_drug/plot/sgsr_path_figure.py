@@ -31,8 +31,10 @@ def sgsr_path(table: pd.DataFrame, drug: str | None = None, *, ax: Axes | None =
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> table = pd.DataFrame({"drug": ["A"], "summary": [{"sets": ["MAPK", "ERBB"], "errors": [2.0, 1.5, 1.4]}]})
-    >>> [label.get_text() for label in sgsr_path(table).get_yticklabels()]
+    >>> [label.get_text() for label in pcs.plot.sgsr_path(table).get_yticklabels()]
     ['A', '+ MAPK', '+ ERBB']
     """
     return path_chart(style.rows_of(table, ["drug", "summary"], "summaries()", drug=drug)).draw(ax)

@@ -36,7 +36,7 @@ def markers(study: HasGrid, drug: str | None = None, *, ax: Axes | None = None) 
     Examples
     --------
     >>> import pcs_drug as pcs
-    >>> ax = markers(pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein"))
+    >>> ax = pcs.plot.markers(pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein"))
     >>> len(ax.get_yticklabels())
     2
     """
@@ -77,7 +77,7 @@ def subgroups(study: HasGrid, drug: str | None = None, *, ax: Axes | None = None
     Examples
     --------
     >>> import pcs_drug as pcs
-    >>> subgroups(pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")).texts[0].get_text()
+    >>> pcs.plot.subgroups(pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")).texts[0].get_text()
     'No marker of MarkerDrug1 is particular to a subgroup'
     """
     grid = style.grid_of(study)

@@ -57,7 +57,7 @@ def stability(
     >>> import pcs_drug as pcs
     >>> data = pcs.datasets.simulate(n_drugs=1)
     >>> study = pcs.Study(data, views="protein", models=pcs.models.LassoCV(), perturbations=pcs.bootstrap(5))
-    >>> stability(study, "MarkerDrug1").get_yticklabels()[0].get_fontweight()
+    >>> pcs.plot.stability(study, "MarkerDrug1").get_yticklabels()[0].get_fontweight()
     'bold'
     """
     view = style.one_view(list(style.grid_of(study).axes.view.choices), view)
@@ -105,8 +105,10 @@ def signature(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> table = pd.DataFrame({"drug": ["A", "B", "B"], "view": "rna", "feature": ["EGFR", "MET", "EGFR"]})
-    >>> [label.get_text() for label in signature(table).get_yticklabels()]
+    >>> [label.get_text() for label in pcs.plot.signature(table).get_yticklabels()]
     ['EGFR', 'MET']
     """
     return signature_chart(style.rows_of(table, ["drug", "view", "feature"], "findings()")).draw(ax)

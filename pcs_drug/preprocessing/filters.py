@@ -39,7 +39,9 @@ class DropIncomplete(_Filter):
 
     Examples
     --------
-    >>> DropIncomplete().fit_transform([[1.0, np.nan], [2.0, 3.0]]).ravel()
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
+    >>> pcs.DropIncomplete().fit_transform([[1.0, np.nan], [2.0, 3.0]]).ravel()
     array([1., 2.])
     """
 
@@ -57,7 +59,8 @@ class MinVariance(_Filter):
 
     Examples
     --------
-    >>> MinVariance(0.02).fit([[1.0, 0.0], [1.1, 5.0]]).kept_
+    >>> import pcs_drug as pcs
+    >>> pcs.MinVariance(0.02).fit([[1.0, 0.0], [1.1, 5.0]]).kept_
     array([1])
     """
 
@@ -107,10 +110,12 @@ class TopVariance(_Top):
 
     Examples
     --------
-    >>> TopVariance(2).fit([[0.0, 0.0, 0.0], [2.0, 1.0, 3.0]]).kept_
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
+    >>> pcs.TopVariance(2).fit([[0.0, 0.0, 0.0], [2.0, 1.0, 3.0]]).kept_
     array([0, 2])
     >>> X = np.c_[np.random.default_rng(0).normal(8, [1, 2, 3, 4], (20, 4)), np.arange(20) % 2]
-    >>> TopVariance(2, mixed=True).fit(X).kept_
+    >>> pcs.TopVariance(2, mixed=True).fit(X).kept_
     array([2, 3, 4])
     """
 
@@ -172,7 +177,8 @@ class TopCorrelation(_TopForResponse):
 
     Examples
     --------
-    >>> TopCorrelation(1).fit([[1, 3], [3, 2], [2, 1]], [1, 2, 3]).kept_
+    >>> import pcs_drug as pcs
+    >>> pcs.TopCorrelation(1).fit([[1, 3], [3, 2], [2, 1]], [1, 2, 3]).kept_
     array([1])
     """
 
@@ -190,8 +196,10 @@ class TopLasso(_TopForResponse):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
     >>> X = np.random.default_rng(0).normal(size=(40, 9))
-    >>> TopLasso(2).fit(X, X[:, 2] - X[:, 7]).kept_
+    >>> pcs.TopLasso(2).fit(X, X[:, 2] - X[:, 7]).kept_
     array([2, 7])
     """
 

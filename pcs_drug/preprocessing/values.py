@@ -32,7 +32,9 @@ class Impute(Step):
 
     Examples
     --------
-    >>> Impute().fit([[1.0], [3.0]]).transform([[np.nan], [5.0]]).ravel()
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
+    >>> pcs.Impute().fit([[1.0], [3.0]]).transform([[np.nan], [5.0]]).ravel()
     array([2., 5.])
     """
 
@@ -74,9 +76,10 @@ class Log(Step):
 
     Examples
     --------
-    >>> Log().fit_transform([[0.0, 9.0]]).round(2)
+    >>> import pcs_drug as pcs
+    >>> pcs.Log().fit_transform([[0.0, 9.0]]).round(2)
     array([[0. , 2.3]])
-    >>> Log("counts").fit([[0.0, 9.0]]).logged_, Log("counts").fit([[0.0, 900.0]]).logged_
+    >>> pcs.Log("counts").fit([[0.0, 9.0]]).logged_, pcs.Log("counts").fit([[0.0, 900.0]]).logged_
     (False, True)
     """
 
@@ -129,7 +132,9 @@ class Ranks(Step):
 
     Examples
     --------
-    >>> Ranks(2).fit([[1.0], [3.0], [1000.0]]).transform([[2.0], [3.0], [np.nan], [5000.0]]).ravel()
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
+    >>> pcs.Ranks(2).fit([[1.0], [3.0], [1000.0]]).transform([[2.0], [3.0], [np.nan], [5000.0]]).ravel()
     array([0.25, 0.5 ,  nan, 1.  ])
     """
 
@@ -168,7 +173,9 @@ class Scale(Step):
 
     Examples
     --------
-    >>> Scale().fit_transform([[1.0], [np.nan], [5.0]]).ravel()
+    >>> import numpy as np
+    >>> import pcs_drug as pcs
+    >>> pcs.Scale().fit_transform([[1.0], [np.nan], [5.0]]).ravel()
     array([-1., nan,  1.])
     """
 

@@ -62,8 +62,8 @@ def discover(
 
     Examples
     --------
-    >>> from pcs_drug.datasets import simulate
-    >>> study = discover(simulate(n_drugs=1), views="protein")
+    >>> import pcs_drug as pcs
+    >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")
     >>> study.findings()[["drug", "rank", "scope"]]
               drug  rank     scope
     0  MarkerDrug1     1  specific

@@ -53,8 +53,9 @@ class SGSRAssessment:
 
     Examples
     --------
-    >>> from pcs_drug.datasets import simulate, simulated_gene_sets
-    >>> assessment = SGSRAssessment(simulate(n_drugs=1), {"toy": simulated_gene_sets(n_drugs=1)}, view="rna")
+    >>> import pcs_drug as pcs
+    >>> gene_sets = {"toy": pcs.datasets.simulated_gene_sets(n_drugs=1)}
+    >>> assessment = pcs.protocols.SGSRAssessment(pcs.datasets.simulate(n_drugs=1), gene_sets, view="rna")
     >>> assessment.scores()["model"].tolist()
     ['lasso', 'ridge', 'no_sets', 'sgsr_toy', 'elastic_net_toy']
     """

@@ -58,9 +58,11 @@ def null_tests(scores: pd.DataFrame, nulls: pd.DataFrame) -> pd.DataFrame:
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import pcs_drug as pcs
     >>> scores = pd.DataFrame({"drug": ["d"], "model": "sgsr_kegg", "r2": 0.3, "wrmse": 1.0})
     >>> nulls = scores.loc[[0, 0, 0]].assign(null="random_genes", r2=[0.1, 0.2, 0.4], wrmse=1.1)
-    >>> null_tests(scores, nulls).set_index("metric")["p_value"].to_dict()
+    >>> pcs.protocols.null_tests(scores, nulls).set_index("metric")["p_value"].to_dict()
     {'wrmse': 0.25, 'r2': 0.5}
     """
     keys = ["drug", "model"]

@@ -42,8 +42,8 @@ def stadrip(data: Dataset, *, n_boot: int = 100, as_published: bool = False, **s
 
     Examples
     --------
-    >>> from pcs_drug.datasets import simulate
-    >>> study = stadrip(simulate(), n_boot=20, views="protein").select(drugs="MarkerDrug1")
+    >>> import pcs_drug as pcs
+    >>> study = pcs.stadrip(pcs.datasets.simulate(), n_boot=20, views="protein").select(drugs="MarkerDrug1")
     >>> study.scores()["model"].tolist()
     ['lasso', 'lasso_escv', 'elastic_net', 'kernel_ridge', 'random_forest']
     """
@@ -59,8 +59,8 @@ def stadrip_models(as_published: bool = False) -> dict[str, Any]:
 
     Examples
     --------
-    >>> from pcs_drug.models import RidgeCV
-    >>> models = stadrip_models() | {"ridge": RidgeCV()}
+    >>> import pcs_drug as pcs
+    >>> models = pcs.protocols.stadrip_models() | {"ridge": pcs.models.RidgeCV()}
     """
     # These sizes grow trees like ranger's node sizes 3 and 5, which count a row as often as it was drawn.
     forest = when_perturbed(
@@ -88,8 +88,8 @@ def stadrip_pipelines(data: Dataset, *, genes: int = GENES, sites: int = SITES) 
 
     Examples
     --------
-    >>> from pcs_drug.datasets import simulate
-    >>> len(stadrip_pipelines(simulate(), genes=100))
+    >>> import pcs_drug as pcs
+    >>> len(pcs.protocols.stadrip_pipelines(pcs.datasets.simulate(), genes=100))
     5
     """
     choices = {
