@@ -38,9 +38,10 @@ def _markers(evidence: Evidence, drug: str, markers: list[Any]) -> Iterator[Bloc
     caption: list[str | Span] = [
         f"The first {MARKERS_LISTED} of its {len(markers)} markers. " if len(markers) > MARKERS_LISTED else "",
         f"An effect is the change in {evidence.found.discovery.comparisons.units(0)} for one SD more, or for having ",
-        "the event. “Expected” is what new lines should show, and a smaller q is surer. See the ",
+        "the event, and “Expected” is what new lines should show. Grade and q hold the other markers fixed. See the ",
         Span("glossary", target="glossary"),
         ".",
     ]
     yield markers_table(evidence, markers[:MARKERS_LISTED], f"{drug} markers", caption)
-    yield Columns([evidence.pictures.of(marker).figures[-1] for marker in markers[:_MARKERS_DRAWN]])
+    remark = " beside the other markers" if len(markers) > 1 else ""
+    yield Columns([evidence.pictures.of(marker, remark).figures[-1] for marker in markers[:_MARKERS_DRAWN]])

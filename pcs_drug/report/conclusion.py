@@ -82,12 +82,15 @@ def _markers(evidence: Evidence, drug: str) -> tuple[str, list[str]]:
     claim = f"with {found.subject(best)} {found.predicate(best, drug)}"
     headline = f"Lines {claim}."
     sentences = [f"The evidence is {best.grade} (q\xa0=\xa0{p_value(best.q_value)})."]
-    if best.grade == "tentative":
+    lead = found.rows[best.finding]
+    if _is_unconfirmed(evidence, best):
+        headline = f"The search found that lines {claim}, but the sealed test lines did not confirm it."
+        sentences = [f"Before that test, the evidence was {best.grade} (q\xa0=\xa0{p_value(best.q_value)})."]
+    elif best.grade == "tentative":
         headline = f"There is only tentative evidence that lines {claim}."
         sentences = [f"Its q-value is {p_value(best.q_value)}."]
     if found.is_general(best):
         sentences.append("That goes for most of this screen's drugs, and nothing was found that is particular to it.")
-    lead = found.rows[best.finding]
     if lead.drug == drug:
         sentences += _cautions(evidence, lead)
     if not evidence.grid.data.tissue_known.any():
@@ -121,8 +124,16 @@ def _cautions(evidence: Evidence, finding: Any) -> Iterator[str]:
     if finding.explained_by:
         columns = listed(map(plain_label, finding.explained_by.split(", ")), 2)
         yield f"It may be explained by {columns}, which the study did not hold fixed."
-    if evidence.found.tested and not np.isnan(finding.test_p_value):
-        yield "It held on the sealed test lines." if finding.test_holds else "The sealed test lines did not confirm it."
+    if evidence.found.tested and not np.isnan(finding.test_p_value) and finding.test_holds:
+        yield "It held on the sealed test lines."
+
+
+def _is_unconfirmed(evidence: Evidence, marker: Any) -> bool:
+    """Tell whether a marker's lead was tested on the test set, and did not hold."""
+    lead = evidence.found.rows[marker.finding]
+    return (
+        evidence.found.tested and lead.drug == marker.drug and not np.isnan(lead.test_p_value) and not lead.test_holds
+    )
 
 
 def _subgroup(evidence: Evidence, drug: str) -> Iterator[str]:
@@ -166,9 +177,10 @@ def _indications(evidence: Evidence, drug: str) -> Iterator[str]:
 
 def _selection(evidence: Evidence, drug: str) -> Iterator[str]:
     answers = evidence.answers
-    grades = {(marker.view, marker.feature): marker.grade for marker in answers.markers.rows(drug)}
+    markers = {(marker.view, marker.feature): marker for marker in answers.markers.rows(drug)}
     for row in answers.of_markers(answers.cutoffs, drug)[:1]:
-        if grades[row.view, row.feature] == "tentative":
+        marker = markers[row.view, row.feature]
+        if marker.grade == "tentative" or _is_unconfirmed(evidence, marker):
             continue
         label = feature_label(row.feature)
         if row.rate_positive_lower <= row.rate_negative:

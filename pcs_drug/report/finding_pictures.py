@@ -11,6 +11,7 @@ from pcs_drug.plot.style import Tissues
 from pcs_drug.report.document import Figure
 from pcs_drug.report.found import Found
 from pcs_drug.report.tables import CellLineTable
+from pcs_drug.wording import p_value
 
 
 class Picture(NamedTuple):
@@ -28,14 +29,14 @@ class Pictures:
         self._tissues = tissues
         self._made: dict[tuple[object, ...], Picture] = {}
 
-    def of(self, row: Any) -> Picture:
-        """Return the picture of a row of `Found`, or of a marker."""
-        key = row.drug, row.view, row.feature, row.q_value, row.grade
+    def of(self, row: Any, remark: str = "") -> Picture:
+        """Return the picture of a row of `Found`, or of a marker. The ``remark`` follows its q-value."""
+        key = row.drug, row.view, row.feature, p_value(row.q_value), row.grade, remark
         if key not in self._made:
-            self._made[key] = self._picture(row)
+            self._made[key] = self._picture(row, remark)
         return self._made[key]
 
-    def _picture(self, row: Any) -> Picture:
+    def _picture(self, row: Any, remark: str) -> Picture:
         found, tissues, grid = self._found, self._tissues, self._found.discovery.grid
         drug = grid.arrays.drugs.index(row.drug)
         table = points(found.discovery.views[row.view], drug, row.column, row.comparison, row.given)
@@ -47,7 +48,7 @@ class Pictures:
         view = f" ({row.view})" if len(found.levels) > 1 else ""
         title = f"{found.label(row)}{view} and {row.drug}"
         held = found.held_fixed(row)
-        subtitle = f"{statement(row)}; {row.grade}." + (f" Held fixed: {held}." if held else "")
+        subtitle = f"{statement(row)}{remark}; {row.grade}." + (f" Held fixed: {held}." if held else "")
         charts = [marker_chart(title, level, response, tissues, subtitle, one_slope=not held)]
         if held and not stated.groups:
             across = level if level.groups else Variable(f"{level.name}, adjusted", table["adjusted_level"].to_numpy())

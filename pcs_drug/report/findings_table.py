@@ -106,7 +106,7 @@ def _marker(evidence: Evidence, marker: Any) -> Text:
     what = [label] if label != marker.marker else []
     if len(found.levels) > 1:
         first, *others = marker.views.split(", ")
-        what.append(first + (f", and {listed(others)}" if others else ""))
+        what.append(first + (f"; also {listed(others)}" if others else ""))
     return [link, " ", aside(" in ".join(what))] if what else link
 
 
@@ -126,7 +126,7 @@ def _remarks(evidence: Evidence, marker: Any, lead: Any) -> list[str]:
     if lead.drug != marker.drug:
         return remarks
     lists = {
-        "breaks under": found.breaks(lead),
+        "breaks under": [f"“{choice.partition(': ')[2] or choice}”" for choice in found.breaks(lead)],
         "not tested under": found.untested(lead),
         "may be explained by": [plain_label(column) for column in lead.explained_by.split(", ") if column],
         "borrowed from": list(filter(None, lead.borrowed_from.split(", "))),
@@ -135,9 +135,7 @@ def _remarks(evidence: Evidence, marker: Any, lead: Any) -> list[str]:
         lists["shared with"] = list(filter(None, lead.shared_with.split(", ")))
     if GRADES.index(marker.grade) > GRADES.index(lead.grade):
         remarks.append(f"{lead.grade} alone, but weaker beside the other markers")
-    remarks += [
-        f"{start} {listed(names, 2 if start == 'borrowed from' else 1)}" for start, names in lists.items() if names
-    ]
+    remarks += [f"{start} {listed(names, 2)}" for start, names in lists.items() if names]
     if found.tested and not np.isnan(lead.test_p_value):
         remarks.append("held on the test set" if lead.test_holds else "not confirmed on the test set")
     return remarks

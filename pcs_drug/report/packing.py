@@ -137,7 +137,7 @@ def _plain(value: Any) -> Any:
 
 def _coarse(values: np.ndarray) -> np.ndarray:
     """Round to a power of two that no picture can show, which leaves most bytes zero."""
-    step = 2.0 ** np.floor(np.log2(np.ptp(np.nan_to_num(values)) / 2000 or 1e-30))
+    step = 2.0 ** np.floor(np.log2(np.ptp(np.nan_to_num(values)) / _PICTURE_STEPS or 1e-30))
     return (np.rint(values / step) * step).astype(np.float32)
 
 

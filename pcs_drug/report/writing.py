@@ -24,8 +24,8 @@ from pcs_drug.report.targets import ANSWERS, HTML, Place, check_targets, figure_
 
 #: Markdown's figures take a third of a second each to draw, so no more of those in briefs and findings are drawn.
 MOST_DRAWN = 48
-#: A table of more rows is written with few digits, which halves its size.
-_MANY_ROWS = 20_000
+#: A table of more rows is written with few digits.
+_MANY_ROWS = 5_000
 _DIGITS = 4
 
 
@@ -91,6 +91,13 @@ def _markdown(document: Document, page: Path) -> dict[Path, bytes]:
     return files | {page: as_markdown(document, links).encode(errors="replace")}
 
 
+def _without_repeats(scores: pd.DataFrame) -> pd.DataFrame:
+    """An adjustment changes no fit, and often no baseline. A long table has such rows once, under the first."""
+    if len(scores) <= _MANY_ROWS:
+        return scores
+    return scores.drop_duplicates([name for name in scores if name != "adjustment"], ignore_index=True)
+
+
 def _for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
     """Round the numbers of a very long table, and cut any text that Excel could not hold."""
     table = table.copy()
@@ -113,7 +120,7 @@ def _tables(evidence: Evidence) -> dict[str, pd.DataFrame]:
         "signature": findings.assign(predicted=pd.MultiIndex.from_arrays([findings["drug"], views]).isin(passed)),
         "markers": evidence.answers.short_list,
         "survival": evidence.found.survival,
-        "scores": evidence.fits.scores,
+        "scores": _without_repeats(evidence.fits.scores),
         "screening": evidence.fits.screening,
         "comparison": evidence.fits.comparison,
         "stability": used_features(evidence.grid, evidence.fits.tallies),

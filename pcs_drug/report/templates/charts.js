@@ -151,6 +151,7 @@ function drawAcrossAxis(axis, ticks, toX, frame, width) {
 
 /** Return a chart as an <svg> of at most this width. It names the cell line under the pointer. */
 function drawChart(chart, room) {
+  if (widest(chart.y.notes) > 0.28 * room) chart = { ...chart, y: { ...chart.y, notes: chart.y.notes.map((text) => text.split("; ")[0]) } };
   const rows = chart.rows ?? chart.y.names.length;
   const width = Math.floor(rows ? room : Math.min(room, WIDEST_SCATTER));
   const headings = [
