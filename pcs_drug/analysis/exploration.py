@@ -50,16 +50,11 @@ class Structure(NamedTuple):
         if not X.any():
             return None
         left, sizes, _ = randomized_svd(X, min(_COMPONENTS, *X.shape), random_state=0)
-        return cls(
-            left * sizes, sizes**2 / (X**2).sum(), grid.data.lines[levels.lines], tissue_names(grid)[levels.lines]
-        )
+        samples = grid.data.samples.iloc[levels.lines]
+        tissue = samples.get("tissue", pd.Series("", samples.index)).to_numpy(dtype=object)
+        return cls(left * sizes, sizes**2 / (X**2).sum(), samples.index, tissue)
 
     def clusters(self) -> tuple[pd.DataFrame, float]:
         """Cut Ward's tree into a cluster per tissue. Return the counts by tissue, and the adjusted Rand index."""
         cluster = fcluster(ward(self.components), len(set(self.tissue)), "maxclust")
         return pd.crosstab(self.tissue, cluster), float(adjusted_rand_score(self.tissue, cluster))
-
-
-def tissue_names(grid: Grid) -> np.ndarray:
-    """Return each line's tissue, which is empty where no tissues are known."""
-    return grid.data.samples.get("tissue", pd.Series("", grid.data.lines)).to_numpy(dtype=object)

@@ -17,10 +17,8 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.caution import caution
-from pcs_drug.data.provenance import some
 from pcs_drug.data.seeds import seed_from
 from pcs_drug.decisions import Decision
-from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
 from pcs_drug.markers import confounders, grade, model_support
 from pcs_drug.markers.borrowing import borrowed, reference_decisions, reference_lenders
@@ -32,7 +30,6 @@ from pcs_drug.markers.genes import FindingGenes
 from pcs_drug.markers.leads import ViewSearch
 from pcs_drug.markers.levels import levels_of
 from pcs_drug.markers.opened import on_test_lines, opened_lines
-from pcs_drug.markers.points import points
 from pcs_drug.markers.questions import check_options, remembered, remembered_from_fits
 from pcs_drug.markers.search.error_rate import Rates, describe
 from pcs_drug.markers.search.rounds import search
@@ -197,14 +194,6 @@ class Discovery:
                 target[rows] = values
         return found
 
-    def points(self, drug: str, view: str, feature: str) -> pd.DataFrame:
-        """Return the `points` of any feature. A finding's are as it is stated."""
-        features = self.views[view].levels.features
-        if feature not in features:
-            raise InputError(f"View {view!r} has no feature {feature!r}. It has {some(features)}.")
-        positions = self.grid.arrays.drugs.index(drug), int(np.argmax(features == feature))
-        return points(self.views[view], *positions, *self._statements.get((drug, view, feature), (0, ())))
-
     def unused_columns(self) -> pd.DataFrame:
         """Return the sample columns that were not held fixed, but go with both the response and some findings."""
         return confounders.unused_columns(self._confounders)
@@ -280,7 +269,3 @@ class Discovery:
             )
             table = table.join(grade.grades(table))
         return table[list(_COLUMNS)].astype(_COLUMNS)
-
-    @cached_property
-    def _statements(self) -> dict[tuple[str, str, str], tuple[int, tuple[int, ...]]]:
-        return {(s.drug, s.view, s.feature): (s.comparison, s.given) for s in self.named(self.signals).itertuples()}

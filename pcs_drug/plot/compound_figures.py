@@ -180,7 +180,7 @@ def cutoff_chart(cut: cut_offs.Cut, measure: Measure) -> Chart:
     if row["units"] == "event":
         sides = list(event_words(row["view"], row["feature"]))[:: 1 if row["side"] == "above" else -1]
         return _rates_chart(f"{row['drug']}: select by {label}", row, sides, measure, figures)
-    cutoff = number(row["cutoff"], _decimals(cut.level))
+    cutoff = cutoff_text(cut)
     title = f"{row['drug']}: select {label} {row['side']} {cutoff}"
     if measure.classes:
         sides = [f"{'below' if row['side'] == 'above' else 'above'} {cutoff}", f"{row['side']} {cutoff}"]
@@ -202,6 +202,11 @@ def cutoff_chart(cut: cut_offs.Cut, measure: Measure) -> Chart:
     units = "" if row["units"] == "as in the table" else f", {row['units']}"
     axes = Axis(label + units, ticks=ticks), Axis(measure.name, ticks=heights)
     return Chart(title, layers, *axes, f"{figures}. {rates}")
+
+
+def cutoff_text(cut: cut_offs.Cut) -> str:
+    """Return a cut-off, rounded as far as its levels' spread allows."""
+    return number(cut.row["cutoff"], _decimals(cut.level))
 
 
 def _rates_chart(title: str, row: dict[str, Any], sides: list[str], measure: Measure, figures: str) -> Chart:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pcs_drug.data.labels import feature_label
-from pcs_drug.data.provenance import count
+from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import InputError
-from pcs_drug.markers.levels import levels_of
-from pcs_drug.markers.points import marker_table
+from pcs_drug.markers.comparisons import Comparisons
+from pcs_drug.markers.levels import Levels, levels_of
 from pcs_drug.plot import style
 from pcs_drug.plot.chart import Axis, Boxes, CellLines, Chart, Layer, Segments, Texts
 from pcs_drug.plot.events import event_words
@@ -59,20 +58,30 @@ def marker(study: HasGrid, drug: str, feature: str, *, view: str | None = None, 
     view = style.one_view(having or list(levels)[:1], view)
     if view not in levels:
         raise InputError(f"view must be one of {list(levels)}, not {view!r}.")
-    tissues = Tissues(grid)
-    points = marker_table(levels[view], grid.drugs[0], feature)
-    level, response = variables(points, view, feature)
-    return marker_chart(f"{feature_label(feature)} and {grid.drugs[0]}", level, response, tissues).draw(ax)
+    columns = np.flatnonzero(levels[view].features == feature)
+    if not len(columns):
+        raise InputError(f"View {view!r} has no feature {feature!r}. It has {some(levels[view].features)}.")
+    drug = grid.drugs[0]
+    measure = grid.data.measure
+    measured = grid.arrays.response[grid.development, grid.arrays.drugs.index(drug)]
+    response = Variable(measure.name, measured, measure.classes)
+    title = f"{feature_label(feature)} and {drug}"
+    return marker_chart(title, level_of(levels[view], columns[0]), response, Tissues(grid)).draw(ax)
 
 
-def variables(points: pd.DataFrame, view: str, feature: str) -> tuple[Variable, Variable]:
-    """Return the level and the response in a table of points, which has a row for each line outside the test set."""
-    measure = points.attrs["measure"]
-    values = points["level"].to_numpy()
-    is_event = np.isin(values[~np.isnan(values)], [0, 1]).all()
-    name = feature_label(feature) + (", log(x + 1)" if points.attrs["logged"] else "")
-    level = Variable(name, values, event_words(view, feature) if is_event else None)
-    return level, Variable(measure.name, points["response"].to_numpy(), measure.classes)
+def level_of(levels: Levels, column: int) -> Variable:
+    """Return one feature, for the lines outside the test set."""
+    feature = str(levels.features[column])
+    name = feature_label(feature) + (", log(x + 1)" if levels.is_logged[column] else "")
+    groups = event_words(levels.name, feature) if levels.is_event[column] else None
+    return Variable(name, levels.values[levels.grid.development, column], groups)
+
+
+def response_of(comparisons: Comparisons, drug: str, position: int = 0) -> Variable:
+    """Return a drug's response under one of the study's choices, for the lines outside the test set."""
+    grid, measure = comparisons.grid, comparisons.measures[position]
+    values = comparisons.responses[position][grid.development, grid.arrays.drugs.index(drug)]
+    return Variable(measure.name, values, measure.classes)
 
 
 def marker_chart(
@@ -121,7 +130,7 @@ def _boxes(groups: list[np.ndarray]) -> list[Layer]:
     layers: list[Layer] = []
     for place, values in enumerate(groups):
         if len(values):
-            low, middle, high = np.quantile(values, [0.25, 0.5, 0.75])
+            low, middle, high = np.interp([0.25, 0.5, 0.75], np.linspace(0, 1, len(values)), np.sort(values))
             layers.append(Segments(place - _HALF_BOX, middle, place + _HALF_BOX, middle, width=2))
         if len(values) >= _LINES_FOR_A_BOX:
             layers.append(Boxes(place - _HALF_BOX, low, place + _HALF_BOX, high, BLACK, hollow=True))

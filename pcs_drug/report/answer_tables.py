@@ -33,12 +33,12 @@ def indications(evidence: Evidence, rows: Rows, name: str, caption: str = "") ->
         texts("Leans", rows, "direction", menu=True),
         estimates("Against the typical tissue", rows),
         _q_value(rows),
-        texts("Why", rows, "scope", lambda row: why_sensitive(row) or "–"),
+        texts("Why", rows, "scope", lambda row: _why(row) or "–"),
     ]
     return _table(name, caption, rows, columns)
 
 
-def why_sensitive(indication: Any) -> str:
+def _why(indication: Any) -> str:
     """Say what accounts for a tissue that stands out, if anything does."""
     if indication.scope == "general":
         return "as for most drugs"

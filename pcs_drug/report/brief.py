@@ -44,4 +44,6 @@ def _markers(evidence: Evidence, drug: str, markers: list[Any]) -> Iterator[Bloc
     ]
     yield markers_table(evidence, markers[:MARKERS_LISTED], f"{drug} markers", caption)
     remark = " beside the other markers" if len(markers) > 1 else ""
-    yield Columns([evidence.pictures.of(marker, remark).figures[-1] for marker in markers[:_MARKERS_DRAWN]])
+    pictures = evidence.pictures
+    drawn = markers[:_MARKERS_DRAWN]
+    yield Columns([pictures.as_stated(row, remark) or pictures.as_measured(row, remark) for row in drawn])

@@ -8,7 +8,7 @@ import numpy as np
 from pcs_drug.data.labels import feature_label, plain_label
 from pcs_drug.data.samples import UNKNOWN
 from pcs_drug.markers.compound.answers import LEVEL
-from pcs_drug.markers.compound.cutoffs import cuts
+from pcs_drug.markers.compound.cutoffs import cuts, measure_of_threshold
 from pcs_drug.plot.compound_figures import cutoff_chart, indications_chart, similar_drugs_chart
 from pcs_drug.plot.screen_figure import by_screen_chart
 from pcs_drug.report import answer_tables
@@ -63,7 +63,7 @@ def _subgroups(evidence: Evidence, drug: str) -> Iterator[Block]:
 
 
 def _cutoff(evidence: Evidence, drug: str) -> Iterator[Block]:
-    answers, measure = evidence.answers, evidence.grid.response().measure
+    answers, measure = evidence.answers, measure_of_threshold(evidence.grid)
     for row in answers.of_markers(answers.cutoffs, drug)[:1]:
         by_tissue = [
             each for each in answers.prevalence.rows(drug) if (each.view, each.feature) == (row.view, row.feature)

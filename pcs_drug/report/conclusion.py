@@ -9,8 +9,9 @@ from pcs_drug.data.labels import feature_label, plain_label
 from pcs_drug.data.provenance import count
 from pcs_drug.markers.compound.answers import LEVEL
 from pcs_drug.markers.compound.best_markers import NO_MARKER
+from pcs_drug.markers.compound.cutoffs import cuts
 from pcs_drug.markers.grade import GRADES
-from pcs_drug.report.answer_tables import why_sensitive
+from pcs_drug.plot.compound_figures import cutoff_text
 from pcs_drug.report.found import responding
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.text import Span, Text, folded, strong
@@ -117,7 +118,8 @@ def _no_marker(evidence: Evidence, drug: str) -> tuple[str, list[str]]:
     miss = evidence.every_feature.near_misses.get(drug)
     is_near = miss is not None and miss.q_value <= _NEAR
     nearest = [f"The nearest is {found.subject(miss)} (q\xa0=\xa0{p_value(miss.q_value)})."] if miss and is_near else []
-    return f"Over all its lines, no marker of the response to {drug} stands out from chance.", nearest
+    rate = "" if evidence.alpha is None else f", at a false discovery rate of {100 * evidence.alpha:g}%"
+    return f"No marker of the response to {drug} was found{rate}.", nearest
 
 
 def _cautions(evidence: Evidence, finding: Any) -> Iterator[str]:
@@ -152,7 +154,7 @@ def _resemblance(evidence: Evidence, drug: str) -> Iterator[str]:
     alike = [row.similar for row in rows if row.alike]
     if alike:
         mechanism = f", which points to {rows[0].mechanism}" if rows[0].mechanism else ""
-        yield f"The pattern of response to {drug} resembles that to {listed(alike[:_NAMED])}{mechanism}."
+        yield f"In its pattern of response, {drug} resembles {listed(alike[:_NAMED])}{mechanism}."
     elif rows:
         yield f"Nothing among {answer.table.attrs['among']} resembles {drug} beyond chance."
 
@@ -168,10 +170,16 @@ def _indications(evidence: Evidence, drug: str) -> Iterator[str]:
         yield f"These tissues stand out: {listed(named, _NAMED)}." if named else "No tissue stands out."
         return
     sensitive = [row for row in clear if row.direction == "sensitive"]
-    named = [plain_label(row.tissue) + (f" ({why_sensitive(row)})" if why_sensitive(row) else "") for row in sensitive]
-    if named:
-        yield f"More sensitive than the typical tissue {'is' if len(named) == 1 else 'are'} {listed(named, _NAMED)}."
-    else:
+    general = [plain_label(row.tissue) for row in sensitive if row.scope == "general"]
+    particular = [row for row in sensitive if row.scope != "general"]
+    if particular:
+        names = listed((plain_label(row.tissue) for row in particular), _NAMED)
+        through = [row for row in particular if row.marker][:1]
+        why = "".join(f"; {feature_label(row.marker)} accounts for {plain_label(row.tissue)}" for row in through)
+        yield f"Lines from {names} are more sensitive than those of the typical tissue{why}."
+    if general:
+        yield f"Lines from {listed(general, _NAMED)} are sensitive, but they are so to most drugs."
+    if not sensitive:
         yield "No tissue is shown to be more sensitive than is typical."
 
 
@@ -186,7 +194,8 @@ def _selection(evidence: Evidence, drug: str) -> Iterator[str]:
         if row.rate_positive_lower <= row.rate_negative:
             yield f"No cut-off of {label} clearly parts the lines that respond from the rest."
             continue
-        chosen = f"{'high' if row.side == 'above' else 'low'} {label}"
+        units = "" if row.units == "as in the table" else f" ({row.units})"
+        chosen = f"{label} {row.side} {cutoff_text(cuts(evidence.grid)[row.Index])}{units}"
         if row.units == "event":
             chosen = f"lines {'with' if row.side == 'above' else 'without'} {evidence.found.subject(row, False)}"
         yield (
@@ -213,4 +222,9 @@ def _near_miss(evidence: Evidence, drug: str) -> Iterator[Text]:
         yield [strong("Best near miss:"), " ", link, f", which chance gives easily ({q_value})."]
     else:
         leaning = f" {found.predicate(miss, drug)} here"
-        yield [strong("Best near miss:"), " lines with ", link, f"{leaning}, but that may be chance ({q_value})."]
+        yield [
+            strong("Best near miss:"),
+            " lines with ",
+            link,
+            f"{leaning}, which falls short of a finding ({q_value}).",
+        ]

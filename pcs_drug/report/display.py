@@ -11,7 +11,7 @@ from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.report.brief import brief
-from pcs_drug.report.document import Block, Bullets, Paragraph, Section, printed
+from pcs_drug.report.document import Block, Bullets, Figure, Paragraph, Section, printed
 from pcs_drug.report.gathering import FEW_DRUGS, Evidence
 from pcs_drug.report.rendering import as_fragment
 from pcs_drug.report.summary import strongest_markers
@@ -105,6 +105,8 @@ def _as_text(block: Block) -> str:
             return f"{block.title}\n{('=' if block.is_brief else '-') * len(block.title)}"
         case Paragraph():
             return as_plain(block.text)
+        case Figure():
+            return f"{block.words} {block.caption}".strip()
         case Bullets():
             return "\n".join(f"- {as_plain(item)}" for item in block.items)
         case Table():

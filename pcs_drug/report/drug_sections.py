@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from pcs_drug.markers.grade import GRADES
-from pcs_drug.plot.data_overview import response_by_tissue
 from pcs_drug.report import answer_tables, verdicts
 from pcs_drug.report.brief import MARKERS_LISTED, brief
 from pcs_drug.report.conclusion import best_marker
@@ -96,7 +95,7 @@ def _cell_lines(evidence: Evidence, drug: str) -> Iterator[Block]:
     columns = {"response": (measure.name, response)}
     yield CellLineTable(f"{drug} cell lines", caption, {"drug": drug}, columns, bool(measure.higher_is_sensitive))
     if evidence.n_lines(drug):
-        yield Figure(response_by_tissue(drug, response, measure, evidence.tissues))
+        yield Figure(evidence.by_tissue(drug))
 
 
 def _prediction(evidence: Evidence, drug: str, models: list[Any], best: list[Any]) -> Iterator[Block]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from pcs_drug.analysis.exploration import MOST_FEATURES, Measured, Structure
 from pcs_drug.data.provenance import count
@@ -17,9 +18,11 @@ def exploration(evidence: Evidence) -> Iterator[Block]:
     lines = count(int(grid.development.sum()), "cell line")
     sealed = " No test line is shown." if grid.test.any() else ""
     yield Paragraph(f"This part uses the {lines} that train or validate.{sealed}")
-    responses = [charts.responses(grid.data.response.loc[grid.development, list(grid.drugs)], grid.data.measure)]
-    for drug in grid.drugs if evidence.is_few and evidence.has_tissues else ():
-        responses.append(charts.response_by_tissue(drug, evidence.response(drug), grid.data.measure, evidence.tissues))
+    comparisons = evidence.found.discovery.comparisons
+    table = pd.DataFrame(comparisons.responses[0][grid.development], columns=list(grid.arrays.drugs))
+    responses = [charts.responses(table[list(grid.drugs)], comparisons.measures[0])]
+    if evidence.is_few and evidence.has_tissues:
+        responses += [evidence.by_tissue(drug) for drug in grid.drugs if evidence.n_lines(drug)]
     yield Fold("The responses", [Figure(chart) for chart in responses])
     for table in evidence.tables:
         levels = Measured.of(grid, table)

@@ -1,64 +1,83 @@
-"""The cell lines behind a finding or a marker, as figures and as a table."""
+"""The cell lines behind findings or markers, as figures and as a table."""
 
-from typing import Any, NamedTuple
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pcs_drug.markers.points import points
+from pcs_drug.markers.points import adjusted_points
 from pcs_drug.plot.finding_figures import statement
-from pcs_drug.plot.marker_figure import Variable, marker_chart, variables
+from pcs_drug.plot.marker_figure import Variable, level_of, marker_chart, response_of
 from pcs_drug.plot.style import Tissues
 from pcs_drug.report.document import Figure
-from pcs_drug.report.found import Found
+from pcs_drug.report.found import STATEMENT, Found
 from pcs_drug.report.tables import CellLineTable
-from pcs_drug.wording import p_value
-
-
-class Picture(NamedTuple):
-    """The first of the ``figures`` has the lines as measured. The last shows them as the effect is stated."""
-
-    figures: list[Figure]
-    lines: CellLineTable
 
 
 class Pictures:
-    """Makes each `Picture` once, for a finding's section and for a brief."""
+    """Pictures of some ``rows`` of `Found`, or of markers, which are all adjusted at once."""
 
-    def __init__(self, found: Found, tissues: Tissues) -> None:
+    def __init__(self, found: Found, tissues: Tissues, rows: Sequence[Any]) -> None:
         self._found = found
         self._tissues = tissues
-        self._made: dict[tuple[object, ...], Picture] = {}
+        self._grid = found.discovery.grid
+        self._positions = {drug: position for position, drug in enumerate(self._grid.arrays.drugs)}
+        by_view = defaultdict(set)
+        for row in rows:
+            by_view[row.view].add(self._statement(row))
+        self._adjusted: dict[tuple[str, Any], np.ndarray] = {}
+        for view, distinct in by_view.items():
+            statements = sorted(distinct)
+            points = adjusted_points(
+                found.discovery.views[view], pd.DataFrame(statements, columns=["drug", *STATEMENT])
+            )
+            self._adjusted |= {(view, each): pair for each, pair in zip(statements, points, strict=True)}
 
-    def of(self, row: Any, remark: str = "") -> Picture:
-        """Return the picture of a row of `Found`, or of a marker. The ``remark`` follows its q-value."""
-        key = row.drug, row.view, row.feature, p_value(row.q_value), row.grade, remark
-        if key not in self._made:
-            self._made[key] = self._picture(row, remark)
-        return self._made[key]
+    def as_measured(self, row: Any, remark: str = "") -> Figure:
+        """Return the lines with nothing held fixed. The ``remark`` follows the q-value."""
+        title, subtitle = self._titles(row, remark)
+        one_slope = not self._found.held_fixed(row)
+        return Figure(marker_chart(title, self._level(row), self._response(row), self._tissues, subtitle, one_slope))
 
-    def _picture(self, row: Any, remark: str) -> Picture:
-        found, tissues, grid = self._found, self._tissues, self._found.discovery.grid
-        drug = grid.arrays.drugs.index(row.drug)
-        table = points(found.discovery.views[row.view], drug, row.column, row.comparison, row.given)
-        level, stated = variables(table, row.view, row.feature)
-        response = stated
-        if isinstance(grid.axes.response.choices[row.response], str):  # ranks, say, of the response as measured
-            measured: np.ndarray = grid.arrays.response[grid.development, drug]
-            response = Variable(grid.data.measure.name, measured, grid.data.measure.classes)
-        view = f" ({row.view})" if len(found.levels) > 1 else ""
-        title = f"{found.label(row)}{view} and {row.drug}"
-        held = found.held_fixed(row)
-        subtitle = f"{statement(row)}{remark}; {row.grade}." + (f" Held fixed: {held}." if held else "")
-        charts = [marker_chart(title, level, response, tissues, subtitle, one_slope=not held)]
-        if held and not stated.groups:
-            across = level if level.groups else Variable(f"{level.name}, adjusted", table["adjusted_level"].to_numpy())
-            up = Variable(f"{stated.name}, adjusted", table["adjusted"].to_numpy())
-            charts.append(marker_chart(f"{title}, adjusted", across, up, tissues, subtitle, one_slope=True))
-        lines = CellLineTable(
+    def as_stated(self, row: Any, remark: str = "") -> Figure | None:
+        """Return the lines with all held fixed that the effect does, unless that is nothing, or with two classes."""
+        measure = self._found.discovery.comparisons.measure(row.comparison)
+        if measure.classes or not self._found.held_fixed(row):
+            return None
+        title, subtitle = self._titles(row, remark)
+        x, y = self._adjusted[row.view, self._statement(row)]
+        level = self._level(row)
+        across = level if level.groups else Variable(f"{level.name}, adjusted", x)
+        up = Variable(f"{measure.name}, adjusted", y)
+        return Figure(marker_chart(f"{title}, adjusted", across, up, self._tissues, subtitle, one_slope=True))
+
+    def cell_lines(self, row: Any) -> CellLineTable:
+        level, response = self._level(row), self._response(row)
+        return CellLineTable(
             f"cell lines of {row.feature} and {row.drug}",
             "The lines outside the test set, from the highest level.",
-            {"drug": row.drug, "view": row.view, "feature": row.feature},
+            {"drug": row.drug, "view": row.view, "feature": row.feature, "measure": response.name},
             {"level": (level.name, level.values), "response": (response.name, response.values)},
             descending=True,
         )
-        return Picture([Figure(chart) for chart in charts], lines)
+
+    def _statement(self, row: Any) -> tuple[Any, ...]:
+        return self._positions[row.drug], row.column, row.comparison, tuple(row.given)
+
+    def _titles(self, row: Any, remark: str) -> tuple[str, str]:
+        found = self._found
+        view = f" ({row.view})" if len(found.levels) > 1 else ""
+        held = found.held_fixed(row)
+        subtitle = f"{statement(row)}{remark}; {row.grade}." + (f" Held fixed: {held}." if held else "")
+        return f"{found.label(row)}{view} and {row.drug}", subtitle
+
+    def _level(self, row: Any) -> Variable:
+        return level_of(self._found.levels[row.view], row.column)
+
+    def _response(self, row: Any) -> Variable:
+        """Ranks and the like are shown as the study's first response, which is usually that as measured."""
+        comparisons = self._found.discovery.comparisons
+        is_rescaled = isinstance(self._grid.axes.response.choices[row.response], str)
+        return response_of(comparisons, row.drug, 0 if is_rescaled else comparisons[row.comparison].response)

@@ -21,12 +21,12 @@ _STAND_INS_LISTED = 40
 
 def finding_sections(evidence: Evidence) -> Iterator[Section]:
     found, screens = evidence.found, evidence.answers.by_screen
+    pictures = evidence.pictures
     best = {(row.drug, row.view): row for row in evidence.fits.best.itertuples()}
     markers = defaultdict(list)
     for marker in (row for drug in evidence.grid.drugs for row in evidence.answers.markers.rows(drug)):
         markers[marker.finding, marker.drug].append(marker)
     for finding in found.rows:
-        picture = evidence.pictures.of(finding)
         facts = [
             *_belief(evidence, finding),
             *_names(evidence, finding, markers[finding.Index, finding.drug]),
@@ -34,14 +34,14 @@ def finding_sections(evidence: Evidence) -> Iterator[Section]:
         ]
         blocks: list[Block] = [
             Paragraph(_claim(evidence, finding), "lead"),
-            Columns(picture.figures),
+            Columns(list(filter(None, [pictures.as_measured(finding), pictures.as_stated(finding)]))),
             Bullets(facts),
             Figure(choices_chart(finding, found.choices_of(finding))),
         ]
         rows = [row for row in screens.rows(finding.drug) if (row.view, row.feature) == (finding.view, finding.feature)]
         if rows:
             blocks.append(Figure(by_screen_chart(screens.frame(rows), evidence.grid.data.measure.higher_is_sensitive)))
-        blocks.append(Fold("Its cell lines, with their levels", [picture.lines], printed=False))
+        blocks.append(Fold("Its cell lines, with their levels", [pictures.cell_lines(finding)], printed=False))
         yield Section(found.link(finding).target, found.title(finding), blocks)
 
 

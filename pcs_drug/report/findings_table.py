@@ -103,11 +103,11 @@ def _marker(evidence: Evidence, marker: Any) -> Text:
     found = evidence.found
     link = found.link(found.rows[marker.finding], marker.marker)._replace(style="strong")
     label = found.label(marker)
-    what = [label] if label != marker.marker else []
+    what = [label.removeprefix(f"{marker.marker} ")] if label != marker.marker else []
     if len(found.levels) > 1:
         first, *others = marker.views.split(", ")
         what.append(first + (f"; also {listed(others)}" if others else ""))
-    return [link, " ", aside(" in ".join(what))] if what else link
+    return [link, " ", aside(", in ".join(what))] if what else link
 
 
 def _weaknesses(evidence: Evidence, finding: Any) -> Text:

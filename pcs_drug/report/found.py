@@ -175,11 +175,14 @@ def responding(direction: str, measure: Measure, drug: str) -> str:
     """Put a ``direction`` into the words that follow "these lines". One that is not known is never guessed.
 
     >>> responding("sensitive", Measure(), "X"), responding("lower response", Measure("score"), "X")
-    ('are more sensitive to X', 'have a lower score with X')
+    ('are more sensitive to X', 'have a lower score for X')
     """
     if direction in ("sensitive", "resistant"):
         return f"are more {direction} to {drug}"
     higher = direction == "higher response"
     if measure.classes:
         return f"are {'more' if higher else 'less'} often “{measure.classes[1]}” with {drug}"
-    return f"have a {'higher' if higher else 'lower'} {measure.name} with {drug}"
+    size = "higher" if higher else "lower"
+    if measure.name == Measure().name:
+        return f"have {size} values in the response to {drug}"
+    return f"have a {size} {measure.name} for {drug}"

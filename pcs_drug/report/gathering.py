@@ -20,7 +20,11 @@ from pcs_drug.grid.planning import plan
 from pcs_drug.grid.step_record import step_decisions
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.pathways import pathways
+from pcs_drug.markers.questions import remembered
 from pcs_drug.markers.signature import Signature
+from pcs_drug.plot.chart import Chart
+from pcs_drug.plot.data_overview import response_by_tissue
+from pcs_drug.plot.marker_figure import response_of
 from pcs_drug.plot.style import Tissues, metric_name
 from pcs_drug.report.answers import Answers
 from pcs_drug.report.every_feature import EveryFeatureEvidence
@@ -56,7 +60,6 @@ class Evidence:
         self.is_few = len(grid.drugs) <= FEW_DRUGS
         described = describe_drugs(grid.drugs, pd.DataFrame() if grid.drug_info is None else grid.drug_info)
         self.drug_info = described.reindex(columns=_DRUG_INFO).astype(object).fillna("").astype(str)
-        self.pictures = Pictures(self.found, self.tissues)
         self._annotations = self.drug_info[["target", "pathway"]].to_dict("index")
         self._anchors = {drug: f"drug-{place}" for place, drug in enumerate(grid.drugs, 1)}
 
@@ -70,7 +73,15 @@ class Evidence:
 
     @cached_property
     def every_feature(self) -> EveryFeatureEvidence:
-        return EveryFeatureEvidence(self.found, self.about)
+        question = "every feature", self.found.discovery, self.about
+        return remembered(self.grid, question, lambda: EveryFeatureEvidence(self.found, self.about))
+
+    @cached_property
+    def pictures(self) -> Pictures:
+        """Those of the findings and the markers of the drugs that it is about."""
+        markers = [row for drug in self.about for row in self.answers.markers.rows(drug)]
+        findings = [row for drug in self.about for row in self.found.of_drug[drug]]
+        return Pictures(self.found, self.tissues, [*findings, *markers])
 
     @cached_property
     def tables(self) -> list[str]:
@@ -110,6 +121,11 @@ class Evidence:
         """Return a drug's response as measured, for each line outside the test set."""
         arrays = self.grid.arrays
         return arrays.response[self.grid.development, arrays.drugs.index(drug)]
+
+    def by_tissue(self, drug: str) -> Chart:
+        """Return the chart of a drug's first response, by tissue."""
+        comparisons = self.found.discovery.comparisons
+        return response_by_tissue(drug, response_of(comparisons, drug).values, comparisons.measures[0], self.tissues)
 
     def n_lines(self, drug: str) -> int:
         return int(np.isfinite(self.response(drug)).sum())

@@ -32,10 +32,10 @@ def test_a_compounds_brief_quotes_the_studys_own_answers(briefed):
     best, cutoff, lines = study.markers().iloc[0], study.cutoffs().iloc[0], study.lines_to_test()
     assert f"are more {best['direction']} to NewCompound. The evidence is {best['grade']}" in brief
     assert f"(q = {p_value(best['q_value'])})" in brief
-    assert f"resembles that to {study.similar_drugs()['similar'][0]}, " in brief
+    assert f"NewCompound resembles {study.similar_drugs()['similar'][0]}, " in brief
     assert "which points to Alpha signalling" in brief
     sensitive = study.indications().query("q_value <= 0.1 and direction == 'sensitive'")["tissue"]
-    assert re.search(f"than the typical tissue (is|are) {sensitive.iloc[0].replace('_', ' ')}", brief)
+    assert re.search(f"Lines from [^.]*{sensitive.iloc[0].replace('_', ' ')}", brief)
     assert f"keeps {percent(cutoff['prevalence'])} of the lines, of which {cutoff['rate_positive']:.0%} should" in brief
     assert all(name in brief for name in lines["name"])
     assert "No feature could test NOTHING" in brief
@@ -64,7 +64,7 @@ def test_a_marker_that_is_named_after_a_stand_in_shows_that_features_effect(pane
 
 def test_an_unknown_direction_is_never_guessed(panel):
     text = said(one_drug(panel, measure="score"))
-    assert "Lines with high ERBB2 (rna) have a higher score with Lapatinib" in text
+    assert "Lines with high ERBB2 (rna) have a higher score for Lapatinib" in text
     assert not re.search("more (sensitive|resistant)|: (sensitive|resistant)|should respond", text, re.IGNORECASE)
 
 
@@ -72,7 +72,7 @@ def test_two_classes_get_a_marker_and_a_cut_off(panel):
     classes = (panel.response["Lapatinib"] > 1).map({True: "responder", False: "non-responder"})
     text = said(one_drug(panel, response=classes, measure=None))
     assert "Lines with high ERBB2 (rna) are more sensitive to Lapatinib" in text
-    assert "Selecting high ERBB2 keeps" in text
+    assert "Selecting ERBB2 above" in text
 
 
 @pytest.mark.filterwarnings("ignore:No tissues are known")
@@ -89,9 +89,22 @@ def test_a_drug_without_a_marker_has_its_near_miss(panel):
     study = one_drug(panel, response=faint.to_frame("薬"))
     nearest = study.evidence().query("verdict.str.contains('leans this way')").nsmallest(1, "q_value").iloc[0]
     text = said(study)
-    assert "no marker of the response to 薬 stands out from chance" in text
+    assert "No marker of the response to 薬 was found, at a false discovery rate of 10%" in text
     assert re.search(rf"Best near miss: .*{re.escape(nearest['feature'])}.*q = {p_value(nearest['q_value'])}", text)
     assert not re.search("Cut-off|Lines to test|evidence is", text)
+
+
+def test_a_marker_that_the_test_set_does_not_confirm_is_no_conclusion(panel):
+    roles = pd.Series(np.resize(["train", "validation", "test"], len(panel.lines)), panel.lines)
+    response = panel.response["薬"] + panel.omics["rna"]["G3"] * np.where(roles == "test", -1, 1)
+    data = pcs.Dataset(
+        panel.omics, response.rename("X"), panel.samples[["tissue"]].assign(split=roles), measure="ActArea"
+    )
+    study = pcs.Study(data, views="rna", models=Lasso(0.1), perturbations=pcs.bootstrap(3), progress=False)
+    assert "Selecting G3" in said(study)
+    study.test()
+    assert "are more sensitive to X, but the sealed test lines did not confirm it" in said(study)
+    assert "Selecting G3" not in said(study)
 
 
 def test_a_stricter_report_has_no_cut_off_for_a_marker_that_it_lacks(panel):
@@ -130,7 +143,7 @@ def test_pooled_screens_get_a_forest_plot(panel, tmp_path):
     responses = {"first": panel.response[["Lapatinib"]], "second": panel.response[["Lapatinib"]] + noise}
     screens = {name: pcs.Dataset(panel.omics, y, panel.samples, measure="ActArea") for name, y in responses.items()}
     study = pcs.discover(pcs.pool(screens), **QUICK)
-    assert 'alt="Lapatinib, screen by screen"' in study.brief()._repr_html_()
+    assert 'alt="Lapatinib, screen by screen.' in study.brief()._repr_html_()
     assert "Disagreement" in read(study.report(tmp_path / "report.html", tables=tmp_path))
     assert len(pd.read_csv(tmp_path / "by_screen.csv")) == len(study.by_screen()) > 0
 

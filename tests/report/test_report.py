@@ -40,7 +40,7 @@ def test_it_opens_with_the_findings_and_shows_the_signature_too(written, names):
     opening = text[text.index("PCS documentation") : text.rindex("1. Domain question")]
     assert f"{len(findings)} findings for 1 of the 3 drugs, at a false discovery rate of 10%" in opening
     assert re.search(rf"{re.escape(names['gene'])} (or .*? )?high: sensitive", opening)
-    assert "no marker of the response to NoiseDrug1 stands out from chance." in opening
+    assert "No marker of the response to NoiseDrug1 was found" in opening
     assert findings.attrs["null"] in opening
     assert f"Of these, {len(study.signature())} pass a null check" in text
     assert "only 5 perturbations" in text
@@ -116,6 +116,7 @@ def test_markdown_says_what_the_page_says_and_keeps_names_as_text(written, names
     from_markdown = words(MarkdownIt().enable("table").render(source))
     page = parts(folder / "report.html")
     printed = re.sub(r'<details class="unprinted">.*?</details>', "", page["markup"].partition("<main>")[2], flags=re.S)
+    printed = re.sub(r'<p class="words">.*?</p>', "", printed)
     sentences = map(words, re.findall(r"<(?:p|li|tr)\b.*?</(?:p|li|tr)>", printed.partition("</noscript>")[2], re.S))
     assert [sentence for sentence in sentences if sentence not in from_markdown] == []
     assert all(name in from_markdown for name in names.values())
