@@ -133,6 +133,7 @@ class _Table:
         self._ours, self._theirs = ours.to_numpy(), theirs.to_numpy()
         self._our_rows = np.flatnonzero(ours.index.isin(grid.data.lines[grid.development]))
         self._their_rows = theirs.index.get_indexer(other.lines)
+        self._their_rows[other.lines.isin(grid.data.relatives_in(other, grid.data.lines[grid.test]))] = -1  # sealed
         self._features = ours.columns
         self._their_columns = theirs.columns.get_indexer(ours.columns.map(counterpart.features))
         shared = np.flatnonzero(self._their_columns >= 0)
