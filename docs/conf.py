@@ -39,6 +39,7 @@ toc_object_entries_show_parents = "hide"
 html_theme = "furo"
 html_static_path = ["_static"]
 html_css_files = ["manual.css"]
+html_js_files = ["manual.js"]
 html_show_copyright = False
 html_copy_source = False
 copybutton_exclude = ".gp, .go"
@@ -50,9 +51,19 @@ def copy_notebooks(app):
     shutil.copytree(DOCS.parent / "notebooks", DOCS / "notebooks", ignore=shutil.ignore_patterns(".*", "*.pcs"))
 
 
+def as_glossary(page):
+    """Turn the table of terms into Sphinx's glossary, whose entries come first in a search."""
+    entries = []
+    for terms, meaning in re.findall(r"^\| \*\*(.*?)\*\* \| (.*) \|$", page, re.MULTILINE):
+        entries.append("\n".join([*terms.split("**, **"), f"  {meaning}"]))
+    return page.partition("|")[0] + "```{glossary}\n" + "\n\n".join(entries) + "\n```\n"
+
+
 def adapt(app, name, source):
     """The pages are written for a plain Markdown viewer. Point their links at the copies, and derive the sidebar."""
     source[0] = source[0].replace("../notebooks/", "notebooks/").replace("](../docs/", "](../")
+    if name == "glossary":
+        source[0] = as_glossary(source[0])
     if name == "index":
         for caption, text in re.findall(r"^## (.*)\n((?:(?!## ).*\n)*)", source[0], re.MULTILINE):
             if pages := re.findall(r"^- \[.*?\]\((.*?)\.\w+\)", text, re.MULTILINE):
