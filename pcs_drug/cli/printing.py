@@ -112,9 +112,7 @@ def show_findings(study: "pcs.Study", top: int, alpha: float) -> None:
         return
     heading(f"Findings, at a false discovery rate of {alpha * 100:g}%")
     most = _FINDINGS_SHOWN if len(study.drugs) > FEW_DRUGS else _FINDINGS_BEFORE_BRIEFS
-    columns = ["drug", "view", "feature", "direction", "effect", "q_value"]
-    if len(study.drugs) > 1 or (findings["scope"] == "general").any():
-        columns.append("scope")
+    columns = ["drug", "view", "feature", "direction", "effect", "q_value", "scope"]
     click.echo(findings[columns].head(most).to_string(index=False, float_format="{:.2g}".format))
     if len(findings) > most:
         click.echo(f"These are the strongest of {len(findings):,} findings. signature.csv will have them all.")
