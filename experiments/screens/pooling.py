@@ -69,7 +69,7 @@ def main() -> None:
         rows[label, "all drugs"] = found.sum().to_dict()
         rows[label, "shared"] = found[is_shared].sum().to_dict()
         print(label, rows[label, "all drugs"], rows[label, "shared"], flush=True)
-    show("Known pairs recovered", pd.DataFrame(rows).T[[*screens, "pool"]])
+    show("Known pairs recovered", pd.DataFrame(rows).T[[*screens, "pool"]], digits=0)
 
 
 if __name__ == "__main__":
