@@ -9,7 +9,7 @@ from pcs_drug.markers.search.space import Features
 
 #: A screen stands apart if its effect exceeds the others' by this z, and they do not bear it out if theirs is less.
 _APART = 3.3
-_BORNE_OUT = 1.645
+_BORNE_OUT = 2.58
 _DRUGS_AT_ONCE = 32
 
 
