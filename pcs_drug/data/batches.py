@@ -45,18 +45,22 @@ def settle_batches(
     """
     named = [name for name in samples.columns if names_a_batch(name)]
     wanted = named if stated is None else [stated] if isinstance(stated, str) else list(stated)
-    if unknown := [name for name in wanted if name not in samples]:
+    unknown = [name for name in wanted if name not in samples]
+    if unknown:
         raise InputError(f"The samples have no batch column {some(unknown)}. They have {some(samples.columns, 30)}.")
-    if declined := [name for name in named if name not in wanted]:
+    declined = [name for name in named if name not in wanted]
+    if declined:
         record.note(f"Did not take {some(declined)} as a batch.", why="You said which the batches are.", by="user")
     held: list[str] = []
     for name in sorted(dict.fromkeys(wanted), key=lambda name: samples[name].nunique()):
         labels = _labels(samples[name])
-        if reason := _why_not(samples.assign(**{name: labels}), held, name):
+        reason = _why_not(samples.assign(**{name: labels}), held, name)
+        if reason:
             record.note(f"Did not hold {name!r} fixed: {reason}.", why="It could not tell a batch from a marker.")
             continue
         choice = f"Held {name!r} fixed as a batch, so lines are compared only with others of their {name}."
-        if n_filled := samples[name].isna().sum() - labels.isna().sum():
+        n_filled = samples[name].isna().sum() - labels.isna().sum()
+        if n_filled:
             choice += f" The {count(n_filled, 'cell line')} without one are compared with each other, as {UNKNOWN!r}."
         why = "A batch that shifts both features and responses makes false markers."
         if stated is None:

@@ -269,9 +269,11 @@ class Dataset:
                 f"{name!r} and the response have no drug in common. {name!r} has {some(frame.columns)}; "
                 f"the response has {some(self.drugs)}. Give the drugs the same names in both."
             )
-        if absent := [drug for drug in self.drugs if drug not in drugs]:
+        absent = [drug for drug in self.drugs if drug not in drugs]
+        if absent:
             record.note(f"It lacks {count(len(absent), 'drug')} of the response.", absent)
-        if absent := [line for line in self.lines if line not in matches]:
+        absent = [line for line in self.lines if line not in matches]
+        if absent:
             record.note(f"It lacks {count(len(absent), 'cell line')} of the response.", absent)
         found = frame.loc[list(matches.values()), list(drugs.values())].to_numpy()
         aligned = pd.DataFrame(found, list(matches), list(drugs)).reindex(self.lines, columns=list(self.drugs))
@@ -420,7 +422,8 @@ def _cleaned(frame: pd.DataFrame, name: str, noun: str) -> Recorded:
         record.note(f"Given as a table of {shape}.", stage="collection", by="user")
     for ids in frame.axes if noun == "drug" else [frame.index]:
         clashes = clashing_keys(ids)
-        if alike := sorted(each for each in ids if simplify(each) in clashes):
+        alike = sorted(each for each in ids if simplify(each) in clashes)
+        if alike:
             record.note(f"Kept {len(alike):,} names apart that differ only in case or punctuation.", alike)
     return frame, record
 
@@ -436,7 +439,8 @@ def _without_empty_lines(frame: pd.DataFrame, record: Provenance) -> pd.DataFram
 
 def _lines_with_omics(response: pd.DataFrame, matches: Mapping[str, dict[str, str]], record: Provenance) -> list[str]:
     lines = set().union(*matches.values())
-    if unmatched := sorted(set(response.index) - lines):
+    unmatched = sorted(set(response.index) - lines)
+    if unmatched:
         why = "There is nothing to predict their responses from."
         record.note(
             f"Left out {count(len(unmatched), 'cell line')} with no match in any omics table.", unmatched, why=why
@@ -477,6 +481,7 @@ def _hash(frame: pd.DataFrame, rows: Iterable[bytes]) -> str:
 def _with_groups(samples: pd.DataFrame, lines: Iterable[str]) -> list[str]:
     groups = samples["group"]
     lines = list(lines)
-    if unknown := [line for line in lines if line not in groups.index]:
+    unknown = [line for line in lines if line not in groups.index]
+    if unknown:
         raise InputError(f"The dataset has no cell line {some(unknown)}. Its ids are {some(groups.index)}.")
     return groups.index[groups.isin(groups[lines])].tolist()

@@ -76,7 +76,7 @@ class Correction:
         return pd.DataFrame(X, table.index, table.columns, copy=False)
 
     def _require_reference(self, present: np.ndarray, name: str) -> None:
-        n_used = np.count_nonzero(self.values)
+        n_used = int(np.count_nonzero(self.values))
         if np.count_nonzero(present) < min(FEWEST_GENES, n_used / 2):
             raise InputError(
                 f"The table {name!r} has {np.count_nonzero(present)} of the {count(n_used, 'gene')} by which a line's "

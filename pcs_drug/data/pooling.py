@@ -180,13 +180,14 @@ class Pool(Dataset):
         table = self.agreement()
         record.note(
             f"The response is the consensus of {some(self._screens, 20)}, in SDs within tissues. It runs as the first "
-            f"does. {count((table['drug'].value_counts() > 1).sum(), 'drug')} of {len(self.drugs):,} are in several.",
+            f"does. They share {(table['drug'].value_counts() > 1).sum():,} of {count(len(self.drugs), 'drug')}.",
             why="A screen counts for a drug by how well it agrees with the others. data.agreement() has the weights.",
             stage="collection",
         )
         for screen, rows in table.dropna().groupby("screen", sort=False):
             typical = rows["correlation"].median()
-            fact = f"{screen} correlates {typical:.2f} with the others, at the median of {count(len(rows), 'drug')}."
+            fact = f"{screen} correlates {typical:.2f} with the others"
+            fact += f", at the median of {len(rows):,} drugs." if len(rows) > 1 else "."
             record.note(fact, stage="collection")
             if typical < min(_OPPOSED, -3 / np.sqrt(rows["n_lines"].median())):
                 caution(f"{fact} One of them may run the other way: check each screen's measure.")

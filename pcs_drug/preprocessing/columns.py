@@ -43,8 +43,9 @@ def signed(X: np.ndarray) -> np.ndarray:
     """Mark the columns whose negative values are no strays: they reach far below zero, or are most of the column."""
     lowest, highest = ranges(X)
     marked = -lowest > 0.1 * np.maximum(highest, 0)
-    unsure = X[:, (some := (lowest < 0) & ~marked)]
-    marked[some] = (unsure < 0).sum(axis=0) > (unsure >= 0).sum(axis=0)
+    unsure = (lowest < 0) & ~marked
+    values = X[:, unsure]
+    marked[unsure] = (values < 0).sum(axis=0) > (values >= 0).sum(axis=0)
     return marked
 
 

@@ -135,7 +135,8 @@ class TopVariance(_Top):
         for suspects, is_kind in _kinds(X, mean, variance, np.median(variance[kept])):
             if 2 * is_kind(X.take(sample[suspects[sample]], axis=1)).sum() < len(sample):
                 dropped = np.setdiff1d(np.flatnonzero(suspects & (variance > 0)), kept)
-                if len(odd := dropped[is_kind(X.take(dropped, axis=1))]):
+                odd = dropped[is_kind(X.take(dropped, axis=1))]
+                if len(odd):
                     places = min(len(odd), max(1, self.k // 5))
                     best = _largest(variance[odd], places, None if names is None else names[odd])
                     self.spared_ = np.union1d(self.spared_, odd[best])

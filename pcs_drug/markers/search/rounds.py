@@ -188,6 +188,6 @@ def _of_general(space: SearchSpace) -> SearchSpace:
     kept = None if space.kept is None else space.kept.any(axis=0)[None]
     one_screen = space.one_screen
     if one_screen is not None:  # for a third of the drugs that several screens have
-        one_screen = 3 * one_screen.sum(axis=0, keepdims=True) > one_screen.any(axis=1).sum()
+        one_screen = 3 * one_screen.sum(axis=0, keepdims=True) > np.count_nonzero(one_screen.sum(axis=1))
     general = space._replace(responses=tuple(means), comparisons=general_comparisons(space), is_general=True)
     return general._replace(kept=kept, one_screen=one_screen)
