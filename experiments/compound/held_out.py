@@ -131,7 +131,10 @@ def summarise(sides: pd.DataFrame, tests: pd.DataFrame) -> None:
     positive = sides[sides["side"] == "positive"].drop(columns="side")
     show("Positive lines, by the stated rate", positive.groupby(pd.qcut(positive["stated"], 3).rename("third")).mean())
     groups = {"all": tests, "true in all new lines": tests[tests["is true"]]}
-    groups |= {f"stated {part}": rows for part, rows in tests.groupby(pd.qcut(tests["stated chance"], 3))}
+    groups |= {
+        f"stated {part}": rows
+        for part, rows in tests.groupby(pd.qcut(tests["stated chance"], 3, ["low", "middle", "high"]))
+    }
     table = pd.DataFrame({label: rows.mean() for label, rows in groups.items()}).T
     show(f"Experiments that confirm the marker, of {len(tests)}", table, 2)
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, softmax, stdtr, stdtrit
+from scipy.stats import rankdata
 
 from pcs_drug.data.design import Design
 from pcs_drug.markers.search.tails import feature_shapes, response_shapes, tail_rate
@@ -46,27 +47,30 @@ def tissue_effects(design: Design, rows: np.ndarray, y: np.ndarray, binary: bool
     left = design.residuals(np.column_stack([y, np.eye(len(tissues))[tissue]]), rows)
     y, indicators = left[:, 0], left[:, 1:]
     gram = indicators.T @ indicators
-    estimators = np.linalg.pinv(gram, 1e-8, hermitian=True) @ indicators.T
-    errors = y - indicators @ (estimators @ y)
-    freedom = design.freedom(rows) - round(float(np.sum(estimators * indicators.T)))
+    fitting = np.linalg.pinv(gram, 1e-8, hermitian=True) @ indicators.T
+    errors = y - indicators @ (fitting @ y)
+    freedom = design.freedom(rows) - round(float(np.sum(fitting * indicators.T)))
     kept = gram.diagonal() > 1e-6
     if kept.sum() < 2 or freedom < _FEWEST_FREEDOM or not y.any():
         return None
     pooled = max(errors @ errors / freedom, 1e-6 * (y @ y) / len(y))
     variances = np.maximum(np.bincount(tissue, errors**2) / np.maximum(sizes - 1, 1), pooled)
 
-    estimators, sizes = estimators[kept], sizes[kept]
-    estimators -= sizes @ estimators / sizes.sum()
+    sizes = sizes[kept]
+    estimators = fitting[kept] - sizes @ fitting[kept] / sizes.sum()
     noise = np.maximum(estimators**2 @ variances[tissue], variances[kept] / sizes)
     weights, trust = _shrinkage(estimators @ y / np.sqrt(pooled), noise / pooled)
     contrasts = estimators - weights @ estimators
     effect = contrasts @ y
     error = np.sqrt(contrasts**2 @ variances[tissue]).clip(1e-300)
-    half_a_line = binary * np.abs(contrasts).max(axis=1) / 2  # the correction for continuity
-    corrected = np.sign(effect) * (np.abs(effect) - half_a_line).clip(0)
-    z = corrected / np.sqrt(pooled * np.square(contrasts).sum(axis=1)).clip(1e-300)
-    # The first allows for a tissue whose lines vary more than others', and the second for a skewed response.
-    p_value = 2 * np.maximum(stdtr(freedom, -np.abs(corrected) / error), _skewed_tail(z, contrasts, y))
+    # The t-test allows for a tissue whose lines vary more than others', but a few extreme lines can fool it. So the
+    # tissue must also stand out if the lines are dealt at random: in its mean, or else in its ranks.
+    ranks = rankdata(y) - (len(y) + 1) / 2
+    dealt = [
+        _chance_if_dealt(np.sign(effect)[:, None] * contrasts, values, indicators @ (fitting @ values), freedom, binary)
+        for values in (y, ranks)[: 1 if binary else 2]
+    ]
+    p_value = 2 * np.maximum(stdtr(freedom, -np.abs(effect) / error), np.min(dealt, axis=0))
     margin = stdtrit(freedom, 0.975) * error
     return TissueEffects(
         tissues[kept], sizes, contrasts, weights, effect, trust * effect, margin, p_value, float(np.sqrt(pooled))
@@ -94,8 +98,14 @@ def _shrinkage(means: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.nda
     return weights, (posterior * prior / total).sum(axis=(0, 1))
 
 
-def _skewed_tail(z: np.ndarray, contrasts: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the one-sided chance of each z if responses like ``y`` were dealt at random, a few extreme ones too."""
-    shapes = feature_shapes(contrasts / np.linalg.norm(contrasts, axis=1, keepdims=True).clip(1e-300))
+def _chance_if_dealt(
+    contrasts: np.ndarray, y: np.ndarray, fitted: np.ndarray, freedom: int, binary: bool
+) -> np.ndarray:
+    """Return the chance that each contrast is as high if values like ``y`` are dealt at random, by the saddlepoint."""
+    half_a_line = binary * np.abs(contrasts).max(axis=1) / 2  # the correction for continuity
+    lengths = np.linalg.norm(contrasts, axis=1).clip(1e-300)
+    spread = max(np.linalg.norm(y - fitted) / np.sqrt(freedom), 1e-3 * y.std())
+    z = (contrasts @ y - half_a_line).clip(0) / lengths / spread
     response = response_shapes(y[None] / y.std(), np.ones((1, len(y))))
-    return ndtr(-np.sqrt(2 * tail_rate(z[None], shapes, response, np.ones((1, len(z))))[0]))
+    rate = tail_rate(z[None], feature_shapes(contrasts / lengths[:, None]), response, np.ones((1, len(z))))
+    return ndtr(-np.sqrt(2 * rate[0]))
