@@ -18,10 +18,10 @@ from pcs_drug.solvers.largest import largest
 _MOST = 0.5
 #: The share that goes to a reference's markers if none of its drugs is like the compound, and if one clearly is.
 _REFERENCE_SHARES = 0.3, 0.7
-#: A lender counts by (z / 3) to this power, with z that of its correlation, so a few close ones outweigh the crowd.
-_SHARPNESS = 6
-#: What an unrelated lender counts for. If no lines are shared, all count alike.
-_LEAST_LIKENESS = 0.005
+#: Half of what is lent goes by each power of the lenders' z: one for a broad class, and one for the closest few.
+_POWERS = 2, 6
+#: An unrelated lender counts as if its z were this. If no lines are shared, all count alike.
+_LEAST_Z = 1.0
 #: A drug borrows at most so many markers.
 _MOST_BORROWED = 256
 
@@ -128,7 +128,8 @@ class Prior(NamedTuple):
         n_lines = np.count_nonzero(residuals, axis=1, keepdims=True).astype(np.float32)
         is_other = drugs[:, None] != self.lenders
         z = np.maximum(unit_length(residuals) @ self.profiles.T, 0) * np.sqrt(n_lines) * is_other
-        return ((z / 3) ** _SHARPNESS + np.float32(_LEAST_LIKENESS)) * is_other, z.max(axis=1)
+        powers = [np.maximum(z, _LEAST_Z) ** power * is_other for power in _POWERS]
+        return sum(each / each.sum(axis=1, keepdims=True).clip(min=1) for each in powers), z.max(axis=1)
 
 
 def unit_length(rows: np.ndarray) -> np.ndarray:

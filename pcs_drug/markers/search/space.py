@@ -13,6 +13,8 @@ from pcs_drug.markers.search.tails import feature_shapes
 FEWEST_CARRIERS = 3
 #: This share of the events' prior weight is spread evenly, and the rest by their numbers of carriers.
 _EVEN_SHARE = 0.2
+#: More carriers than this add no weight, since they add little power.
+_ENOUGH_CARRIERS = 30
 _FEATURES_AT_ONCE = 256
 
 
@@ -130,5 +132,6 @@ def carrier_weights(levels: np.ndarray, events: np.ndarray) -> np.ndarray:
     weights = np.ones(levels.shape[1], dtype=np.float32)
     if events.any():
         carriers = np.minimum((levels[:, events] == 1).sum(axis=0), (levels[:, events] == 0).sum(axis=0))
+        carriers = carriers.clip(max=_ENOUGH_CARRIERS)
         weights[events] = _EVEN_SHARE + (1 - _EVEN_SHARE) * carriers / carriers.mean()
     return weights
