@@ -187,8 +187,9 @@ class Discovery:
         rows = np.isin(positions, self.searches[view].searched.drugs if view in self.searches else [])
         if rows.any():
             signals = self.signals[self.signals["view"] == view]
+            elsewhere = self.genes.leading_elsewhere(view, positions[rows])
             judged = feature_evidence(
-                self.searches[view], positions[rows], signals, self.rates, self.alpha or 1, self.top
+                self.searches[view], positions[rows], signals, elsewhere, self.rates, self.alpha or 1, self.top
             )
             for target, values in zip(found[1:], judged[1:], strict=True):
                 target[rows] = values

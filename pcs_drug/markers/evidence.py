@@ -75,9 +75,18 @@ class FeatureEvidence(NamedTuple):
 
 
 def feature_evidence(
-    found: ViewSearch, drugs: np.ndarray, findings: pd.DataFrame, rates: Rates, alpha: float, top: int
+    found: ViewSearch,
+    drugs: np.ndarray,
+    findings: pd.DataFrame,
+    elsewhere: np.ndarray,
+    rates: Rates,
+    alpha: float,
+    top: int,
 ) -> FeatureEvidence:
-    """Judge every feature for ``drugs``, given the view's ``findings`` and their ``stand_in_columns``."""
+    """Judge every feature for ``drugs``, given the view's ``findings`` and their ``stand_in_columns``.
+
+    ``elsewhere`` marks, as (drugs, features), those whose gene leads one of the drug's findings in another view.
+    """
     searched, levels = found.searched, found.view.levels
     space, null = searched.space, searched.null
     leads = findings[findings["drug"].isin(drugs)]
@@ -128,10 +137,11 @@ def feature_evidence(
     finding[rows, columns], p[rows, columns], q[rows, columns] = leads["rank"], leads["p_value"], leads["q_value"]
     reason[rows, columns] = np.where(leads["scope"] == "general", Reason.GENERAL_LEAD, Reason.LEAD)
 
-    # Findings first. Then what is particular to the drug: by turns the strongest, and that which adds most to them.
-    tier = np.select([~tested, ~passes, general | may_lead, ~typical], [5, 4, 1, 2], 3)
+    # Findings first, and then the genes that are findings elsewhere. Next comes what is particular to the drug: by
+    # turns the strongest, and that which adds most to the findings.
+    tier = np.select([~tested, ~passes, elsewhere, general | may_lead, ~typical], [6, 5, 1, 2, 3], 4)
     alone = _places(-score, tier, levels.features)
-    order = np.where(tier == 1, np.minimum(2 * alone, 2 * _places(-further, tier, levels.features) + 1), alone)
+    order = np.where(tier == 2, np.minimum(2 * alone, 2 * _places(-further, tier, levels.features) + 1), alone)
     tier[rows, columns], order[rows, columns] = 0, leads["rank"]
     sizes = effects.effect, effects.lower, effects.upper, effects.correlation, effects.n_lines, effects.carriers
     numbers = [np.where(tested, values, np.nan) for values in (p, q)]

@@ -94,6 +94,15 @@ class FindingGenes:
                 links[row.Index] = ", ".join(f"{each.feature} ({each.view})" for each in rows if each.view != row.view)
         return pd.Series(links, dtype=object)
 
+    def leading_elsewhere(self, view: str, drugs: np.ndarray) -> np.ndarray:
+        """Mark a view's (drugs, features) whose gene is that of one of the drug's leads in another view."""
+        levels, signals = self._views[view].levels, self._signals
+        marked = np.zeros((len(drugs), len(levels.features)), dtype=bool)
+        for signal in signals[(signals["view"] != view) & signals["drug"].isin(drugs)].itertuples():
+            for gene in self._views[signal.view].levels.genes(signal.column):
+                marked[np.argmax(drugs == signal.drug), levels.columns_of_gene.get(gene.upper(), [])] = True
+        return marked
+
     def _in_its_view(self, signal: Any) -> list[Candidate]:
         levels, alike = self._views[signal.view].levels, signal.alike
         close = (alike.strengths >= _NEARLY_AS_STRONG) & (np.abs(alike.correlations) >= SAME_SIGNAL)

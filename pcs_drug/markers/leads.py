@@ -20,6 +20,9 @@ from pcs_drug.markers.search.stand_ins import StandIns, stand_ins
 from pcs_drug.markers.search.stepwise import VISIBLE, Leads
 from pcs_drug.markers.view import MarkerView
 
+#: A false general finding is wrong about many drugs at once, so chance counts so many times against it.
+_COST_OF_GENERAL = 5
+
 
 @dataclass(frozen=True, eq=False)
 class ViewSearch:
@@ -49,6 +52,7 @@ class ViewSearch:
         effects = lead_effects(self.view, table)
         expected = pd.Series(searched.null.expected(table["score"].to_numpy()), table.index)
         expected = in_turn(expected, response, effects["correlation"] ** 2)
+        expected[table["scope"] == "general"] *= _COST_OF_GENERAL
         if self.view.levels.sets is not None:
             rest = np.array([self._without_strongest_gene(lead) for lead in table.itertuples()])
             expected = np.maximum(expected, searched.null.expected(rest))

@@ -24,7 +24,7 @@ from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.levels import Levels
 from pcs_drug.markers.reference import Reference
 from pcs_drug.markers.search.rounds import in_parts, plain_prior, with_trends
-from pcs_drug.markers.search.stepwise import find_leads
+from pcs_drug.markers.search.stepwise import Leads, find_leads
 from pcs_drug.markers.view import MarkerView
 from pcs_drug.models import PanelRidge
 
@@ -78,9 +78,12 @@ def _prepare(reference: Reference, table: str, store: Store) -> Markers:
         space, parts = with_trends(view.space), in_parts(drugs, view.space)
         floor = float(np.log(space.testable.sum() / _BY_CHANCE))
         jobs = [(part, plain_prior(space), _STEPS, floor) for part in parts]
-        for part, leads in zip(parts, view.run("the reference's markers", find_leads, space, jobs), strict=True):
-            markers.column[part], markers.sign[part] = leads["column"], leads["sign"]
-            markers.sureness[part] = np.clip((leads["score"] - floor) / _FULLY_SURE, 0, 1)
+        for part, found in zip(parts, view.run("the reference's markers", find_leads, space, jobs), strict=True):
+            leads = Leads(**found)
+            markers.column[part], markers.sign[part] = leads.column, leads.sign
+            markers.sureness[part] = np.clip((leads.score - floor) / _FULLY_SURE, 0, 1) * leads.may_be_lent(
+                space.trends
+            )
     return markers
 
 

@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from pcs_drug.solvers.largest import largest
 
 #: The most of the prior that may go to the markers of the study's other drugs.
-_MOST = 0.5
+_MOST = 0.7
 #: The share that goes to a reference's markers if none of its drugs is like the compound, and if one clearly is.
 _REFERENCE_SHARES = 0.3, 0.7
 #: Half of what is lent goes by each power of the lenders' z: one for a broad class, and one for the closest few.

@@ -68,7 +68,8 @@ def search(
     jobs: list[Any] = [(drugs[part], plain, _SURE_STEPS, sure_floor(n_tests)) for part in parts]
     first = _joined(run("sure markers", find_leads, space, jobs))
     sure = are_sure(first.score, n_tests)
-    prior = Prior.of(plain.base, Lenders(drugs, profiles(space, drugs), first.column, first.sign, sure), reference)
+    lenders = Lenders(drugs, profiles(space, drugs), first.column, first.sign, sure & first.may_be_lent(space.trends))
+    prior = Prior.of(plain.base, lenders, reference)
 
     sample = _evenly(len(drugs))
     held = np.where(sure, first.column, -1)

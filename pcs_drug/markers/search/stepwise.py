@@ -9,7 +9,7 @@ from pcs_drug.data.design import shuffled
 from pcs_drug.data.seeds import generator
 from pcs_drug.markers.search.prior import Prior
 from pcs_drug.markers.search.scoring import Scorer, Scores, residuals_by_comparison
-from pcs_drug.markers.search.space import Comparison, SearchSpace
+from pcs_drug.markers.search.space import Comparison, SearchSpace, Trends
 
 #: A marker must reach this z by itself. Otherwise a feature that moves only the other drugs, or only another marker,
 #: would seem to move this drug once they are held fixed.
@@ -41,6 +41,11 @@ class Leads(NamedTuple):
     score: np.ndarray  #: that, plus the log of its prior weight; but it never rises from one step to the next.
     log_weight: np.ndarray  #: of its prior
     plain_z: np.ndarray  #: its z by itself, with no pattern and no other lead held fixed
+
+    def may_be_lent(self, trends: Trends) -> np.ndarray:
+        """Mark the leads that holding shared patterns fixed cannot have made, however the lines fell."""
+        opposite = np.where(self.sign > 0, -trends.lowest[self.column], trends.highest[self.column])
+        return (opposite < _SHAPES_PATTERNS) | (np.abs(self.plain_z) >= _SHAPES_PATTERNS)
 
 
 class Search:
@@ -125,6 +130,9 @@ class Search:
         # Few lines cannot show so large a z, and the bar follows them down.
         freedom = plain.freedom[:, None]
         allowed = plain.z * plain.z >= -freedom * np.expm1(-(VISIBLE**2) / freedom)
+        if comparison != comparison.plain:
+            opposite = np.where(signs > 0, -trends.lowest, trends.highest)
+            allowed &= (opposite < _SHAPES_PATTERNS) | (np.abs(plain.z) >= _VISIBLE_AGAINST_PATTERNS)
         weights = self.weights
         lent_z = np.take_along_axis(plain.z, weights.columns, 1) * weights.signs
         rows, places = np.nonzero((lent_z >= _VISIBLE_IF_BORROWED) & (weights.log_lent >= _LOG_WEIGHT_IF_BORROWED))
@@ -135,9 +143,6 @@ class Search:
         elif len(self.space.responses[0]) >= DRUGS_FOR_GENERAL:
             multiple = _STANDS_OUT_PLAINLY if comparison == comparison.plain else _STANDS_OUT_WITH_PATTERNS
             allowed &= (typical < TYPICAL) | (np.abs(plain.z) > typical * multiple)
-        if comparison != comparison.plain:
-            opposite = np.where(signs > 0, -trends.lowest, trends.highest)
-            allowed &= (opposite < _SHAPES_PATTERNS) | (np.abs(plain.z) >= _VISIBLE_AGAINST_PATTERNS)
         return signs * allowed
 
 
