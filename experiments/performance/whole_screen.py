@@ -34,6 +34,7 @@ JOBS = {
     "prism": "findings(), PRISM's size",
     "crispr": "findings(), a CRISPR screen's size",
 }
+RUN = [sys.executable, "-c", "from pcs_drug.cli import main; main()", "run"]
 _TISSUES, _FACTORS = 20, 10
 _ROWS_TIMED = 500
 
@@ -89,11 +90,11 @@ def work(job: str, args: argparse.Namespace) -> None:
 
 def command(job: str, screen: Screen, folder: Path, args: argparse.Namespace) -> list[str]:
     if job != "run":
-        return [sys.executable, *sys.argv, "--work", job]
+        return [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--work", job]
     screen.response.to_csv(folder / "response.csv")
     options = [f"--omics={table}={args.gdsc / table}.csv.gz" for table in TABLES]
     options += [f"--response={folder / 'response.csv'}", f"--measure={screen.measure}", f"--out={folder / 'out'}"]
-    return ["pcs-drug", "run", *options, *([f"--jobs={args.jobs}"] if args.jobs else [])]
+    return [*RUN, *options, *([f"--jobs={args.jobs}"] if args.jobs else [])]
 
 
 def watch(arguments: list[str], log: Path) -> tuple[float, float]:

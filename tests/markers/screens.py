@@ -32,4 +32,4 @@ class Screen:
     def signals(self, *tables, **options):
         """The findings, without the fits and the survival that describe them."""
         discovery = Discovery.of(self.study(*tables, **options).grid, 10, 0.1)
-        return discovery.named(discovery.signals)
+        return discovery.named(discovery.signals).drop(columns="alike")

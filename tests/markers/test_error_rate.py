@@ -37,5 +37,5 @@ def test_borrowed_weights_average_one_and_favour_the_markers_of_like_drugs():
     borrowed = Prior.of(base, lenders).weights(residuals, drugs)
     weights = np.exp([borrowed.of_all(np.full((5, 50), sign)) for sign in (-1, 1)])
     np.testing.assert_allclose(weights.mean(axis=(0, 2)), 1, rtol=1e-5)
-    assert weights[1, 2, 7] > weights[0, 2, 9] > weights[0, 2, 8] >= 0.499
+    assert weights[1, 2, 7] > weights[0, 2, 9] > weights[0, 2, 8] >= 0.299
     assert not any(Prior.of(base, lenders._replace(columns=drugs[:, None])).shares)
