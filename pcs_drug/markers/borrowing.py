@@ -99,9 +99,7 @@ def reference_decisions(reference: Reference) -> Iterator[Decision]:
         f"{n_shared:,} of the study's {grid.development.sum():,} lines."
     )
     if n_shared < _FEW_LINES:
-        fact += (
-            " That is too few to tell which of its drugs are alike, so it mainly lends the markers that recur in it."
-        )
+        fact += " That is too few to show any but close likenesses, so it mainly lends the markers that recur in it."
         caution(f"{fact} If they should share more, give both the same sample table.")
     why = "A marker of similar drugs is likelier than any other feature. The drug's own evidence still decides."
     yield Decision("modelling", "reference", fact, ("Give no reference",), why, "user")

@@ -52,7 +52,7 @@ class Candidates:
         if "tissue" in ours and "tissue" not in theirs:
             raise InputError(
                 "The lines to choose from have no tissues, so they cannot be paired within one. Give their sample "
-                "table too, as samples=."
+                "table too: as samples=, or to the reference's Dataset."
             )
         self.tissue = theirs["tissue"].to_numpy(object) if "tissue" in theirs else np.full(len(theirs), UNKNOWN, object)
         self._usable = (self.tissue != UNKNOWN) | ("tissue" not in theirs)
@@ -63,6 +63,8 @@ class Candidates:
         is_related = other.lines.isin(grid.data.relatives_in(other, grid.data.lines))
         is_related[self._theirs] = False  # these are judged drug by drug
         self._usable &= ~is_related
+        self._is_sealed = np.isin(np.arange(len(theirs)), self._theirs[grid.test[self._ours]])
+        self._usable &= ~self._is_sealed
         self._counterparts = pair_tables(grid.data, other)
         self._tables: dict[str, _Table] = {}
         self._through_steps: dict[str, np.ndarray] = {}
@@ -114,7 +116,8 @@ class Candidates:
         if part.origin not in self._counterparts:
             return np.full((len(self.lines), len(columns)), np.nan)
         if part.origin not in self._tables:
-            self._tables[part.origin] = _Table(self.grid, part.origin, self.other, self._counterparts[part.origin])
+            counterpart = self._counterparts[part.origin]
+            self._tables[part.origin] = _Table(self.grid, part.origin, self.other, counterpart, self._is_sealed)
         return self._tables[part.origin].values(part.features[columns], rescaled)
 
 
@@ -126,13 +129,13 @@ def _usual_names(samples: pd.DataFrame) -> pd.Series:
 
 
 class _Table:
-    """One of the study's omics tables beside its counterpart among the candidates'."""
+    """One of the study's omics tables beside its counterpart among the candidates', less their sealed lines."""
 
-    def __init__(self, grid: Grid, name: str, other: Dataset, counterpart: Counterpart) -> None:
+    def __init__(self, grid: Grid, name: str, other: Dataset, counterpart: Counterpart, is_sealed: np.ndarray) -> None:
         ours, theirs = grid.data.omics[name], other.omics[counterpart.table]
         self._ours, self._theirs = ours.to_numpy(), theirs.to_numpy()
         self._our_rows = np.flatnonzero(ours.index.isin(grid.data.lines[grid.development]))
-        self._their_rows = theirs.index.get_indexer(other.lines)
+        self._their_rows = np.where(is_sealed, -1, theirs.index.get_indexer(other.lines))
         self._their_rows[other.lines.isin(grid.data.relatives_in(other, grid.data.lines[grid.test]))] = -1  # sealed
         self._features = ours.columns
         self._their_columns = theirs.columns.get_indexer(ours.columns.map(counterpart.features))

@@ -74,7 +74,8 @@ def _check(measure: Measure, responder: float | None) -> None:
     if measure.higher_is_sensitive is None:
         raise InputError(
             f"Who responds depends on which end of {measure.name} is sensitive, and that is not stated. Name the "
-            "measure, as in Dataset(..., measure='AUC') or measure=Measure('score', higher_is_sensitive=True)."
+            "measure, as in Dataset(..., measure='AUC') (--measure AUC), or measure=Measure('score', "
+            "higher_is_sensitive=True)."
         )
     if responder is None:
         return

@@ -26,6 +26,7 @@ class Tested(NamedTuple):
     """(other drugs,) arrays for one drug."""
 
     correlation: np.ndarray
+    plain_correlation: np.ndarray  #: with general sensitivity left free
     z: np.ndarray  #: of the evidence that the two are alike
     q_value: np.ndarray
 
@@ -42,6 +43,11 @@ class WithinTissues:
         By unit.
     others : ndarray of shape (units, drugs)
         Their responses, with NaN where one is missing.
+
+    Attributes
+    ----------
+    shared_variance
+        The share of the others' variance that general sensitivity accounts for.
     """
 
     def __init__(self, design: Design, others: np.ndarray) -> None:
@@ -52,6 +58,7 @@ class WithinTissues:
         self._totals = self._scores.sum(axis=1)
         self._counts = self._present.sum(axis=1)
         general = self._totals / np.maximum(self._counts, 1)
+        self.shared_variance = float(np.mean(_correlations(general, self._scores, self._present) ** 2))
         self._redundancy = _mean_squared_correlation(_without(general, self._scores, self._present), design)
 
     def test(
@@ -86,11 +93,12 @@ class WithinTissues:
         null = y[shuffled(strata, rng.random((n_shuffles, len(rows))))] @ x / length * np.sqrt(n_within)
         sign = np.sign(z) if two_sided else 1
         # Two drugs that only go together once general sensitivity is held fixed are not alike.
-        plain_z = sign * (measured[:, 0] @ _unit_length(plain)) / max(measured.std(), 1e-12)
+        plain_correlation = _correlations(measured[:, 0], plain, present).clip(-1, 1)
+        plain_z = sign * plain_correlation * np.sqrt(present.sum(axis=0))
         z = np.minimum(sign * z - (sign * allowance).clip(0), plain_z / _PLAIN_SHARE)
         best = (np.abs(null) if two_sided else null).max(axis=1).astype(float)
         q_value = np.minimum(Null.of(-log_ndtr(-best)).expected(-log_ndtr(-z)), 1)
-        return Tested((products / np.sqrt((y**2 @ present).clip(1e-12))).clip(-1, 1), z, q_value)
+        return Tested((products / np.sqrt((y**2 @ present).clip(1e-12))).clip(-1, 1), plain_correlation, z, q_value)
 
     def _allowance(self, y: np.ndarray, general: np.ndarray, x: np.ndarray, present: np.ndarray) -> np.ndarray:
         """Return the partial correlations that general sensitivity alone could leave, as its measure has an error.

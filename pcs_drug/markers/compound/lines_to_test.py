@@ -70,7 +70,9 @@ def _lines(candidates: Candidates, n_pairs: int) -> pd.DataFrame:
         elif untested.any():
             reason = "No two untested lines of one tissue differ in a marker, or their tables lack it."
         elif reason == NO_MARKER:
-            reason = "There is no untested line to choose from. Give a reference=, or their tables as omics=."
+            reason = (
+                "There is no untested line to choose from. Give a reference= (--reference), or their tables as omics=."
+            )
     return as_table(parts, _COLUMNS, reason)
 
 

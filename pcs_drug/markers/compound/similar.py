@@ -32,6 +32,8 @@ _FEWEST_SHUFFLES = 200
 _MOST_GAIN = 2.0
 #: The weight in the rank of the z-score within tissues, beside the one across them.
 _WITHIN_WEIGHT = 1 / 3
+#: If the other drugs' mean accounts for more of their variance than this, it may be their common target.
+_ONE_CLASS = 0.65
 #: So many of the nearest drugs vote on the mechanism.
 _VOTERS = 10
 #: So many are always kept, so that a smaller ``top`` reads the same table.
@@ -44,6 +46,7 @@ _COLUMNS = {
     "n_lines": int,
     "q_value": float,
     "alike": bool,
+    "plain_correlation": float,
     "target": str,
     "pathway": str,
     "mechanism": str,
@@ -76,6 +79,11 @@ def _nearest(screen: Screen, depth: int) -> pd.DataFrame:
     parts = []
     with isolated():  # not a digit may depend on the number of threads
         within = WithinTissues(screen.within, others.values)
+        if holds_general(len(others.names) - is_own) and within.shared_variance > _ONE_CLASS:
+            notes.append(
+                "The other drugs all go closely together. If they are of one class, its mechanism passes for general "
+                "sensitivity, so see plain_correlation too."
+            )
         across = across_tissues(screen.across, screen.drugs.values[:, screen.selected], others.values, has_direction)
         for row, drug in enumerate(screen.selected.tolist()):
             usable = np.flatnonzero(shared[row] >= FEWEST_LINES)
@@ -93,6 +101,7 @@ def _nearest(screen: Screen, depth: int) -> pd.DataFrame:
                 "similar": others.names[nearest],
                 "rank": np.arange(1, len(nearest) + 1),
                 "correlation": tested.correlation[nearest],
+                "plain_correlation": tested.plain_correlation[nearest],
                 "n_lines": shared[row, nearest],
                 "q_value": tested.q_value[nearest],
                 "alike": tested.q_value[nearest] <= LEVEL,
@@ -117,7 +126,9 @@ def _others(screen: Screen) -> tuple[Drugs | None, list[str]]:
         return screen.drugs, notes
     if len(screen.drugs.names) > 1:
         notes.append(f"No two of the study's drugs share {FEWEST_LINES} cell lines.")
-    return None, notes or ["There is no other drug to compare with. Give a screen of known drugs as reference=."]
+    return None, notes or [
+        "There is no other drug to compare with. Give a screen of known drugs as reference= (--reference)."
+    ]
 
 
 def _shared_lines(screen: Screen, others: Drugs) -> np.ndarray:

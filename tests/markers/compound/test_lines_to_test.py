@@ -123,3 +123,11 @@ def test_what_cannot_be_answered_is_said():
         study.lines_to_test(1)
     with pytest.raises(InputError, match="dict of tables"):
         study.lines_to_test(omics=job.omics["rna"])
+
+
+def test_the_levels_of_sealed_lines_change_nothing():
+    job = with_a_marker(0.6)
+    job.samples["split"] = np.where(np.arange(len(job.lines)) < 60, "test", "train")
+    table = job.study().lines_to_test()
+    job.omics["rna"].iloc[:60] += 20
+    pd.testing.assert_frame_equal(job.study().lines_to_test(), table)

@@ -128,3 +128,12 @@ def test_two_classes_without_tissues():
     job.y, job.samples = 1.0 * (job.y > 0), None
     with pytest.warns(UserWarning, match="No tissues"):
         assert job.study("responder").similar_drugs()["similar"][0].startswith("a")
+
+
+def test_a_screen_of_one_class_is_said_to_hide_its_mechanism():
+    job = Job()
+    job.y = pd.DataFrame({f"analogue {n}": 2 * job.classes["a"] + job.noise() for n in range(6)})
+    table = job.study(reference=None).similar_drugs()
+    assert table["plain_correlation"].min() > 0.7
+    assert "one class" in table.attrs["notes"]
+    assert not like_a().study().similar_drugs().attrs["notes"]
