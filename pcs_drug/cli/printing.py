@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -141,21 +141,12 @@ def _show_markers(evidence: "Evidence", drug: str) -> None:
     from pcs_drug.report.brief import MARKERS_LISTED
 
     markers = evidence.answers.markers.rows(drug)
-    cutoffs = {(row.view, row.feature): row for row in evidence.answers.cutoffs.rows(drug)}
     if markers:
         click.echo("\nMarkers: the findings, merged into distinct reasons")
     for rank, marker in enumerate(markers[:MARKERS_LISTED], 1):
-        cutoff = _cutoff(cutoffs.get((marker.view, marker.feature)))
-        say(f"{evidence.found.subject(marker)}: {marker.direction}; {marker.grade}{cutoff}", f"  {rank}. ")
+        say(f"{evidence.found.subject(marker)}: {marker.direction}; {marker.grade}", f"  {rank}. ")
     if len(markers) > MARKERS_LISTED:
         say(f"markers.csv has {len(markers) - MARKERS_LISTED} more.", "  ")
-
-
-def _cutoff(row: Any) -> str:
-    """Word a row of ``cutoffs()``, if it parts the lines that respond from the rest. An event needs no cut-off."""
-    if row is None or row.units == "event" or row.rate_positive_lower <= row.rate_negative:
-        return ""
-    return f"; select lines {row.side} {row.cutoff:.4g} ({row.units})"
 
 
 def _show_experiment(evidence: "Evidence", drug: str) -> None:

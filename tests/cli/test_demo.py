@@ -50,7 +50,7 @@ def test_the_demo_answers_every_question_and_is_right(demo):
     markers = pd.read_csv(folder / "markers.csv")
     assert markers["feature"].tolist() == job.markers["feature"].tolist()
     assert f"1. high {markers['feature'][0]} (expression): sensitive; {markers['grade'][0]}" in printed
-    assert f"above {pd.read_csv(folder / 'cutoffs.csv')['cutoff'][0]:.4g}" in printed
+    assert f"above {pd.read_csv(folder / 'cutoffs.csv')['cutoff'][0]:.3g}" in printed
     assert "Alpha signalling" in printed and "tissue E" in printed
     for expected, lines in pd.read_csv(folder / "lines_to_test.csv").groupby("expected"):
         assert f"- {expected}: {', '.join(lines['cell_line'])}" in printed
