@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from pcs_drug.data.design import Design
 from pcs_drug.data.ids import as_text
 from pcs_drug.data.provenance import Provenance, count, some
 from pcs_drug.data.samples import UNKNOWN
@@ -20,6 +21,7 @@ _FEW_GAPS = 0.15
 #: Holding batches fixed must leave this share of the comparisons between lines, and this many.
 _KEPT_SHARE = 0.4
 _FEWEST_COMPARISONS = 5
+_TOO_FEW = "too few lines would be left to compare with each other"
 _OVERRULE = "To hold no batch fixed: Dataset(..., batches=[]), or --no-batch."
 
 
@@ -93,24 +95,18 @@ def _labels(column: pd.Series) -> pd.Series:
 
 def _why_not(samples: pd.DataFrame, held: list[str], name: str) -> str:
     """Return why a column cannot be held fixed beside the tissue and those ``held`` already; empty if it can."""
-    tissue = ["tissue"] if "tissue" in samples else []
-    known = samples.dropna(subset=[*held, name])
-    if "tissue" in samples:
-        known = known[known["tissue"] != UNKNOWN]
-    if known[name].nunique() > (1 - _KEPT_SHARE) * len(known):
+    labels = samples[name]
+    if labels.nunique() < 2:
+        return "it never varies"
+    if labels.nunique() > (1 - _KEPT_SHARE) * labels.count():
         return "it names nearly every line apart"
-    n_terms = _rank(known, [*tissue, *held, name])
-    if n_terms == _rank(known, [*tissue, *held]):
-        return f"it only repeats {some([*tissue, *held])}" if known[name].nunique() > 1 else "it never varies"
-    n_units = known["group"].nunique()
-    if n_units < 10:  # so few groups are held fixed themselves, and their lines are compared
-        n_units = len(known)
-    if n_units - n_terms < max(_FEWEST_COMPARISONS, _KEPT_SHARE * (n_units - _rank(known, tissue))):
-        return "too few lines would be left to compare with each other"
-    return ""
-
-
-def _rank(samples: pd.DataFrame, columns: list[str]) -> int:
-    """Count the terms that a regression on these labels needs."""
-    design = np.column_stack([np.ones(len(samples)), *(pd.get_dummies(samples[name], dtype=float) for name in columns)])
-    return int(np.linalg.matrix_rank(design.T @ design, hermitian=True))
+    tissue = ("tissue",) if "tissue" in samples else ()
+    try:
+        plain, before, after = (Design.of((*tissue, *more), samples) for more in ((), held, (*held, name)))
+    except InputError:
+        return _TOO_FEW
+    lines = np.flatnonzero(after.known)
+    left = after.freedom(lines)
+    if left == before.freedom(lines):
+        return f"it only repeats {some([*tissue, *held] or ['group'])}"
+    return _TOO_FEW if left < max(_FEWEST_COMPARISONS, _KEPT_SHARE * plain.freedom(np.flatnonzero(plain.known))) else ""

@@ -13,9 +13,11 @@ from pcs_drug.data.consensus import Consensus, agreement
 from pcs_drug.data.dataset import Dataset, frozen
 from pcs_drug.data.design import Design
 from pcs_drug.data.drugs import MIN_LINES, is_concentration
+from pcs_drug.data.ids import as_text
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.merging import Lines, merged_omics, merged_samples, merged_split
 from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.samples import UNKNOWN
 from pcs_drug.data.synonyms import match_drugs
 from pcs_drug.decisions import Decision
 from pcs_drug.errors import InputError
@@ -164,13 +166,16 @@ class Pool(Dataset):
 
     def _learn(self, training: np.ndarray) -> None:
         """Set the response to the consensus, as the lines marked in ``training`` have it."""
-        tissue = self._samples.filter(["tissue"]).assign(group=self.lines)
-        tissues = Design.of(tuple(tissue.columns[:-1]), tissue, training)
+        # Every line needs a consensus, so a tissue or a batch that is not known counts as one more.
+        tissue = self._samples["tissue"].replace(UNKNOWN, "") if "tissue" in self._samples else ""
+        samples = pd.DataFrame({"tissue": tissue, "group": self.lines}, self.lines)
+        tissues = Design.of(("tissue",), samples, training)
         designs = []
         for screen, data in self._screens.items():
-            batches = self._common.renamed(screen, data.samples[list(data.batches)]).reindex(self.lines)
-            columns = (*tissue.columns[:-1], *data.batches)
-            designs.append(Design.of(columns, tissue.join(batches), training) if data.batches else tissues)
+            batches = self._common.renamed(screen, data.samples[list(data.batches)]).reindex(self.lines).map(as_text)
+            designs.append(
+                Design.of(("tissue", *batches), samples.join(batches), training) if data.batches else tissues
+            )
         responses = [table.reindex(self.lines, columns=list(self.drugs)).to_numpy() for table in self._turned.values()]
         self.consensus = Consensus.of(np.array(responses), designs, tissues, training)
         self._response = frozen(pd.DataFrame(self.consensus.values, *self._response.axes))

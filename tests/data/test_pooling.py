@@ -123,3 +123,10 @@ def test_a_file_that_holds_two_screens(tmp_path):
     }
     expected = pcs.pool({name: screen(y, measure="AUC") for name, y in parts.items()})
     pd.testing.assert_frame_equal(pcs.pool(read).response, expected.response)
+
+
+def test_a_small_screen_with_batches_and_no_tissues_can_be_pooled():
+    small = screen(measured(2)[:14], samples=pd.DataFrame({"batch": [1, 2] * 7}, LINES[:14]))
+    partly = SAMPLES.assign(tissue=SAMPLES["tissue"].where(np.arange(N) > 10))
+    assert small.batches == ("batch",)
+    assert pcs.pool([screen(measured(1), samples=partly), small]).response.notna().all(axis=None)
