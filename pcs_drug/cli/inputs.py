@@ -48,6 +48,11 @@ def _response_files(context: click.Context, option: click.Parameter, values: tup
     return named_files(context, option, values)
 
 
+def _reference_source(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    """Take PRISM for prism, and so on."""
+    return value.lower() if value and value.lower() in (*_PUBLIC_REFERENCES, _NO_REFERENCE) else value
+
+
 def _kinds(context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     malformed = [value for value in values if "=" not in value]
     if malformed:
@@ -186,7 +191,9 @@ class Inputs:
             if self.reference_source not in (None, _NO_REFERENCE):
                 raise click.UsageError(f"--data {self.data} takes no reference. Name its files with --omics.")
         elif not self.omics or not self.response:
-            raise click.UsageError("Give --omics NAME=FILE and --response FILE, or --data for a public dataset.")
+            raise click.UsageError(
+                "Give --response FILE, with --omics NAME=FILE for your own omics or --data depmap for public ones."
+            )
 
     def sources(self) -> dict[str, tuple[Any, Path]]:
         """Return the reader and the file of each table of the user's that the Dataset is made of."""
@@ -314,6 +321,7 @@ _OPTIONS = (
         "--reference",
         "reference_source",
         metavar="FILE",
+        callback=_reference_source,
         help="A screen of other drugs to compare with and borrow from: a file, prism, crispr or none. "
         "With --data depmap it is prism.",
     ),
