@@ -429,10 +429,8 @@ class Study:
         --------
         >>> import pcs_drug as pcs
         >>> study = pcs.discover(pcs.datasets.simulate(n_drugs=1), views="protein")
-        >>> study.model_support()[["model", "chosen", "note"]].head(2)
-              model  chosen               note
-        0  stepwise     1.0
-        1     ridge     NaN  ranks no features
+        >>> study.model_support()[["model", "chosen", "note"]].head(2).to_numpy().tolist()
+        [['stepwise', 1.0, ''], ['ridge', nan, 'ranks no features']]
         """
         return Discovery.of(self.grid, top, alpha).model_support()
 

@@ -21,7 +21,7 @@ from scipy.special import stdtr
 import pcs_drug as pcs
 from experiments.common.gdsc_screen import Screen, read_table
 from experiments.common.markdown_tables import show
-from experiments.common.rivals import within
+from experiments.common.rivals import distinct, scan, within
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.grade import GRADES
 from pcs_drug.markers.opened import on_test_lines
@@ -89,6 +89,19 @@ def least_t(view: MarkerView, signals: pd.DataFrame, rng: np.random.Generator) -
     return {name: np.mean(each, axis=0) for name, each in found.items()}
 
 
+def scan_like(found: pd.DataFrame, screen: Screen) -> Iterator[pd.DataFrame]:
+    """Yield, for each table, as many of a plain scan's strongest distinct signals as there are findings.
+
+    The first of them are called strong, as many as of the findings.
+    """
+    for view, grades in found.groupby("view")["grade"]:
+        X = screen.table(view)
+        ranked = scan(X, screen.response, screen.tissue).sort_values("p_value")
+        best = distinct(ranked, X, screen.tissue).head(len(grades))
+        grade = np.where(np.arange(len(best)) < (grades == "strong").sum(), "strong", "other")
+        yield best.assign(view=view, grade=grade, effect=best["correlation"], method="scan")
+
+
 def on_new_lines(table: pd.DataFrame, new: Screen) -> pd.DataFrame:
     """Add whether each finding ``replicates``, and its effect ``within_tissues``, by plain least squares."""
     Z = within(new.response, new.tissue)
@@ -135,8 +148,10 @@ def halves(screen: Screen, n_lines: int, n_halves: int, n_alone: int, seed: int)
         counts = screen.response.loc[lines].count()
         drugs = counts[counts >= counts.max() / 2].sample(frac=1, random_state=seed + half).index
         studies = [[drug] for drug in drugs[:n_alone]] or [slice(None)]
-        found = [findings_of(screen.only(lines, each), unseen, seed) for each in studies]
-        yield on_new_lines(pd.concat(found, ignore_index=True), screen.only(unseen)).assign(half=half)
+        found = pd.concat(findings_of(screen.only(lines, each), unseen, seed) for each in studies)
+        scanned = [] if n_alone else scan_like(found, screen.only(lines.difference(unseen)))
+        table = pd.concat([found.assign(method="discover"), *scanned], ignore_index=True)
+        yield on_new_lines(table, screen.only(unseen)).assign(half=half)
 
 
 def by_grade(table: pd.DataFrame) -> dict[str, object]:
@@ -161,6 +176,16 @@ def by_rival(table: pd.DataFrame) -> dict[str, float]:
     for name, column in _RIVALS.items():
         place = ordered.groupby("half")[column].rank(method="first", ascending=False)
         found[name] = table.loc[place[table.index] <= length, "replicates"].mean()
+    return found
+
+
+def by_method(table: pd.DataFrame) -> dict[str, float]:
+    """Return the share that replicates among all findings and among the strong, and in as many of the scan's."""
+    found = {}
+    for name, rows in {"all": table, "strong": table[table["grade"] == "strong"]}.items():
+        for test, column in {"": "replicates", ", plain test": "replicates_plainly"}.items():
+            for method, share in rows.groupby("method")[column].mean().items():
+                found[f"{method}, {name}{test}"] = share
     return found
 
 
@@ -203,8 +228,11 @@ def main() -> None:
         "The share that replicates, in lists of equal length": by_rival,
         "New lines' effects, as a share of the expected effect": ratios,
     }
+    ours = {name: table[table["method"] == "discover"] for name, table in tables.items()}
     for title, summary in summaries.items():
-        show(title, pd.DataFrame.from_dict({name: summary(each) for name, each in tables.items()}, orient="index"), 2)
+        show(title, pd.DataFrame.from_dict({name: summary(each) for name, each in ours.items()}, orient="index"), 2)
+    beside = {name: by_method(each) for name, each in tables.items()}
+    show("The share that replicates, beside a scan", pd.DataFrame.from_dict(beside, orient="index"), 2)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,11 @@ from scipy.special import fdtrc
 from pcs_drug.data.design import Design
 from pcs_drug.data.provenance import count
 from pcs_drug.data.regression import Slopes
+from pcs_drug.engine.arrays import SAMPLES
 from pcs_drug.engine.worker import isolated
 from pcs_drug.errors import InputError
 from pcs_drug.markers.comparisons import Comparisons
+from pcs_drug.markers.levels import Levels
 from pcs_drug.markers.questions import remembered
 from pcs_drug.markers.trials import KEPT
 from pcs_drug.markers.view import MarkerView
@@ -46,7 +48,7 @@ def confounders(view: MarkerView, signals: pd.DataFrame) -> pd.DataFrame:
                 data = view.lines[known], x[known], y[known], also[known]
                 before = as_stated if known.all() else stated.slopes(*data)
                 after = design.slopes(*data)
-                tangled = _goes_with_both(before, after)
+                tangled = _goes_with_both(before, after) & ~np.isin(part["column"], _features_of(column, view.levels))
                 explains = ~(after.slope / before.slope >= KEPT)
                 found += zip(part.index[tangled], [column] * tangled.sum(), explains[tangled], strict=True)
     table = pd.DataFrame(found, columns=["finding", "column", "explains"]).astype({"finding": int, "explains": bool})
@@ -91,6 +93,13 @@ def _candidates(comparisons: Comparisons, position: int) -> dict[str, Design]:
             yield column, replace(design, units=comparisons.designs[position].units)
 
     return remembered(grid, ("unused columns", held), lambda: dict(designs()))
+
+
+def _features_of(column: str, levels: Levels) -> np.ndarray:
+    """Return the positions of the features that are this sample column, which does not explain itself."""
+    tables = [levels.grid.arrays.tables[name] for name in levels.grid.view(levels.view).tables]
+    is_it = [(table.origin, table.column) == (SAMPLES, column) and levels.sets is None for table in tables]
+    return np.flatnonzero(np.repeat(is_it, [len(table.features) for table in tables]))
 
 
 def _goes_with_both(before: Slopes, after: Slopes) -> np.ndarray:

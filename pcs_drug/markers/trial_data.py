@@ -22,6 +22,7 @@ from pcs_drug.preprocessing import Ranks, Scale, Step
 T = TypeVar("T")
 
 DROPPED = "This choice drops the feature."
+TOO_FEW = "Too few cell lines are left to test it."
 _NEW_FEATURES = "This choice makes new features, so it cannot test this one."
 _NOT_MADE = "This choice does not make the feature, so it cannot test it."
 
@@ -136,6 +137,10 @@ class TrialData:
         if isinstance(output, InputError):
             return output
         lines, raw, responses = output
+        rows = pd.Index(self._view.lines).get_indexer(lines)
+        known = rows >= 0
+        if not known.any():
+            return InputError(TOO_FEW)
         features, _ = _unless_failed(self._features(preprocessing))
         arrays = self._grid.arrays
         names = self._grid.view(features.levels.view).tables
@@ -148,8 +153,6 @@ class TrialData:
         # A step that learnt from the response gives no levels for the lines that it learnt from.
         x[np.isnan(features.levels.values[np.ix_(lines, features.columns)])] = np.nan
         reason = np.where(np.isnan(x).all(axis=0) & (features.reason == ""), DROPPED, features.reason)
-        rows = pd.Index(self._view.lines).get_indexer(lines)
-        known = rows >= 0
         return Sample(rows[known], x[known], responses[np.ix_(known, self._drugs)], reason == DROPPED, reason, False)
 
 

@@ -21,13 +21,12 @@ from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import DEVELOPMENT, Grid
 from pcs_drug.grid.omissions import Influential, read_omission
 from pcs_drug.markers.questions import remembered
-from pcs_drug.markers.trial_data import Sample, TrialData
+from pcs_drug.markers.trial_data import TOO_FEW, Sample, TrialData
 from pcs_drug.markers.view import MarkerView
 
 #: A finding holds if it keeps this share of its effect, and exceeds its standard error.
 KEPT = 0.5
 SHARED = "Drugs that share this marker make these patterns, so they were not held against it."
-_TOO_FEW = "Too few cell lines are left to test it."
 _CONSTANT = "The feature or the response no longer varies among the lines that are compared."
 _FEWEST_DEGREES = 3
 #: Trials are stacked side by side up to so many values, which fit a core's cache.
@@ -191,7 +190,7 @@ class _Batch:
         outcomes.holds[cells] = np.where(sample.dropped, 0, np.where(too_few, np.nan, holds))
         reason = outcomes.reason[cells]
         reason[np.isnan(slopes.correlation)] = _CONSTANT
-        reason[too_few] = _TOO_FEW
+        reason[too_few] = TOO_FEW
         outcomes.reason[cells] = np.where(sample.reason != "", sample.reason, reason)
 
     def _drawn(self, resample: Perturbation | None, rows: np.ndarray) -> np.ndarray:

@@ -68,6 +68,14 @@ def test_a_sample_column_that_explains_a_finding_is_named_on_its_row():
     assert found["grade"].to_dict() == {"g1": "tentative", "g0": "strong"}
 
 
+def test_a_sample_column_that_is_a_feature_does_not_explain_itself():
+    screen = Screen()
+    screen.samples["age"] = screen.noise()
+    screen.y["d0"] += screen.samples["age"]
+    finding = row(screen.study(views={"both": ("rna", "age")}), "samples:age")
+    assert (finding["explained_by"], finding["grade"]) == ("", "strong")
+
+
 def class_screen():
     """Sixty drugs share general sensitivity, which g1 moves. Eight of them also follow g0."""
     screen = Screen(200, n_drugs=60)

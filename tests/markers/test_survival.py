@@ -96,6 +96,7 @@ def crash(*arguments):
         ({"preprocessing": {"mine": crash}}, "preprocessing: mine", "out of reagent"),
         ({"perturbations": {"mine": crash}}, "perturbation: mine", "out of reagent"),
         ({"preprocessing": {"mine": PCA(3)}}, "preprocessing: mine", "makes new features"),
+        ({"perturbations": {"mine": lambda X, y: (X[:0], y[:0])}}, "perturbation: mine", "Too few cell lines"),
         ({"omissions": {"mine": [f"L{n:03}" for n in range(148)]}}, "mine", "Too few cell lines"),
     ],
 )
