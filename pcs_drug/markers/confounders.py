@@ -30,7 +30,7 @@ def confounders(view: MarkerView, signals: pd.DataFrame) -> pd.DataFrame:
 
     ``explains`` marks those that take away over half of its effect, when they too are held fixed.
     """
-    found = []
+    found: list[tuple[int, str, bool]] = []
     with isolated():
         for comparison, part in view.by_comparison(signals):
             stated = view.comparisons.designs[comparison.design]

@@ -80,8 +80,8 @@ def model_support(grid: Grid, views: Mapping[str, MarkerView], signals: pd.DataF
                 note = why_not or ("cannot rank a derived feature" if min(columns) >= n_features else "")
                 share = np.nan if note else chosen[signal.Index, model] / fits[key]
                 rows.append((signal.Index, model, fits[key], failed[key], share, note))
-    columns = {"finding": int, "model": str, "fits": int, "failed": int, "chosen": float, "note": str}
-    table = pd.DataFrame(rows, columns=list(columns)).astype(columns)
+    types = {"finding": int, "model": str, "fits": int, "failed": int, "chosen": float, "note": str}
+    table = pd.DataFrame(rows, columns=list(types)).astype(types)
     return table.set_index("finding").rename_axis(None).sort_index(kind="stable")
 
 

@@ -53,8 +53,8 @@ def shared_markers(view: MarkerView, signals: pd.DataFrame) -> pd.DataFrame:
 
     shared_with = []
     for marked, t in zip(has_it, plain, strict=True):
-        drugs = np.flatnonzero(marked)
-        shared_with.append(_listed(list(dict.fromkeys(names[drugs[np.argsort(-t[drugs], kind="stable")]]))))
+        clearest_first = names[marked][np.argsort(-t[marked], kind="stable")]
+        shared_with.append(_listed(list(dict.fromkeys(clearest_first))))
     of_class = has_it.any(axis=1) & stands_apart | (signals["scope"] == "general")
     return pd.DataFrame({"shared_with": shared_with, "of_class": of_class}, signals.index)
 

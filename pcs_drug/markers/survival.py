@@ -71,7 +71,8 @@ class Survival:
             for point in labels
         ]
         index = [np.empty(0, dtype=np.intp)]
-        parts = [Outcomes(*np.empty((2, len(points), 0)), np.empty((len(points), 0), dtype=object))]
+        none = np.empty((len(points), 0))
+        parts = [Outcomes(none, none, none.astype(object))]
         for view, findings in by_view:
             outcomes = run_trials(view, findings, changes)
             parts.append(outcomes._replace(share=outcomes.share * findings["effect"].to_numpy()))
