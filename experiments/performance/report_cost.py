@@ -3,7 +3,7 @@
     python -m experiments.performance.report_cost DATA/gdsc --out FOLDER
 
 The study is `discover` on GDSC2, with expression and events. Its findings and fits come first, so the report's
-time is its own. The page is opened in Chromium, whose chromedriver must be installed.
+time is its own and that of the briefs' questions. The page is opened in Chromium, whose chromedriver must be installed.
 """
 
 import argparse
@@ -33,10 +33,11 @@ def write(folder: Path, out: Path) -> Path:
         pcs.read_response(folder / "gdsc2_ln_ic50.csv.gz"),
         pcs.read_samples(folder / "covariates.csv.gz"),
     )
-    study = pcs.discover(pcs.Dataset(omics, response, samples, measure="ln IC50"), store=out / "study.pcs", n_jobs=1)
+    data, drug_info = pcs.Dataset(omics, response, samples, measure="ln IC50"), folder / "screened_compounds_8.2.csv.gz"
+    study = pcs.discover(data, drug_info=pcs.read_drugs(drug_info), store=out / "study.pcs", n_jobs=1)
     findings, _, _ = study.findings(), study.screening(), study.signature(alpha=None)
     start = time.process_time()
-    page = study.report(out / "report.html", tables=out, drugs=pcs.read_drugs(folder / "screened_compounds_8.2.csv.gz"))
+    page = study.report(out / "report.html", tables=out)
     row = {"findings": len(findings), "CPU seconds": time.process_time() - start, "MB": page.stat().st_size / 1e6}
     show("Writing the page and its tables", pd.DataFrame([row]), 1)
     return page

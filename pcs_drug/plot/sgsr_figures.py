@@ -69,7 +69,8 @@ def sgsr_gains(pairs: pd.DataFrame, benchmark: str = "lasso", metric: str = "wrm
     ax, styles = axes(ax, (6.5, 4.5)), _styles(rows["model"])
     for place, (model, style) in enumerate(styles.items()):
         gains = rows.loc[rows["model"] == model, "gain"]
-        ax.barh(place, np.ptp(quartiles := gains.quantile([0.25, 0.75])), 0.7, quartiles.min(), color="0.9")
+        quartiles = gains.quantile([0.25, 0.75])
+        ax.barh(place, np.ptp(quartiles), 0.7, quartiles.min(), color="0.9")
         ax.vlines(gains.median(), place - 0.35, place + 0.35, color="0.3")
         ax.plot(gains, place + np.linspace(-0.2, 0.2, len(gains)), **style)
     ax.axvline(0, color="grey", linewidth=0.8, zorder=0)

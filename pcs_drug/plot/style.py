@@ -94,7 +94,8 @@ def rows_of(table: pd.DataFrame, columns: Iterable[str], source: str, **labels: 
     wanted = {column: label for column, label in labels.items() if label is not None}
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"This plot takes a table like that of {source}, not a {type(table).__name__}.")
-    if missing := [column for column in (*columns, *wanted) if column not in table]:
+    missing = [column for column in (*columns, *wanted) if column not in table]
+    if missing:
         raise InputError(f"This plot takes a table like that of {source}, but this one lacks the columns {missing}.")
     for column, label in wanted.items():
         if label not in set(table[column]):

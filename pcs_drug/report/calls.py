@@ -123,11 +123,13 @@ def _on_features(measured: Any) -> str:
 def _implied(evidence: Evidence) -> Iterator[Decision]:
     """Yield what the engine and the splits do without being asked."""
     grid = evidence.grid
-    if gaps := [table for table in evidence.tables if np.isnan(grid.arrays.tables[table].values).any()]:
+    gaps = [table for table in evidence.tables if np.isnan(grid.arrays.tables[table].values).any()]
+    if gaps:
         choice = f"Values of {listed(gaps)} that preprocessing leaves missing get the feature's training mean."
         why = "Most models need complete rows, and a training mean takes nothing from held-out lines."
         yield Decision("cleaning", "missing values", choice, ("Another imputer", "Dropping incomplete features"), why)
-    if joined := [view for view in evidence.views if len(grid.view(view).tables) > 1]:
+    joined = [view for view in evidence.views if len(grid.view(view).tables) > 1]
+    if joined:
         choice = f"In {listed(joined)}, features are scaled to unit variance on the training lines."
         why = "Otherwise the table with the largest units would dominate."
         yield Decision("cleaning", "joined views", choice, ("Each table's own units",), why)

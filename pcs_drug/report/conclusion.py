@@ -22,6 +22,13 @@ _NAMED = 3
 _NEAR = 0.5
 #: The conclusion names a subgroup's marker only at this q-value. Weaker ones are left to their table.
 _SURE_SUBGROUP = 0.05
+#: Why a question has no answer for one drug, though it has for others.
+_UNANSWERED = {
+    "What it resembles": "It shares too few lines with any other drug.",
+    "Indications": "It has too few lines in different tissues.",
+    "Cut-off": "No marker is clear enough, or the lines cannot be parted into responders and others.",
+    "Lines to test": "No two untested lines of one tissue differ in a marker that is clear enough.",
+}
 
 
 def conclusion(evidence: Evidence, drug: str) -> list[str | Span]:
@@ -60,6 +67,11 @@ def unknowns(evidence: Evidence, drug: str) -> Iterator[Text]:
         yield f"A weak or rare marker can hide among {count(evidence.n_lines(drug), 'line')}, or be in no table."
     if evidence.grid.response().measure.higher_is_sensitive is None:
         yield "It is not stated which end of the measure is sensitive, so no line is called sensitive here."
+    if any(
+        row.q_value <= LEVEL and row.direction == "sensitive" and not row.scope
+        for row in answers.indications.rows(drug)
+    ):
+        yield "A sensitive tissue may be sensitive to every drug. It takes a reference, or more drugs, to tell."
     questions = {"What it resembles": answers.similar_drugs, "Indications": answers.indications}
     questions["Subgroups"] = answers.subgroups
     if markers:
@@ -67,8 +79,8 @@ def unknowns(evidence: Evidence, drug: str) -> Iterator[Text]:
     for title, answer in questions.items():
         if answer.reason and answer.reason != NO_MARKER:
             yield [strong(f"{title}:"), f" {answer.reason}"]
-        elif answer is not answers.subgroups and not answer.rows(drug):
-            yield [strong(f"{title}:"), " too few suitable lines, or too weak a marker, to say for this drug."]
+        elif title in _UNANSWERED and not answer.rows(drug):
+            yield [strong(f"{title}:"), f" {_UNANSWERED[title]}"]
     if markers:
         is_tested = found.tested and any(not np.isnan(lead.test_p_value) for lead in leads)
         unseen = "" if is_tested else "No marker has been checked here on lines that had no part in finding it. "

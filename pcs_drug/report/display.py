@@ -115,5 +115,6 @@ def _as_text(block: Block) -> str:
             formats = [
                 f"{'>' if each.numeric else '<'}{width}" for each, width in zip(block.shown, widths, strict=True)
             ]
-            return "\n".join("  ".join(map(format, row, formats)).rstrip() for row in rows)
+            lines = ["  ".join(map(format, row, formats)).rstrip() for row in rows]
+            return "\n".join([as_plain(block.caption), *lines]).strip("\n")
     return ""

@@ -129,10 +129,11 @@ def _remarks(evidence: Evidence, marker: Any, lead: Any) -> list[str]:
         "breaks under": [f"“{choice.partition(': ')[2] or choice}”" for choice in found.breaks(lead)],
         "not tested under": found.untested(lead),
         "may be explained by": [plain_label(column) for column in lead.explained_by.split(", ") if column],
-        "borrowed from": list(filter(None, lead.borrowed_from.split(", "))),
     }
-    if not lead.borrowed_from:
-        lists["shared with"] = list(filter(None, lead.shared_with.split(", ")))
+    if lead.borrowed_from and (evidence.grid.reference is not None or not lead.shared_with):
+        lists["borrowed from"] = lead.borrowed_from.split(", ")
+    elif lead.shared_with:
+        lists["shared with"] = lead.shared_with.split(", ")
     if GRADES.index(marker.grade) > GRADES.index(lead.grade):
         remarks.append(f"{lead.grade} alone, but weaker beside the other markers")
     remarks += [f"{start} {listed(names, 2)}" for start, names in lists.items() if names]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pcs_drug.markers.opened import HOLDS_BELOW
 from pcs_drug.report.document import Block, Bullets, Fold
-from pcs_drug.report.text import strong
+from pcs_drug.report.text import Text, strong
 
 #: By a term and its other names.
 TERMS = {
@@ -67,5 +67,5 @@ HINTS = {name: meaning for names, meaning in TERMS.items() for name in names.spl
 
 
 def glossary(_: object) -> Iterator[Block]:
-    entries = [[strong(f"{names.split(', ')[0]}."), f" {meaning}"] for names, meaning in TERMS.items()]
-    yield Fold(f"The {len(TERMS)} terms that this report uses", [Bullets(entries)])  # type: ignore[arg-type]
+    entries: list[Text] = [[strong(f"{names.split(', ')[0]}."), f" {meaning}"] for names, meaning in TERMS.items()]
+    yield Fold(f"The {len(TERMS)} terms that this report uses", [Bullets(entries)])

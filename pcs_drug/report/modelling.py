@@ -174,8 +174,8 @@ def _comparison(evidence: Evidence) -> Iterator[Block]:
         .groupby([evidence.fits.prediction[name] for name in ("view", "response", "model")])
         .sum()
     )
-    for view, own in table[table["response"] == table["response"].iloc[0]].groupby("view", sort=False):
-        yield Paragraph(_ranking(str(view), own))
+    for view, models in table[table["response"] == table["response"].iloc[0]].groupby("view", sort=False):
+        yield Paragraph(_ranking(str(view), models))
     rows = list(table.itertuples())
     behind = ["best" if pd.isna(row.p_value) else with_error(row.behind_best, row.behind_best_se, 3) for row in rows]
     wins = [better[row.view, row.response, row.model] for row in rows]

@@ -105,11 +105,11 @@ def _repeating(evidence: Evidence) -> Iterator[Block]:
     )
     perturbations = Counter(map(describe, grid.axes.perturbation.choices.values()))
     steps = {
-        f"Steps for {table}, {label}": ", then ".join(describe(step.estimator) for step in own)
+        f"Steps for {table}, {label}": ", then ".join(describe(step.estimator) for step in templates)
         for label in grid.axes.preprocessing.choices
         for view in evidence.views
-        for table, own in grid.steps(view, label).items()
-        if own
+        for table, templates in grid.steps(view, label).items()
+        if templates
     }
     rows: list[tuple[str, Text]] = [
         ("Seed", str(grid.seed)),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 from pcs_drug.data.labels import plain_label
 from pcs_drug.data.provenance import count
@@ -23,15 +24,18 @@ _CAUTIONS = 3
 
 
 def strongest_markers(evidence: Evidence) -> Iterator[Block]:
-    """Open a screen of many drugs with the best marker of each of those that have the surest."""
+    """Open a screen of many drugs with its surest markers, each of which is listed once."""
     found = evidence.found
     yield Paragraph(_headline(evidence), "lead")
     best = [best_marker(evidence, drug) for drug in evidence.grid.drugs]
     rows = [row for row in best if row is not None and not found.is_general(row)]
     rows.sort(key=lambda row: (GRADES.index(row.grade), row.q_value))
+    distinct: dict[str, Any] = {}
+    for row in rows:
+        distinct.setdefault(row.marker, row)
     if rows:
-        caption = "The drugs with the surest markers, each with its best. A drug leads to its brief."
-        yield markers_table(evidence, rows[:_STRONGEST], "strongest markers", caption)
+        caption = "The surest of the drugs' best markers, each under its clearest drug. A drug leads to its brief."
+        yield markers_table(evidence, list(distinct.values())[:_STRONGEST], "strongest markers", caption)
     general = [found.link(row, found.subject(row)) for row in found.rows if found.is_general(row)]
     if general:
         yield Paragraph([strong("Markers of most drugs:"), " ", *folded(general, 6), "."])

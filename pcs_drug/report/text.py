@@ -60,9 +60,11 @@ def folded(items: Iterable[str | Span], limit: int = 8, separator: str = ", ") -
 
 
 def as_plain(text: Text) -> str:
-    """Return the words alone, with every list unfolded."""
+    """Return the words alone, with every list unfolded and every aside in brackets."""
     if isinstance(text, str):
         return text
+    if isinstance(text, Span) and text.style == "aside" and text.text[:1] not in ("(", ""):
+        return f"({text.text})"
     if isinstance(text, Span):
         return as_plain(list(text.rest)) if text.rest else text.text
     return "".join(map(as_plain, text))
@@ -97,6 +99,8 @@ def as_markdown(text: Text, anchors: Container[str]) -> str:
         inert = _LIST_NUMBER.sub(r"\1\\\2", inert)
         if span.style in ("strong", "flag"):
             inert = f"**{inert.strip()}**"
+        elif span.style == "aside" and inert.strip():
+            inert = f"*{inert.strip()}*"
         return f"[{inert}](#{span.target})" if span.target in anchors else inert
 
     return convert(text).strip()

@@ -4,6 +4,7 @@ const findingLink = (text, finding) => link(text, `finding-${finding + 1}`);
 const featureLabel = (view, feature) => view.labels[feature] ?? view.features[feature];
 const featureAnchor = (view, feature) => `feature-${lookup.views.indexOf(view) + 1}-${feature + 1}`;
 const searchedViews = lookup.views.filter((view) => view.marks);
+const DRUGS_SHOWN = 6;
 const CORRELATION = `The correlation is with ${lookup.searchedMeasure}, beyond what is held fixed.`;
 
 /** Each view's arrays are drugs by the features that were kept for each, in the order of the features. */
@@ -73,7 +74,7 @@ function featureAnswer(view, column) {
   const columns = [["Drug", "drug", (mark) => drugLink(mark.drugPlace)], ["", "view"], ["", "feature"], ...markColumns(level[0].toUpperCase() + level.slice(1))];
   return html("section", {}, heading, featureSentences(found, level), [
     others > 0 && paragraph(`For ${count(others, "drug")} it is not among the ${view.kept.toLocaleString("en")} strongest features, and this page holds no figures. study.evidence() gives them.`),
-    found.length > 0 && newTable(modelFrom(`evidence on ${name} in ${view.name}`, columns, found), CORRELATION),
+    found.length > 0 && newTable(modelFrom(`evidence on ${name} in ${view.name}`, columns, found), CORRELATION, DRUGS_SHOWN),
   ]);
 }
 

@@ -13,7 +13,7 @@ function liven(root) {
     if (chart) showFigure(part);
     else if (table) showTable(part, modelOf(part));
     else if (lines) showTable(part, cellLineModel(assets.tables[lines]));
-    else showTable(part, everyFeatureModel(+everyFeature));
+    else showTable(filled(part, {}, [html("p", { class: "caption" }, CORRELATION)]), everyFeatureModel(+everyFeature));
   }
   root.querySelectorAll("figure.live").forEach(fitFigure);
   root.querySelectorAll(".table.live").forEach(fitTable);

@@ -54,7 +54,7 @@ function textFilter(typed) {
   const wanted = typed.split(/\s+/).filter(Boolean).map(keyOf);
   return (row) => {
     row.keys ??= row.values.filter((value) => typeof value === "string").flatMap((value) => [value, ...value.split(/[^\p{L}\p{N}-]+/u)]).map(keyOf);
-    return wanted.every((key) => row.keys.some((own) => own.includes(key) || otherKeys(key).includes(own)));
+    return wanted.every((key) => row.keys.some((name) => name.includes(key) || otherKeys(key).includes(name)));
   };
 }
 
@@ -66,10 +66,10 @@ function fitTable(box) {
 }
 
 /** Fill a box with a model's table and its tools. */
-function showTable(box, model) {
+function showTable(box, model, limit = PAGE_ROWS) {
   const columns = model.columns.filter((column) => column.shown);
   const tests = new Map();
-  let [ordered, kept, limit] = [model.rows, model.rows, PAGE_ROWS];
+  let [ordered, kept] = [model.rows, model.rows];
 
   const hints = [...box.querySelectorAll("th")].map((head) => head.title);
   const heads = columns.map((column, place) =>
@@ -125,7 +125,7 @@ function showTable(box, model) {
   return box;
 }
 
-const newTable = (model, caption) => showTable(html("div", { class: "table" }, caption && html("p", { class: "caption" }, caption)), model);
+const newTable = (model, caption, limit) => showTable(html("div", { class: "table" }, caption && html("p", { class: "caption" }, caption)), model, limit);
 
 /** A row for each cell line that has the table's numbers. */
 function cellLineModel({ name, labels, columns, descending }) {
