@@ -43,7 +43,7 @@ def write_files(folder: Path, seed: int) -> None:
     screen.tissue.to_csv(folder / "samples.csv", index_label="cell_line")
     screen.response.sample(REFERENCE_LINES, random_state=rng).to_csv(folder / "reference.csv", float_format="%.4f")
     compound = screen.response.iloc[:, 0].dropna().sample(COMPOUND_LINES, random_state=rng)
-    compound += 0.6 * screen.omics["rna"].iloc[:, 0] + 0.5 * rng.normal(size=LINES)
+    compound += screen.omics["rna"].iloc[:, 0] + 0.5 * rng.normal(size=LINES)
     compound.rename("compound").to_csv(folder / "compound.csv")
 
 

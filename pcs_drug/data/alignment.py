@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -24,16 +24,20 @@ def orient(
     def overlap(ours: pd.Index, theirs: pd.Index) -> int:
         return len(match_lines(ours.tolist(), theirs.tolist(), [samples, Directory(response[1].aliases)])[0])
 
-    def best_overlap(ours: pd.Index) -> int:
-        axes = (axis for frame, record in omics.values() for axis in frame.axes[: 1 + record.orientation_assumed])
-        return max(overlap(ours, axis) for axis in axes)
+    def overlaps(ours: pd.Index) -> Iterator[int]:
+        for frame, record in omics.values():
+            for axis in frame.axes[: 1 + record.orientation_assumed]:
+                yield overlap(ours, axis)
 
+    # Matching thousands of genes' names is slow, so an axis is tried only if it could win.
     frame, record = response
-    if record.orientation_assumed and best_overlap(frame.columns) > best_overlap(frame.index):
+    is_open = record.orientation_assumed and all(n < len(frame.columns) for n in overlaps(frame.index))
+    if is_open and max(overlaps(frame.columns)) > max(overlaps(frame.index)):
         response = _transposed(frame, record)
     lines, oriented = response[0].index, dict(omics)
     for name, (frame, record) in omics.items():
-        if record.orientation_assumed and overlap(lines, frame.columns) > overlap(lines, frame.index):
+        as_rows = overlap(lines, frame.index) if record.orientation_assumed else len(lines)
+        if as_rows < min(len(lines), len(frame.columns)) and overlap(lines, frame.columns) > as_rows:
             oriented[name] = _transposed(frame, record)
     return response, oriented
 

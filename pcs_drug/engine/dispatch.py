@@ -26,7 +26,7 @@ _CRASHED = Done(None, 0.0, "The worker process died while fitting this task: it 
 #: About what it takes to start workers, most of it for their imports.
 _START_SECONDS = 3.0
 #: On more data than this, even a run's first item may take much longer than that.
-_SMALL_BYTES = 20e6
+_SMALL_BYTES = 150e6
 
 #: The seconds of work that this process has done itself, where it could have started workers.
 _done_without_workers = [0.0]
@@ -86,16 +86,16 @@ def local_workers(n_jobs: int | None) -> int:
 def _run_locally(n_workers: int, batches: Batches, bar: Progress) -> None:
     """Start workers once they pay, for this run or for a series of small ones. Code that may crash always gets them."""
     work = batches.work
-    start = time.monotonic()
+    start = time.process_time()
 
     def workers_pay() -> bool:
-        seconds = _done_without_workers[0] + time.monotonic() - start + (bar.work_left or 0)
+        seconds = _done_without_workers[0] + time.process_time() - start + (bar.work_left or 0)
         return len(batches.queue) > 1 and seconds * (1 - 1 / n_workers) > _START_SECONDS
 
     is_safe = not work.code.user_modules
     if is_safe and not pool.is_running(n_workers) and (len(batches.queue) == 1 or _n_bytes(work.shared) < _SMALL_BYTES):
         _run_here(batches, until=workers_pay)
-        _done_without_workers[0] += time.monotonic() - start
+        _done_without_workers[0] += time.process_time() - start
     if batches.queue:
         try:
             _run_on(pool.Pool(n_workers, work), batches, bar)
