@@ -277,7 +277,7 @@ class Study:
         alpha
             The false discovery rate of the whole study. None also lists the leads that chance could well give.
         shuffles
-            The number of shuffles for each drug; by default, 3,000 in all for each view.
+            The number of shuffles for each drug; by default 1,000, and at most 2,000 in all for a view.
 
         Returns
         -------

@@ -61,15 +61,39 @@ class Projection(NamedTuple):
         added = (vectors * scales[:, None, :]).transpose(0, 2, 1) @ left
         return self._replace(basis=np.concatenate([self.basis, added.astype(self.basis.dtype)], axis=1))
 
-    def squares(self, x: np.ndarray) -> np.ndarray:
-        """Return the (rows, features) sums of squares that are left of (features, lines) values."""
-        whole = self.present @ (x * x).T
-        left = whole.copy()
-        for member, size in zip(self.strata > 0, self.sizes.T, strict=True):
-            left -= (self.present[:, member] @ x[:, member].T) ** 2 / np.maximum(size, 1)[:, None]
-        for term in self.basis.transpose(1, 0, 2):
-            left -= (term @ x.T) ** 2
-        return left * (left > 1e-5 * whole)
+
+class Moments:
+    """Sums over (features, lines) values, for any responses' lines. Responses on the same lines share the work."""
+
+    def __init__(self, x: np.ndarray) -> None:
+        self.x = np.ascontiguousarray(x.T)
+        self.squares = self.x * self.x
+        self.cubes = self.squares * self.x
+        self._by_lines: dict[bytes, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+        self._by_terms: dict[bytes, np.ndarray] = {}
+
+    def left(self, projection: Projection) -> np.ndarray:
+        """Return the (rows, features) sums of squares that a projection leaves."""
+        whole, within, _ = self._on_lines(projection)
+        key = projection.present.tobytes() + projection.basis.tobytes()
+        if key not in self._by_terms:
+            left = within - sum(np.square(term @ self.x) for term in projection.basis.transpose(1, 0, 2))
+            self._by_terms[key] = left * (left > 1e-5 * whole)
+        return self._by_terms[key]
+
+    def fourth_powers(self, projection: Projection) -> np.ndarray:
+        """Return the (rows, features) sums of x⁴."""
+        return self._on_lines(projection)[2]
+
+    def _on_lines(self, projection: Projection) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        present = projection.present
+        if present.tobytes() not in self._by_lines:
+            whole = present @ self.squares
+            within = whole.copy()
+            for member, size in zip(projection.strata > 0, projection.sizes.T, strict=True):
+                within -= np.square(present[:, member] / np.sqrt(np.maximum(size, 1))[:, None] @ self.x[member])
+            self._by_lines[present.tobytes()] = whole, within, present @ (self.cubes * self.x)
+        return self._by_lines[present.tobytes()]
 
 
 class Slopes(NamedTuple):
@@ -97,18 +121,21 @@ class Slopes(NamedTuple):
         return cls(xy, xx, yy, sandwich, projection.freedom, np.sqrt(xx / freedom))
 
     @classmethod
-    def crossed(cls, x: np.ndarray, y: np.ndarray, projection: Projection) -> "Slopes":
+    def crossed(cls, x: np.ndarray | Moments, y: np.ndarray, projection: Projection) -> "Slopes":
         """Regress every row of ``y`` on every row of ``x``, as (responses, features) arrays.
 
-        ``x`` is already centred within strata. The sandwich takes it as it is, which errs on the wide side.
+        ``x`` is already centred within strata. The sandwich takes it as it is, which errs on the wide side. Its
+        `Moments` may serve several calls with the same strata.
         """
-        y, squares = projection.residuals(y), x * x
-        xy, xx = y @ x.T, projection.squares(x)
+        moments = x if isinstance(x, Moments) else Moments(x)
+        y = projection.residuals(y)
+        xy, xx = y @ moments.x, moments.left(projection)
         slope = xy / _positive(xx)
-        sandwich = (y * y) @ squares.T - 2 * slope * (y @ (squares * x).T)
-        sandwich += slope**2 * (projection.present @ (squares * squares).T)
-        freedom = np.broadcast_to(projection.freedom[:, None], xy.shape)
+        sandwich = (y * y) @ moments.squares - 2 * slope * (y @ moments.cubes)
+        sandwich += slope**2 * moments.fourth_powers(projection)
+        freedom = projection.freedom[:, None].astype(xy.dtype)
         spread = np.sqrt(xx / _positive(freedom))
+        freedom = np.broadcast_to(freedom, xy.shape)
         return cls(xy, xx, np.broadcast_to((y * y).sum(axis=1)[:, None], xy.shape), sandwich, freedom, spread)
 
     @property
@@ -136,8 +163,8 @@ class Slopes(NamedTuple):
     @property
     def margin(self) -> np.ndarray:
         """Half the width of the slope's 95% interval."""
-        freedoms, at = np.unique(np.maximum(self.freedom - 1, 1), return_inverse=True)
-        return self.error * stdtrit(freedoms, 0.975)[at].reshape(self.xy.shape)
+        freedom = np.fmax(self.freedom - 1, 1).astype(np.intp)
+        return self.error * stdtrit(np.arange(1, freedom.max(initial=1) + 1), 0.975)[freedom - 1]
 
     def p_value(self, sign: np.ndarray | float) -> np.ndarray:
         """Return the one-sided p-value for a slope of this sign."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.regression import Projection, Slopes
+from pcs_drug.data.regression import Moments, Slopes
 from pcs_drug.markers.view import MarkerView
 
 MEANING = (
@@ -52,50 +52,41 @@ def lead_effects(view: MarkerView, leads: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(effects._asdict(), leads.index)
 
 
-def feature_effects(
-    view: MarkerView, drugs: np.ndarray, columns: np.ndarray, found_in: np.ndarray, signs: np.ndarray
-) -> Effects:
-    """Return the (drugs, columns) effects of features by themselves, given where and which way their evidence lies."""
+def feature_effects(view: MarkerView, drugs: np.ndarray, found_in: np.ndarray, signs: np.ndarray) -> Effects:
+    """Return the (drugs, features) effects of features by themselves, given where and which way their evidence lies."""
     space, comparisons = view.space, view.comparisons
-    levels, is_event = view.levels.values[np.ix_(view.lines, columns)], view.levels.is_event[columns]
+    levels = view.levels.values[view.lines]
     responded = [np.isfinite(each[np.ix_(view.lines, drugs)]).T.astype(np.float32) for each in comparisons.responses]
-    counts = np.array([(each @ np.isfinite(levels), each @ (levels == 1)) for each in responded])
-    slopes = []
+    measured, carried = np.isfinite(levels).astype(np.float32), (levels == 1).astype(np.float32)
+    counts = np.array([(each @ measured, each @ carried) for each in responded])
+    moments = [Moments(features.x) for features in space.features]
+    slopes, scales = [], []
     for design, response, n_factors, _ in space.comparisons[: found_in.max(initial=0) + 1]:
         features = space.features[design]
         y = space.responses[response][drugs] * comparisons.signs[response]
+        y -= np.nansum(y, axis=1, keepdims=True) / np.isfinite(y).sum(axis=1, keepdims=True).clip(min=1)
         scale = np.nan_to_num(np.abs(y)).max(axis=1, keepdims=True).clip(min=1e-300)  # to fit single precision
-        y = np.where(np.isnan(y), np.nan, (y - np.nansum(y, axis=1, keepdims=True) / y.shape[1]) / scale)
         projection = features.projection(np.isfinite(y), drugs, n_factors)
-        x, lengths = features.x[columns], features.lengths[columns]
-        crossed = Slopes.crossed(x, np.nan_to_num(y), projection)
+        crossed = Slopes.crossed(moments[design], np.nan_to_num(y / scale), projection)
+        columns_only = projection._replace(basis=projection.basis[:, : features.covariates.shape[1]])
         # A missing level adds nothing to a sum. Nor may its line count.
         share = counts[response, 0] / np.maximum(responded[response].sum(axis=1, keepdims=True), 1)
-        spread = _spread(x, projection, features.covariates.shape[1], crossed) / np.sqrt(share.clip(min=1e-9))
-        slopes.append(
-            Slopes(
-                crossed.xy * lengths * scale,
-                crossed.xx * lengths**2,
-                crossed.yy * scale**2 * share,
-                crossed.sandwich * (lengths * scale) ** 2,
-                np.round(crossed.freedom * share),
-                spread * lengths,
-            )
-        )
-    return _stated(view, slopes, counts, is_event, found_in, signs)
+        freedom = np.maximum(columns_only.freedom[:, None] * share, 1).astype(np.float32)
+        spread = np.sqrt(moments[design].left(columns_only) / freedom)
+        slopes.append(crossed._replace(yy=crossed.yy * share, freedom=np.round(crossed.freedom * share), spread=spread))
+        scales.append(scale)
+    effects = _stated(view, slopes, counts, view.levels.is_event, found_in, signs)
+    lengths = np.array([space.features[each.design].lengths for each in space.comparisons])
+    lengths = lengths[effects.comparison, np.arange(lengths.shape[1])]
+    scale = np.hstack(scales)[np.arange(len(drugs))[:, None], effects.comparison]
+    scale /= np.where(view.levels.is_event & (lengths > 0), lengths, 1)
+    sizes = {name: getattr(effects, name) * scale for name in ("effect", "lower", "upper")}
+    return effects._replace(unit=np.where(view.levels.is_event, 1, effects.unit * lengths), **sizes)
 
 
 def _will_do(t: np.ndarray, best: np.ndarray) -> np.ndarray:
     """Mark the t-statistics that are nearly as clear as those of the comparison that the search found."""
     return (t > 0) & ~(t < _NEARLY_AS_CLEAR * best)
-
-
-def _spread(x: np.ndarray, projection: Projection, n_covariates: int, slopes: Slopes) -> np.ndarray:
-    """Return the features' SDs with only the sample columns held fixed."""
-    if projection.basis.shape[1] == n_covariates:
-        return slopes.spread
-    design = projection._replace(basis=projection.basis[:, :n_covariates])
-    return np.sqrt(design.squares(x) / np.maximum(design.freedom, 1)[:, None])
 
 
 def _stated(
@@ -110,10 +101,15 @@ def _stated(
     comparisons = view.comparisons
     responses = np.array([each.response for each in comparisons.labels])
     runs = np.array(comparisons.signs)[responses]
-    t = np.nan_to_num([each.t * signs * run for each, run in zip(slopes, runs, strict=False)])
-    best = np.take_along_axis(t, found_in[None], 0)
-    stated = np.argmax(_will_do(t, best) | (np.indices(t.shape)[0] == found_in), axis=0)
-    chosen = Slopes(*(np.take_along_axis(np.array(field), stated[None], 0)[0] for field in zip(*slopes, strict=True)))
+    t = [np.nan_to_num(each.t) * signs * int(run) for each, run in zip(slopes, runs, strict=False)]
+    best = np.select([found_in == position for position in range(len(t))], t)
+    stated = found_in.copy()
+    chosen = Slopes(*(np.empty(best.shape, field.dtype) for field in slopes[0]))
+    for position in reversed(range(len(t))):
+        is_here = (found_in == position) | ((found_in > position) & _will_do(t[position], best))
+        stated[is_here] = position
+        for target, values in zip(chosen, slopes[position], strict=True):
+            np.copyto(target, values, where=is_here)
     unit = np.where(is_event, 1, chosen.spread)
     effect, margin = chosen.slope * unit, chosen.margin * unit
     interval_p = np.fmin(2 * chosen.p_value(signs * runs[stated]), 1)

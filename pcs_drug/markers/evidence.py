@@ -46,6 +46,8 @@ REASONS = {
     Reason.ONE_SCREEN: "Not a finding: one screen shows it, and the others do not bear it out.",
 }
 _NOMINAL = 0.05
+#: Given the findings, a smaller z is taken for none.
+_FAINT = 1.5
 
 
 class FeatureEvidence(NamedTuple):
@@ -95,11 +97,11 @@ def feature_evidence(
         search = Search(space, drugs, searched.prior)
         surprisal, found_in, may_lead = search.marginal()
         plain = search.first[space.comparisons[0].plain]
-        p = p_values(surprisal, plain.surprisal(), len(space.comparisons))
+        p = p_values(surprisal, search.plain_surprisal, len(space.comparisons))
         plain_z = search.plain_z(found_in)
         log_weights = search.weights.of_all(plain_z)
         score, further = surprisal + log_weights, _given_the_leads(search, leads, rows) + log_weights
-        effects = feature_effects(found.view, drugs, np.arange(len(space.testable)), found_in, np.sign(plain_z))
+        effects = feature_effects(found.view, drugs, found_in, np.sign(plain_z))
     for name, values in zip(Effects._fields, effects, strict=True):
         values[rows, columns] = leads[name]
 
@@ -156,7 +158,7 @@ def _given_the_leads(search: Search, leads: pd.DataFrame, rows: np.ndarray) -> n
     columns, signs = np.zeros((2, leads["rank"].max() if len(leads) else 0, len(search.rows)), dtype=np.intp)
     columns[leads["rank"] - 1, rows], signs[leads["rank"] - 1, rows] = leads["column"], leads["sign"]
     search.take(columns.T, signs.T)
-    return np.max([scores.surprisal_where(scores.z != 0) for scores in search.scores()], axis=0)
+    return np.max([scores.surprisal_where(np.abs(scores.z) > _FAINT) for scores in search.scores()], axis=0)
 
 
 def _places(values: np.ndarray, tier: np.ndarray, names: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import t
 
-from pcs_drug.data.regression import Projection, Slopes
+from pcs_drug.data.regression import Moments, Projection, Slopes
 
 
 @given(st.integers(0, 1000), st.integers(0, 15))
@@ -29,7 +29,7 @@ def test_slopes_and_intervals_agree_with_least_squares_on_the_complete_lines(see
     error = max(error, np.sqrt(sandwich))
     assert slopes.slope[0] == pytest.approx(coefficients[0])
     assert slopes.margin[0] == pytest.approx(error * t.ppf(0.975, freedom))
-    assert projection.squares(x[None])[0, 0] == pytest.approx(slopes.xx[0])
+    assert Moments(x[None]).left(projection)[0, 0] == pytest.approx(slopes.xx[0])
 
 
 def test_what_does_not_vary_within_strata_has_no_slope():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 #: Shuffles of a view: so many for each drug, up to so many in all.
-SHUFFLES_A_DRUG, MOST_SHUFFLES = 1000, 3000
+SHUFFLES_A_DRUG, MOST_SHUFFLES = 1000, 2000
 #: A lead is sure at this false discovery rate, by Bonferroni's bound, which needs no shuffles.
 _SURE = 0.05
 #: The rate within one view may be this many times that of the whole study.

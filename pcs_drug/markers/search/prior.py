@@ -114,7 +114,9 @@ class Prior(NamedTuple):
         rest = 1 - parts.sum(axis=1)
         columns, positive = np.divmod(self.markers[chosen], 2)
         lent = rest[:, None] * self.base[columns] + 2 * np.count_nonzero(self.base) * parts
-        return Weights(log_base, np.log(rest), columns, (2 * positive - 1) * (parts > 0), np.log(lent))
+        return Weights(
+            log_base, np.log(rest), columns, (2 * positive - 1) * (parts > 0), np.log(np.maximum(lent, 1e-30))
+        )
 
     def loans(self, residuals: np.ndarray, drugs: np.ndarray, columns: np.ndarray, signs: np.ndarray) -> np.ndarray:
         """Return (rows, lenders): how much each lender offers of each row's one marker."""

@@ -1,6 +1,7 @@
 """Find each drug's distinct signals: the best feature in any comparison, then the best given that one, and so on."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -75,12 +76,17 @@ class Search:
                 allowed = scores.z * self.gates[scores.comparison] > 0
                 yield scores._replace(z=scores.z * allowed * scales[scores.comparison.design])
 
+    @cached_property
+    def plain_surprisal(self) -> np.ndarray:
+        """Every feature's surprisal in the first comparison, with no pattern and no lead held fixed."""
+        return self.first[self.space.comparisons[0].plain].surprisal()
+
     def marginal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return every feature's surprisal before any lead is taken, its comparison, and whether it may lead.
 
         One that may lead in no comparison is judged in the first, with no pattern held fixed.
         """
-        best = self.first[self.space.comparisons[0].plain].surprisal()
+        best = self.plain_surprisal
         found_in, may_lead = np.zeros(best.shape, dtype=np.intp), np.zeros(best.shape, dtype=bool)
         for position, comparison in enumerate(self.space.comparisons):
             scores = self.first[comparison]
