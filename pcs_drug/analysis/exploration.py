@@ -13,6 +13,8 @@ from pcs_drug.preprocessing import Impute, Log
 
 MOST_FEATURES = 2000
 _COMPONENTS = 20
+#: Ward's tree takes time by the square of the lines, so of more it takes every few.
+_MOST_CLUSTERED = 2000
 
 
 class Measured(NamedTuple):
@@ -56,5 +58,7 @@ class Structure(NamedTuple):
 
     def clusters(self) -> tuple[pd.DataFrame, float]:
         """Cut Ward's tree into a cluster per tissue. Return the counts by tissue, and the adjusted Rand index."""
-        cluster = fcluster(ward(self.components), len(set(self.tissue)), "maxclust")
-        return pd.crosstab(self.tissue, cluster), float(adjusted_rand_score(self.tissue, cluster))
+        some = slice(None, None, 1 + len(self.tissue) // _MOST_CLUSTERED)
+        tissue = self.tissue[some]
+        cluster = fcluster(ward(self.components[some]), len(set(tissue)), "maxclust")
+        return pd.crosstab(tissue, cluster), float(adjusted_rand_score(tissue, cluster))

@@ -10,6 +10,7 @@ from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.grid.omissions import Influential
 from pcs_drug.grid.product import Axis, recipes
+from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.trial_data import DROPPED
 from pcs_drug.markers.trials import Outcomes, choices_of, run_trials
 from pcs_drug.markers.view import MarkerView
@@ -44,10 +45,12 @@ def axes_in_words(grid: Grid) -> str:
     """Say which axes made the findings, and which tested them."""
     first = next(iter(grid.axes.preprocessing.choices))
     testing = [axis.name for axis in axes_of(grid) if tests_findings(axis)]
+    responses = dict.fromkeys(repr(response) for _, response in Comparisons.of(grid).labels.values())
     return (
-        f"The search read each view as the preprocessing {first!r} leaves it, under every choice of adjustment and "
-        f"response. Each finding was then measured again under each choice of these axes: {', '.join(testing)}. The "
-        "models made no finding and removed none: how often they choose it enters its grade."
+        f"The search read each view as the preprocessing {first!r} leaves it, under every choice of adjustment, with "
+        f"the response {' or '.join(responses)}. Each finding was then measured again under each choice of these axes: "
+        f"{', '.join(testing)}. The models made no finding and removed none: how often they choose it enters its "
+        "grade."
     )
 
 

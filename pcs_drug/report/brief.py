@@ -39,7 +39,7 @@ def _markers(evidence: Evidence, drug: str, markers: list[Any]) -> Iterator[Bloc
         f"The first {MARKERS_LISTED} of its {len(markers)} markers. " if len(markers) > MARKERS_LISTED else "",
         f"An effect is the change in {evidence.found.discovery.comparisons.units(0)} for one SD more, or for having ",
         "the event, and “Expected” is what new lines should show. Grade and q hold the other markers fixed. See the ",
-        Span("glossary", target="glossary"),
+        Span("report's glossary", target="glossary"),
         ".",
     ]
     yield markers_table(evidence, markers[:MARKERS_LISTED], f"{drug} markers", caption)

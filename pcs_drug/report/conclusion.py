@@ -168,7 +168,7 @@ def _resemblance(evidence: Evidence, drug: str) -> Iterator[str]:
         mechanism = f", which points to {rows[0].mechanism}" if rows[0].mechanism else ""
         yield f"In its pattern of response, {drug} resembles {listed(alike[:_NAMED])}{mechanism}."
     elif rows:
-        yield f"Nothing among {answer.table.attrs['among']} resembles {drug} beyond chance."
+        yield f"Nothing among {answer.table.attrs['among']} stands out as like {drug}."
 
 
 def _indications(evidence: Evidence, drug: str) -> Iterator[str]:
@@ -219,7 +219,8 @@ def _selection(evidence: Evidence, drug: str) -> Iterator[str]:
 def _experiment(evidence: Evidence, drug: str) -> Iterator[str]:
     rows = evidence.answers.of_markers(evidence.answers.lines_to_test, drug)
     if rows:
-        yield f"The next step is to test {feature_label(rows[0].feature)} on the {len(rows)} lines below."
+        chance = f"a chance of {percent(rows[0].chance)} to confirm {feature_label(rows[0].feature)}"
+        yield f"Testing the {len(rows)} lines below has {chance}, if it is a true marker."
 
 
 def _near_miss(evidence: Evidence, drug: str) -> Iterator[Text]:

@@ -42,7 +42,7 @@ def _table_figures(evidence: Evidence, table: str, levels: Measured) -> Iterator
     if len(set(structure.tissue)) > 1:
         counts, agreement = structure.clusters()
         caption = (
-            f"Each tissue's lines in {count(counts.shape[1], 'cluster')}, by Ward's method on "
+            f"{counts.to_numpy().sum():,} lines by tissue, in {count(counts.shape[1], 'cluster')}, by Ward's method on "
             f"{count(len(structure.explained), 'component')}. Clusters and tissues agree with an adjusted Rand index "
             f"of {number(agreement)}, where 0 is chance and 1 is identity."
         )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pcs_drug.analysis.comparison import RESAMPLES
 from pcs_drug.data.provenance import count
+from pcs_drug.markers.survival import tests_findings
 from pcs_drug.plot.predictability import scores_chart, specification_chart
 from pcs_drug.report import verdicts
 from pcs_drug.report.calls import Call, study_calls
@@ -19,16 +20,16 @@ from pcs_drug.report.tables import Column, Table, counts, estimates, exported, n
 from pcs_drug.report.text import Span, Text, aside, flag, folded, strong
 from pcs_drug.wording import capitalised, listed, number, p_value, with_error
 
-#: For each axis: its part in the findings, and the option of a Study that declares it.
-_AXES = {
-    "view": ("Made the findings: each view is searched, at one error rate for all.", "views"),
-    "response": ("Made the findings: every choice is searched, and the error rate pays for that.", "responses"),
-    "adjustment": ("Made the findings: every choice is searched, and the error rate pays for that.", "adjustments"),
-    "preprocessing": ("The first choice made the findings. Any others tested them.", "preprocessing"),
-    "split": ("Tested the findings, if there are several, and scored the models.", "splits"),
-    "perturbation": ("Tested the findings, and measured how often the models choose them.", "perturbations"),
-    "omission": ("Tested the findings.", "omissions"),
-    "model": ("Made and removed no finding. Each model says whether it chooses one.", "models"),
+#: For each axis, the option of a Study that declares it.
+_OPTIONS = {
+    "view": "views",
+    "response": "responses",
+    "adjustment": "adjustments",
+    "preprocessing": "preprocessing",
+    "split": "splits",
+    "perturbation": "perturbations",
+    "omission": "omissions",
+    "model": "models",
 }
 
 
@@ -53,17 +54,7 @@ def _grid(evidence: Evidence) -> Iterator[Block]:
         f"rests on {count(len(evidence.fits.distinct), 'unperturbed fit')}, and the stability analysis on "
         f"{count(perturbed, 'fit')} to perturbed training lines."
     )
-    declared = (*grid.axes, grid.axes.response, grid.axes.adjustment, grid.omissions)
-    choices = {axis.name: list(axis.choices) for axis in declared if axis}
-    names = [name for name in _AXES if name in choices]
-    columns = [
-        words("Axis", names),
-        prose("Choices", [folded(choices[name], 3) for name in names]),
-        words("Its part", [_AXES[name][0] for name in names]),
-        prose("To overrule it", [Span(f"{_AXES[name][1]}=", "code") for name in names]),
-    ]
-    caption = "Which axes made the findings, and which tested them. The options are those of Study and discover."
-    yield Table("axes", caption, columns)
+    yield _axes(evidence)
     ranking = {run.model for runs in evidence.fits.tallies.values() for run in runs}
     rows = []
     for label in grid.axes.model.choices:
@@ -77,6 +68,33 @@ def _grid(evidence: Evidence) -> Iterator[Block]:
     caption = "The models, with the settings that differ from their defaults."
     caption += " A prediction-only model says nothing about single features." * bool(evidence.fits.prediction_only)
     yield Fold("The models", [text_table("models", caption, ["Model", "Use", "Settings"], rows)])
+
+
+def _axes(evidence: Evidence) -> Table:
+    grid = evidence.grid
+    declared = {
+        each.name: each for each in (*grid.axes, grid.axes.response, grid.axes.adjustment, grid.omissions) if each
+    }
+    axes = [declared[name] for name in _OPTIONS if name in declared]
+    adjustments, responses = zip(*evidence.found.discovery.comparisons.labels.values(), strict=True)
+    made = {
+        "view": list(evidence.found.levels),
+        "response": list(dict.fromkeys(responses)),
+        "adjustment": list(dict.fromkeys(adjustments)),
+        "preprocessing": list(grid.axes.preprocessing.choices)[:1],
+    }
+    testing = [axis.name for axis in axes if axis.name == "model" or (axis.name != "view" and tests_findings(axis))]
+    columns = [
+        words("Axis", [axis.name for axis in axes]),
+        prose("Made the findings", [folded(made.get(axis.name, ()), 3) or "–" for axis in axes]),
+        prose("Tested them", [folded(axis.choices, 3) if axis.name in testing else "–" for axis in axes]),
+        prose("To overrule it", [Span(f"{_OPTIONS[axis.name]}=", "code") for axis in axes]),
+    ]
+    caption = (
+        "The error rate pays for every choice that made the findings. A model tests one by how often it chooses it. "
+        "The options are those of Study and discover."
+    )
+    return Table("axes", caption, columns)
 
 
 def _calls(evidence: Evidence) -> Iterator[Block]:

@@ -132,6 +132,14 @@ def test_a_choice_that_crashes_is_never_said_to_be_survived(panel, tmp_path):
     assert study.findings()["models"][0] in text
 
 
+def test_it_says_which_choices_made_the_findings_and_which_only_tested_them(panel, tmp_path):
+    study = one_drug(panel, responses={"repeat": panel.response[["Lapatinib"]] + 1})
+    text = read(study.report(tmp_path / "report.html"))
+    assert "with the response 'as measured' or 'ranks'. Each" in text
+    assert "response as measured, ranks as measured, ranks, repeat responses=" in text
+    assert "preprocessing levels levels, ranks preprocessing=" in text
+
+
 def test_a_column_that_explains_a_finding_names_it(panel, tmp_path):
     samples = panel.samples.rename(columns={"batch": "MONTH_SEEDED"})
     study = pcs.discover(pcs.Dataset(panel.omics, panel.response[["17-AAG"]], samples, measure="ActArea"), **QUICK)

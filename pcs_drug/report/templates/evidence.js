@@ -59,7 +59,7 @@ function featureSentences(found, level) {
   if (sentences.length) return sentences;
   const [nearest] = found;
   const closest = nearest?.direction && lookup.drugs.length > 1 && [" It comes closest for ", drugLink(nearest.drugPlace), "."];
-  return paragraph(bold("Measured, but not a finding."), closest, nearest && ` ${nearest.verdict}`);
+  return paragraph(bold("Measured, but not a finding."), closest);
 }
 
 function featureAnswer(view, column) {
