@@ -104,8 +104,8 @@ def _marker(evidence: Evidence, marker: Any) -> Text:
     link = found.link(found.rows[marker.finding], marker.marker)._replace(style="strong")
     label = found.label(marker)
     what = [label.removeprefix(f"{marker.marker} ")] if label != marker.marker else []
-    if len(found.levels) > 1:
-        first, *others = marker.views.split(", ")
+    first, *others = marker.views.split(", ")
+    if len(found.levels) > 1 and (others or what != [first.removesuffix("s")]):  # not "mutation, in mutations"
         what.append(first + (f"; also {listed(others)}" if others else ""))
     return [link, " ", aside(", in ".join(what))] if what else link
 

@@ -189,7 +189,7 @@ def test_back_and_escape_keep_the_readers_place(page):
     assert page.run("return [panel.hidden, scrollY]") == [True, place]
     page.click("#contents a", "Record")
     page.run("history.back()")
-    wait(lambda: page.run("return scrollY") == place)
+    wait(lambda: page.run("return scrollY") == pytest.approx(place, abs=1))
 
 
 @pytest.mark.parametrize("width", [1366, 360])

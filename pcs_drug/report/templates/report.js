@@ -4,7 +4,7 @@ const main = document.querySelector("main");
 const ANSWERS_KEPT = 30;
 /** The latest answers, as the reader left them: sorted, filtered, unfolded and scrolled. */
 const answers = new Map();
-let shown, opener;
+let shown, opener, returning;
 
 /** Bring to life the tables and figures that are not folded away. */
 function liven(root) {
@@ -39,7 +39,8 @@ function route() {
   if (document.activeElement !== search) search.value = new URLSearchParams(anchor).get("search") ?? "";
   show(anchor);
   const place = history.state?.scrollY;
-  if (place !== undefined) requestAnimationFrame(() => scrollTo(0, place)); // after Firefox's own move to the anchor
+  cancelAnimationFrame(returning);
+  if (place !== undefined) returning = requestAnimationFrame(() => scrollTo(0, place)); // after Firefox's own move to the anchor
   else if (anchor) main.querySelector(`[id="${CSS.escape(anchor)}"]`)?.scrollIntoView();
 }
 
@@ -86,7 +87,7 @@ function lookUp() {
   const query = search.value.trim();
   go(query && `${new URLSearchParams({ search: query })}`, location.hash.startsWith("#search="));
 }
-const refit = () => document.body.matches(".printing") || liven(document.body);
+const refit = (root) => document.body.matches(".printing") || liven(root);
 
 await marksReady;
 history.scrollRestoration = "manual";
@@ -99,8 +100,8 @@ document.getElementById("print").addEventListener("click", () => print());
 addEventListener("click", follow);
 addEventListener("popstate", route);
 addEventListener("keydown", (event) => event.key === "Escape" && !document.querySelector("dialog") && close());
-addEventListener("toggle", refit, true);
-addEventListener("resize", refit);
+addEventListener("toggle", ({ target }) => refit(target), true);
+addEventListener("resize", () => refit(document.body));
 addEventListener("pagehide", () => history.replaceState({ scrollY }, ""));
 addEventListener("beforeprint", () => setPrinting(true));
 addEventListener("afterprint", () => setPrinting(false));
