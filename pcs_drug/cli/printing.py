@@ -112,7 +112,9 @@ def show_findings(study: "pcs.Study", top: int, alpha: float) -> None:
         return
     heading(f"Findings, at a false discovery rate of {alpha * 100:g}%")
     most = _FINDINGS_SHOWN if len(study.drugs) > FEW_DRUGS else _FINDINGS_BEFORE_BRIEFS
-    columns = ["drug", "view", "feature", "direction", "effect", "q_value", "scope"]
+    columns = ["drug", "view", "feature", "direction", "effect", "q_value"]
+    if len(study.data.drugs) > 1 or (findings["scope"] == "general").any():  # a lone drug has no others to differ from
+        columns.append("scope")
     click.echo(findings[columns].head(most).to_string(index=False, float_format="{:.2g}".format))
     if len(findings) > most:
         click.echo(f"These are the strongest of {len(findings):,} findings. signature.csv will have them all.")
@@ -150,12 +152,8 @@ def _show_markers(evidence: "Evidence", drug: str) -> None:
 
 
 def _show_experiment(evidence: "Evidence", drug: str) -> None:
-    from pcs_drug.wording import percent
-
     lines = evidence.answers.of_markers(evidence.answers.lines_to_test, drug)
     if lines:
-        click.echo(
-            f"\nLines to test, paired in this order (chance to confirm a true marker: {percent(lines[0].chance)})"
-        )
+        click.echo("\nLines to test, paired in this order")
     for expected in dict.fromkeys(line.expected for line in lines):
         say(f"{expected}: {', '.join(line.name for line in lines if line.expected == expected)}")
