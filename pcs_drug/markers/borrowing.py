@@ -1,15 +1,12 @@
 """What a reference's markers are in a view, and what each finding has borrowed from other drugs."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pcs_drug.caution import caution
-from pcs_drug.data.dataset import Dataset
-from pcs_drug.data.feature_names import match_features
-from pcs_drug.data.ids import match_names
+from pcs_drug.data.pairing import Counterpart, pair_tables
 from pcs_drug.data.provenance import count, some
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.arrays import SAMPLES
@@ -32,15 +29,8 @@ _LENDERS_NAMED = 5
 _WORTH_NAMING = 0.05
 
 
-class Counterpart(NamedTuple):
-    """The reference's table that stands for one of the study's."""
-
-    table: str
-    features: dict[str, str]  #: its name for each of the study's features that it has
-
-
 def counterparts(reference: Reference) -> dict[str, Counterpart]:
-    """Pair the study's omics tables with the reference's: by name, or else by the most features of the same kind."""
+    """Return the reference's table that stands for each of the study's."""
     return remembered(reference.grid, "counterparts", lambda: pair_tables(reference.grid.data, reference.data))
 
 
@@ -119,8 +109,8 @@ def reference_decisions(reference: Reference) -> Iterator[Decision]:
 def _table_decision(table: str, n_features: int, counterpart: Counterpart | None, reference: Reference) -> Decision:
     if counterpart is None:
         choice = (
-            f"None of the reference's tables ({some(reference.data.omics)}) shares features with {table!r}, so it "
-            "lends no markers there."
+            f"None of the reference's tables ({some(reference.data.omics)}) stands for {table!r}, so it lends no "
+            "markers there. Tables of one kind need the same name, and shared features."
         )
     else:
         choice = (
@@ -130,29 +120,3 @@ def _table_decision(table: str, n_features: int, counterpart: Counterpart | None
     if counterpart is None or len(counterpart.features) < _FEW_FEATURES * n_features:
         caution(choice)
     return Decision("modelling", "reference", choice)
-
-
-def pair_tables(ours: Dataset, theirs: Dataset) -> dict[str, Counterpart]:
-    """Return the `counterparts` in any other dataset."""
-    named = match_names(list(ours.omics), list(theirs.omics))
-    unclaimed = [name for name in theirs.omics if name not in named.values()]
-    found = {}
-    for table, frame in ours.omics.items():
-        alike = [name for name in unclaimed if _holds_events(theirs.omics[name]) == _holds_events(frame)]
-        names = [named[table]] if table in named else alike
-        candidates = [Counterpart(name, _shared_features(ours, table, theirs, name)) for name in names]
-        best = max(candidates, key=lambda each: len(each.features), default=None)
-        if best is not None and best.features:
-            found[table] = best
-    return found
-
-
-def _shared_features(ours: Dataset, our_table: str, theirs: Dataset, their_table: str) -> dict[str, str]:
-    our_features, their_features = ours.omics[our_table].columns.tolist(), theirs.omics[their_table].columns.tolist()
-    if our_features == their_features:
-        return dict(zip(our_features, their_features, strict=True))
-    return match_features(our_features, their_features, ours.symbols(our_table), theirs.symbols(their_table))
-
-
-def _holds_events(table: pd.DataFrame) -> bool:
-    return bool(np.isin(np.nan_to_num(table.to_numpy()[:20]), (0, 1)).all())

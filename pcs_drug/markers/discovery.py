@@ -221,8 +221,9 @@ class Discovery:
     @property
     def decisions(self) -> tuple[Decision, ...]:
         """The rules for the sample columns, for a step that looks at the response, and for a reference."""
-        sources = [*self.comparisons.designs, *(view.levels for view in self.views.values())]
-        return *dict.fromkeys(decision for source in sources for decision in source.decisions), *self._of_reference
+        of_designs = [each for design in self.comparisons.designs for each in design.decisions]
+        of_steps = [each for view in self.views.values() for each in view.levels.decisions]
+        return tuple(dict.fromkeys([*of_designs, *of_steps, *self._of_reference]))
 
     def _leads(self, view: str) -> pd.DataFrame:
         leads = self.searches[view].leads

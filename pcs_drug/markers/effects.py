@@ -15,6 +15,8 @@ MEANING = (
 )
 #: A finding is stated in the simplest comparison whose t reaches this share of the one that the search found.
 _NEARLY_AS_CLEAR = 0.8
+#: So large a t always will do, since plain units say more than a still smaller q-value.
+_CLEAR = 5.0
 
 
 class Effects(NamedTuple):
@@ -86,7 +88,7 @@ def feature_effects(view: MarkerView, drugs: np.ndarray, found_in: np.ndarray, s
 
 def _will_do(t: np.ndarray, best: np.ndarray) -> np.ndarray:
     """Mark the t-statistics that are nearly as clear as those of the comparison that the search found."""
-    return (t > 0) & ~(t < _NEARLY_AS_CLEAR * best)
+    return (t > 0) & ~(t < np.minimum(_NEARLY_AS_CLEAR * best, _CLEAR))
 
 
 def _stated(

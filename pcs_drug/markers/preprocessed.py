@@ -75,7 +75,7 @@ def _preprocess(grid: Grid, view: str, steps: Steps, label: str) -> Preprocessed
     blind = _fit(grid, view, steps, lines, blind=True)
     response = grid.response().values(np.flatnonzero(grid.development))
     enough = np.isfinite(response[lines]).sum(axis=0) >= MIN_TRAINING_LINES
-    drugs = np.flatnonzero(enough & np.isin(grid.arrays.drugs, grid.drugs))
+    drugs = np.flatnonzero(enough & np.isin(grid.arrays.drugs, grid.drugs)).tolist()
     whole = _laid_out(grid, view, blind)
     kept = np.zeros((len(grid.arrays.drugs), len(whole.names)), dtype=bool)
     for drug in drugs:

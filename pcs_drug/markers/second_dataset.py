@@ -9,9 +9,8 @@ from pcs_drug.caution import caution
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.depth import RAW_LEVEL, RAW_SHARE
 from pcs_drug.data.duplicates import Profiles
-from pcs_drug.data.feature_names import match_features
-from pcs_drug.data.ids import match_names
 from pcs_drug.data.measure import Measure
+from pcs_drug.data.pairing import pair_tables
 from pcs_drug.data.provenance import some
 from pcs_drug.data.synonyms import match_drugs
 from pcs_drug.errors import InputError
@@ -52,11 +51,12 @@ class SecondDataset:
         if not self.drugs:
             raise InputError(f"The datasets have no drug in common: {some(grid.drugs)} against {some(other.drugs)}.")
         self.sign = _sign(grid.data, other)
+        self._counterparts = pair_tables(grid.data, other)
         self.training = TrainingTables(grid)
         sources = self.training.intake.sources
         tables = {
             ours: sources[ours].matched(other.omics[theirs], other.symbols(theirs)).dropna(axis=1, how="all")
-            for ours, theirs in _pair_tables(grid.data, other).items()
+            for ours, (theirs, _) in self._counterparts.items()
             if ours in sources
         }
         self.tables = {name: frame.dropna(how="all") for name, frame in tables.items() if not frame.empty}
@@ -66,7 +66,10 @@ class SecondDataset:
         shared = {*self.tables, *self.sample_columns}
         self.views = [view for view, needs in self.training.intake.views.items() if shared.issuperset(needs)]
         if not self.views:
-            raise InputError(f"The other dataset's tables {list(other.omics)} share features with none of the views.")
+            raise InputError(
+                f"The other dataset's tables {list(other.omics)} share features with none of the views. Give tables "
+                f"of the same kind the same name: the study's are {list(grid.data.omics)}."
+            )
 
         learnt = grid.data.lines[grid.development]
         self._our_ids = {theirs: ours for ours, theirs in grid.data.shared_lines(other).items()}
@@ -86,14 +89,12 @@ class SecondDataset:
     @cached_property
     def samples(self) -> pd.DataFrame:
         """Its sample table, with a column for each of its features that the study holds fixed."""
-        other, tables, features = self.data, _pair_tables(self.grid.data, self.data), {}
+        features = {}
         for name, (table, feature) in self.grid.held_features.items():
-            if table in tables and name not in other.samples:
-                columns = other.omics[tables[table]].columns.tolist()
-                matches = match_features([feature], columns, their_symbols=other.symbols(tables[table]))
-                if matches:
-                    features[name] = tables[table], matches[feature]
-        return other.with_features_as_columns(features).samples
+            counterpart = self._counterparts.get(table)
+            if counterpart and feature in counterpart.features and name not in self.data.samples:
+                features[name] = counterpart.table, counterpart.features[feature]
+        return self.data.with_features_as_columns(features).samples
 
     def ids(self, lines: np.ndarray) -> np.ndarray:
         """Name its lines at these positions as the study does, if it has them, so that a user's step knows them."""
@@ -136,17 +137,6 @@ class SecondDataset:
                 if first < len(ours) <= second:
                     copies[theirs.index[second - len(ours)]] = ours.index[first]
         return copies
-
-
-def _pair_tables(ours: Dataset, theirs: Dataset) -> dict[str, str]:
-    if len(ours.omics) == len(theirs.omics) == 1:
-        return dict(zip(ours.omics, theirs.omics, strict=True))
-    pairs = match_names(list(ours.omics), list(theirs.omics))
-    if not pairs:
-        raise InputError(
-            f"Give tables of the same kind the same name: {list(ours.omics)} against {list(theirs.omics)}."
-        )
-    return pairs
 
 
 def _sign(ours: Dataset, theirs: Dataset) -> int:

@@ -1,5 +1,7 @@
 """Put the leads that have passed into words: their names, directions, stand-ins and what each holds fixed."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -9,7 +11,7 @@ from pcs_drug.markers.search.stepwise import VISIBLE
 #: The columns of a signal that users do not see. ``sign`` is the direction on the study's first response, ``given``
 #: the columns of the earlier leads that it holds fixed, ``alike`` its `StandIns`, and ``marked`` the drugs of a
 #: general finding.
-INTERNAL = dict.fromkeys(["column", "sign", "comparison", "found_in"], int)
+INTERNAL: dict[str, Any] = dict.fromkeys(["column", "sign", "comparison", "found_in"], int)
 INTERNAL |= dict.fromkeys(["surprisal", "score", "log_weight", "plain_z", "interval_p", "unit", "expected"], float)
 INTERNAL |= dict.fromkeys(["given", "alike", "stand_in_columns", "marked"], object)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,8 @@ METHOD = (
 _RATE = 0.1
 #: What tells the members of a family apart, as in AKT1 or PDGFRA.
 _MEMBERS = (*"123456789ABCD", "10", "11")
-_COLUMNS = dict.fromkeys(["drug", "target", "gene", "view", "feature", "direction"], object)
-_COLUMNS |= dict.fromkeys(["effect", "lower", "upper", "n_lines", "carriers", "p_value", "q_value"], float)  # type: ignore[arg-type]
+_COLUMNS: dict[str, Any] = dict.fromkeys(["drug", "target", "gene", "view", "feature", "direction"], object)
+_COLUMNS |= dict.fromkeys(["effect", "lower", "upper", "n_lines", "carriers", "p_value", "q_value"], float)
 
 
 class Target(NamedTuple):

@@ -8,12 +8,12 @@ import pandas as pd
 from pcs_drug.data.column_names import find_columns
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.ids import as_text
+from pcs_drug.data.pairing import Counterpart, pair_tables
 from pcs_drug.data.samples import UNKNOWN, without_tissue
 from pcs_drug.engine.arrays import SAMPLES
 from pcs_drug.engine.view_parts import sample_features
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
-from pcs_drug.markers.borrowing import Counterpart, pair_tables
 from pcs_drug.markers.compound.best_markers import as_given, source_of
 from pcs_drug.markers.levels import Levels
 from pcs_drug.predictor.scales import Profile

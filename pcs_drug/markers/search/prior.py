@@ -131,7 +131,8 @@ class Prior(NamedTuple):
         is_other = drugs[:, None] != self.lenders
         z = np.maximum(unit_length(residuals) @ self.profiles.T, 0) * np.sqrt(n_lines) * is_other
         powers = [np.maximum(z, _LEAST_Z) ** power * is_other for power in _POWERS]
-        return sum(each / each.sum(axis=1, keepdims=True).clip(min=1) for each in powers), z.max(axis=1)
+        likeness = np.sum([each / each.sum(axis=1, keepdims=True).clip(min=1) for each in powers], axis=0)
+        return likeness, z.max(axis=1)
 
 
 def unit_length(rows: np.ndarray) -> np.ndarray:

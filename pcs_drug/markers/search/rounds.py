@@ -186,7 +186,7 @@ def _of_general(space: SearchSpace) -> SearchSpace:
     for response in map(np.ma.masked_invalid, space.responses):
         standardised = (response - response.mean(axis=1)[:, None]) / response.std(axis=1)[:, None]
         means.append(np.ma.filled(standardised.mean(axis=0), np.nan)[None])
-    kept = None if space.kept is None else space.kept.any(axis=0)[None]
+    kept = None if space.kept is None else np.atleast_2d(space.kept.any(axis=0))
     one_screen = space.one_screen
     if one_screen is not None:  # for a third of the drugs that several screens have
         one_screen = 3 * one_screen.sum(axis=0, keepdims=True) > np.count_nonzero(one_screen.sum(axis=1))

@@ -181,7 +181,7 @@ class Scorer:
 
     def _sums(self, weights: dict[tuple[int, int], np.ndarray]) -> dict[tuple[int, int], np.ndarray]:
         """Return the (rows, features) sums of x² under (rows, lines) weights, by design and response."""
-        sums = {}
+        sums: dict[tuple[int, int], np.ndarray] = {}
         for design, features in enumerate(self.space.features):
             keys = [key for key in weights if key[0] == design]
             if keys:
