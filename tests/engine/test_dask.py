@@ -24,6 +24,8 @@ from tests.engine.toys import (
     Stalling,
     Toy,
     Trouble,
+    assert_same_answers,
+    compound_answers,
     jitter,
     n_logged,
     n_stored,
@@ -90,6 +92,14 @@ def test_findings_are_identical_and_none_is_worked_out_here(client, monkeypatch)
     monkeypatch.delattr("pcs_drug.engine.worker.perform")
     assert len(expected)
     assert_frame_equal(on_dask(client, toy_discovery().findings), expected, check_exact=True)
+
+
+def test_a_compound_with_a_reference_gets_identical_answers(client, tmp_path, monkeypatch):
+    monkeypatch.setenv("PCS_DRUG_CACHE", str(tmp_path / "here"))
+    expected = compound_answers()
+    monkeypatch.setenv("PCS_DRUG_CACHE", str(tmp_path / "there"))
+    monkeypatch.delattr("pcs_drug.engine.worker.perform")
+    assert_same_answers(on_dask(client, compound_answers), expected)
 
 
 def test_other_jobs_give_identical_results(client):

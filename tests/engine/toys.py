@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator, RegressorMixin
 
 import pcs_drug as pcs
@@ -93,6 +94,19 @@ def toy_study(store=None, models=None, bootstraps=5, n_features=4, version="1", 
 def toy_discovery(store=None):
     data = pcs.datasets.simulate(90, 6, 30, 20)
     return pcs.discover(data, views="protein", perturbations=pcs.bootstrap(2), store=store, progress=False)
+
+
+def compound_answers(**options):
+    """Every table for one compound, beside a reference that is prepared in the folder that PCS_DRUG_CACHE names."""
+    job = pcs.datasets.simulate_compound(200, 260, 80)
+    study = pcs.discover(job.data, reference=job.reference, perturbations=pcs.bootstrap(2), progress=False, **options)
+    questions = "findings", "markers", "subgroups", "similar_drugs", "indications", "cutoffs", "lines_to_test"
+    return {name: getattr(study, name)() for name in questions}
+
+
+def assert_same_answers(found, expected):
+    for name, table in expected.items():
+        assert_frame_equal(found[name], table, check_exact=True, obj=name)
 
 
 def n_stored(path):
