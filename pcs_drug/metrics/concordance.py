@@ -5,6 +5,7 @@ With pair score h, responses y of sample SD s, and A_ij = h((y_i - y_j) / s) - 1
 """
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ PairScore = Callable[[np.ndarray], np.ndarray]
 _BAND_ROWS = 32
 _BATCH_PAIRS = 2**17
 #: With more lines, sorting is quicker than visiting every pair.
-_MOST_PAIRED = 250
+_MOST_PAIRED = 120
 _NOT_ABOVE_DIAGONAL = np.tri(_BAND_ROWS, dtype=bool)
 
 
@@ -232,8 +233,7 @@ def _concordance_by_sorting(z: np.ndarray, stack: np.ndarray, pair_score: PairSc
     middle = (z.max() + z.min()) / 2
     radius = np.ptp(z) / 2
     degree = 12 + int(np.ceil(4 * radius))
-    nodes = chebpts1(degree + 1)
-    inverse = np.linalg.inv(chebvander(nodes, degree))
+    nodes, inverse = _chebyshev_fit(degree)
     polynomials = chebvander((z - middle) / radius, degree)
     as_higher = polynomials @ (inverse @ (pair_score(radius * (nodes[:, None] - nodes)) - 0.5) @ inverse.T)
     total = np.empty(len(stack))
@@ -242,6 +242,13 @@ def _concordance_by_sorting(z: np.ndarray, stack: np.ndarray, pair_score: PairSc
         earlier = polynomials[order].cumsum(axis=0) - polynomials[order]
         total[k] = np.vdot(as_higher[order], earlier[first_tied(predicted[order])])
     return total
+
+
+@cache
+def _chebyshev_fit(degree: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the nodes, and the matrix that turns a function's values there into the polynomials' coefficients."""
+    nodes = chebpts1(degree + 1)
+    return nodes, np.linalg.inv(chebvander(nodes, degree))
 
 
 def _null_sd(z: np.ndarray, pair_score: PairScore) -> np.ndarray:
