@@ -81,7 +81,7 @@ class Subgroups:
         rows = list(signals.itertuples())
         names = {name: view.levels.features for name, view in self.discovery.views.items()}
         table = signals.assign(
-            feature=[names[row.view][row.column] for row in rows],
+            feature=[str(names[row.view][row.column]) for row in rows],
             within=[self.groups[row.subgroup].name for row in rows],
             kind=[self.groups[row.subgroup].kind for row in rows],
             direction=[comparisons.direction(row.effect, row.comparison) for row in rows],
