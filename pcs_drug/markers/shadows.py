@@ -87,9 +87,10 @@ class Judgment(NamedTuple):
     standing: Standing
     lead: int  #: of its reason, which is the finding itself unless it joins another
     taken: float  #: the share of its covariance with the response that this lead takes away
-    q_given_others: float  #: of a lead, with the drug's other distinct reasons held fixed
-    t_given_others: float  #: the same for its t; infinite if they leave its q-value as it was
-    expected_given_others: float  #: and for the number as strong that chance gives a drug
+    q_given_others: float = np.nan  #: of a lead, with the drug's other distinct reasons held fixed
+    #: Its t in that case or, if it is less, the one by which it is distinct. Infinite if it has lost nothing.
+    own_t: float = np.nan
+    own_expected: float = np.nan  #: the number of leads with that much evidence that chance gives a drug
 
 
 def judge(discovery: Discovery, findings: pd.DataFrame) -> pd.DataFrame:
@@ -115,22 +116,22 @@ class _Drug:
         self._rows = list(findings.itertuples())
         self._lead: dict[int, int] = {}
         self._standing: dict[int, Standing] = {}
+        self._distinct_by: dict[int, float] = {}
 
     def judged(self) -> Iterator[Judgment]:
         for place in self._order():
             self._standing[place], self._lead[place] = self._stand(place)
         for place, lead in self._lead.items():
             row, products = self._rows[place], self._products[place]
-            if lead == place:
-                others = self._held_against(place, Standing.DISTINCT)
-                t = products.given(others).t if others else np.inf
-                q_value, expected = self._q_value(place, t), self._expected(place, t)
-                t = t if q_value > row.q_value else np.inf
-                yield Judgment(row.Index, self._standing[place], row.Index, 0.0, q_value, t, expected)
-            else:
-                yield Judgment(
-                    row.Index, Standing.JOINS, self._rows[lead].Index, products.taken(lead), np.nan, np.nan, np.nan
-                )
+            if lead != place:
+                yield Judgment(row.Index, Standing.JOINS, self._rows[lead].Index, products.taken(lead))
+                continue
+            others = self._held_against(place, Standing.DISTINCT)
+            t = products.given(others).t if others else np.inf
+            own_t = min(t, self._distinct_by.get(place, np.inf))
+            expected = self._expected(place, own_t)
+            own_t = own_t if expected > row.expected else np.inf
+            yield Judgment(row.Index, self._standing[place], row.Index, 0.0, self._q_value(place, t), own_t, expected)
 
     def _stand(self, place: int) -> tuple[Standing, int]:
         """Return a finding's standing among those that have been judged, and its lead."""
@@ -149,7 +150,9 @@ class _Drug:
         nearest = max(held, key=products.taken)
         partial = products.given(held)
         hidden = products.given([nearest]).cast * (1 / _RELIABILITY - 1)
-        if self._q_value(place, partial.t - hidden / partial.error) <= alpha:
+        t_beyond = partial.t - hidden / partial.error
+        if self._q_value(place, t_beyond) <= alpha:
+            self._distinct_by[place] = np.inf if row.corroborated else t_beyond
             return Standing.DISTINCT, place
         adds = self._q_value(place, partial.t) <= alpha
         is_anchored = adds and (row.corroborated or self._discovery.genes.holds_copy_number[row.view])

@@ -23,7 +23,7 @@ METHOD = (
     "the same gene as a stronger one, or is only its shadow, joins it as supporting evidence."
 )
 LENGTH = 5
-#: A distinct reason with this q-value is listed however long the list is.
+#: A distinct reason whose finding has this q-value is listed however long the list is.
 _SURE = 0.001
 #: A drug's list may take so many of the general findings that stand under other drugs.
 _GENERAL_A_DRUG = 3
@@ -180,12 +180,12 @@ def _grades(leads: pd.DataFrame, best: np.ndarray) -> np.ndarray:
     A reason that adds to them, but is not distinct, is at most moderate.
     """
     most = np.where(leads["is_doubtful"], len(GRADES) - 1, np.maximum(best, leads["standing"] == Standing.ADDS))
-    return lower_of(np.array(GRADES)[most], by_evidence(leads["q_among_reasons"], leads["t_given_others"]))
+    return lower_of(np.array(GRADES)[most], by_evidence(leads["q_among_reasons"], leads["own_t"]))
 
 
 def _listed(leads: pd.DataFrame, n: int, alpha: float) -> pd.Series:
     """Mark the leads that are always listed, and then the best of the others while a drug has fewer than ``n``."""
-    is_sure = ~leads["is_doubtful"] & (leads["q_given_others"] <= _SURE)
+    is_sure = ~leads["is_doubtful"] & ((leads["q_value"] <= _SURE) | leads["is_driver"])
     always = ~leads["is_general"] & (is_sure | leads["is_mutation"] | leads["corroborated"])
     passes = (leads["standing"] != Standing.TOO_LITTLE) & (leads["q_given_others"] <= alpha)
     may_fill = ~always & (passes | ~leads["drug"].duplicated())
@@ -195,8 +195,10 @@ def _listed(leads: pd.DataFrame, n: int, alpha: float) -> pd.Series:
 
 def _judged(discovery: Discovery) -> pd.DataFrame:
     signals = discovery.signals.assign(signal=discovery.signals.index, gene_key=discovery.genes.keys)
-    is_mutation = [discovery.views[row.view].levels.is_mutation[row.column] for row in signals.itertuples()]
-    signals["is_mutation"] = np.array(is_mutation, dtype=bool)
+    leads = [(discovery.views[row.view].levels, row.column) for row in signals.itertuples()]
+    signals["is_mutation"] = np.array([levels.is_mutation[column] for levels, column in leads], dtype=bool)
+    names_one_gene = np.array([len(levels.genes(column)) == 1 for levels, column in leads], dtype=bool)
+    signals["is_driver"] = names_one_gene & signals["carriers"].notna()  # such as a gain of MET
     findings = pd.concat([signals, *_general_for_each_drug(discovery, signals)], ignore_index=True)
     views = findings.groupby(["drug", "gene_key"])["view"].transform("nunique")
     findings["corroborated"] = views > 1
@@ -207,7 +209,7 @@ def _judged(discovery: Discovery) -> pd.DataFrame:
 def _q_among_reasons(discovery: Discovery, judged: pd.DataFrame) -> pd.Series:
     """Return the q-values if only reasons count as discoveries. Else one marker's shadows lower the bar for chance."""
     is_counted = (judged["standing"] != Standing.JOINS) & (judged.index == judged["signal"])
-    expected = judged["expected_given_others"]
+    expected = judged["own_expected"]
     counted = {name: expected[is_counted & (judged["view"] == name)].to_numpy() for name in discovery.searches}
     rates = Rates(counted, {name: found.n_searched for name, found in discovery.searches.items()})
     q_values = judged["q_given_others"].copy()
