@@ -10,6 +10,8 @@ from pcs_drug.data.provenance import count
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.genes import Candidate
 
+#: In a region of more genes, many follow their copy number, so another table does not single one out.
+_FOCAL = 50
 _RIVALS_NAMED, _GENES_NAMED = 3, 10
 
 
@@ -53,7 +55,8 @@ def name_of(discovery: Discovery, signal: Any, targets: Collection[str], in_use:
     marker = chosen.gene
     if chosen.is_lead and label.endswith(" fusion"):
         return Name(label, chosen.gene, chosen.column, chosen.sign, "")
-    if len(genes.region(signal)) > 1 and not (is_target or chosen.confirmed_in):
+    n_genes = len(genes.region(signal))
+    if n_genes > 1 and not (is_target or (chosen.confirmed_in and n_genes <= _FOCAL)):
         marker = f"{chosen.gene} region"
     return Name(marker, chosen.gene, chosen.column, chosen.sign, _why(chosen, candidates, is_target))
 
