@@ -1,7 +1,9 @@
 """The command that runs a study on a user's files."""
 
+import gc
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -107,6 +109,7 @@ def run(
         return _study(data, protocol, collections, test, **design, **settings).select(drugs=drugs or None)
 
     study = _under_the_seal(declare, share, test_set)
+    click.get_current_context().with_resource(_without_idle_work())
     if open_test_set:
         _check_test_set(study)
     printing.show_findings(study, top, alpha)
@@ -118,6 +121,20 @@ def run(
     report = study.report(out / _REPORT, top=top, alpha=alpha, tables=out, inputs=files, **titled)
     printing.show_briefs(study, top, alpha)
     click.echo(f"\nWrote {report}, with markers.csv and the other tables beside it.")
+
+
+@contextmanager
+def _without_idle_work() -> Iterator[None]:
+    """BLAS threads spin between small products, and a full garbage collection walks a whole report to free nothing."""
+    from threadpoolctl import threadpool_limits
+
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 100 * old)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        gc.set_threshold(young, middle, old)
 
 
 def _study(

@@ -93,6 +93,8 @@ class Design:
 
     def basis(self, lines: np.ndarray) -> np.ndarray:
         """Return orthonormal columns that span the covariates of these lines, within strata."""
+        if not self.covariates.shape[1]:
+            return np.empty((len(lines), 0))
         left, sizes, _ = np.linalg.svd(centred_within(self.covariates[lines], self.strata[lines]), full_matrices=False)
         return left[:, sizes > 1e-8 * sizes.max(initial=0)]
 
@@ -123,9 +125,9 @@ class Design:
             (lines, pairs, terms) further values to hold fixed for each pair, without gaps.
         """
         design, member = self.by_unit(lines)
-        x, y = unit_means(member, x).T, unit_means(member, y).T
+        x, y = unit_means(member, x).T.copy(), unit_means(member, y).T.copy()
         present = ~np.isnan(x + y)
-        x, y = np.where(present, x, 0), np.where(present, y, 0)
+        x[~present] = y[~present] = 0
         projection = Projection.of(present.astype(float), design.strata, design.basis(np.arange(len(design.strata))))
         spread = None
         if also is not None and also.shape[2]:
@@ -157,7 +159,9 @@ class Design:
 
         A line that a resample lists again starts another unit.
         """
-        copy = pd.Series(lines).groupby(lines).cumcount().to_numpy()
+        order = np.argsort(lines, kind="stable")
+        copy = np.empty(len(lines), dtype=np.intp)
+        copy[order] = np.arange(len(lines)) - lines[order].searchsorted(lines[order])
         _, first, unit = np.unique(self.units[lines] + copy * len(self.units), return_index=True, return_inverse=True)
         member, rows = _membership(unit, len(first)), lines[first]
         covariates, terms = (
@@ -264,7 +268,8 @@ def centred_within(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
 
 
 def _membership(labels: np.ndarray, n_labels: int) -> csr_array:
-    return csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))), shape=(n_labels, len(labels)))
+    starts = np.append(0, np.bincount(labels, minlength=n_labels).cumsum())
+    return csr_array((np.ones(len(labels)), np.argsort(labels, kind="stable"), starts), shape=(n_labels, len(labels)))
 
 
 def _codes(labels: Any) -> np.ndarray:

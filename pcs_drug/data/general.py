@@ -82,10 +82,12 @@ class FactorScores(NamedTuple):
 
     def without(self, drugs: np.ndarray, lines: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return (lines, drugs, factors), each without its drug, by Sherman and Morrison's formula."""
-        loadings, factors, seen = self.loadings[drugs], self.factors[lines], self.seen[:, drugs][lines]
-        pull = loadings @ self.covariance[lines]
-        error = self.standardised[:, drugs][lines] - factors @ loadings.T
-        return factors[:, None, :] - pull * (seen * error / (1 - seen * (pull * loadings).sum(axis=2)))[..., None]
+        loadings, factors, seen = self.loadings[drugs], self.factors[lines].T.copy(), self.seen.T[drugs][:, lines]
+        pull = np.tensordot(loadings, self.covariance[lines].T, 1)  # (drugs, factors, lines): long rows are quicker
+        error = self.standardised.T[drugs][:, lines] - loadings @ factors
+        leverage = (loadings[:, None] @ pull)[:, 0]
+        pull *= (seen * error / (1 - seen * leverage))[:, None]
+        return (factors - pull).transpose(2, 0, 1)
 
 
 def _leading(Z: np.ndarray, k: int) -> np.ndarray:

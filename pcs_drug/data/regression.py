@@ -11,19 +11,15 @@ class Projection(NamedTuple):
 
     present: np.ndarray  #: (rows, lines): 1 where the row has a response
     strata: np.ndarray  #: (strata, lines): 1 where the line belongs
+    sizes: np.ndarray  #: (rows, strata): the numbers of lines with a response
     basis: np.ndarray  #: (rows, terms, lines): orthonormal or zero, and centred within strata
 
     @classmethod
     def of(cls, present: np.ndarray, strata: np.ndarray, covariates: np.ndarray) -> "Projection":
         """Hold fixed each line's stratum and its (lines, terms) covariates."""
         member = (strata == np.unique(strata)[:, None]).astype(present.dtype)
-        bare = cls(present, member, np.empty((len(present), 0, len(strata)), present.dtype))
+        bare = cls(present, member, present @ member.T, np.empty((len(present), 0, len(strata)), present.dtype))
         return bare.holding(np.broadcast_to(covariates.T, (len(present), *covariates.T.shape)))
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """(rows, strata): the numbers of lines."""
-        return self.present @ self.strata.T
 
     @property
     def within(self) -> np.ndarray:
@@ -36,12 +32,12 @@ class Projection(NamedTuple):
         return self.within - self.basis.any(axis=2).sum(axis=1)
 
     def rows(self, kept: np.ndarray) -> "Projection":
-        return Projection(self.present[kept], self.strata, self.basis[kept])
+        return Projection(self.present[kept], self.strata, self.sizes[kept], self.basis[kept])
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         """Return what is left of (rows, lines) or (rows, terms, lines) values: zero where a row has no response."""
         present = self.present[:, None, :]
-        left = (values if values.ndim == 3 else values[:, None, :]).astype(present.dtype, copy=False) * present
+        left = np.multiply(values if values.ndim == 3 else values[:, None, :], present, dtype=present.dtype, order="C")
         sums = (left.reshape(-1, left.shape[2]) @ self.strata.T).reshape(*left.shape[:2], len(self.strata))
         means = sums / np.maximum(self.sizes, 1)[:, None, :]
         left -= (means.reshape(-1, len(self.strata)) @ self.strata).reshape(left.shape)
@@ -54,12 +50,13 @@ class Projection(NamedTuple):
         """Also hold fixed (rows, terms, lines) values. One that says nothing new to a row counts for nothing there."""
         if not terms.shape[1]:
             return self
-        lengths = np.linalg.norm(terms * self.present[:, None, :], axis=2, keepdims=True)
-        left = self.residuals(terms / np.maximum(lengths, 1e-30))
+        terms = np.multiply(terms, self.present[:, None, :], order="C")
+        terms /= np.maximum(np.sqrt(np.vecdot(terms, terms)), 1e-30)[:, :, None]
+        left = self.residuals(terms)
         values, vectors = np.linalg.eigh(left @ left.transpose(0, 2, 1))
         scales = np.where(values > 1e-5, 1 / np.sqrt(np.maximum(values, 1e-5)), 0)
         added = (vectors * scales[:, None, :]).transpose(0, 2, 1) @ left
-        return self._replace(basis=np.concatenate([self.basis, added.astype(self.basis.dtype)], axis=1))
+        return self._replace(basis=np.concatenate([self.basis, added.astype(self.basis.dtype, copy=False)], axis=1))
 
 
 class Moments:
@@ -69,6 +66,7 @@ class Moments:
         self.x = np.ascontiguousarray(x.T)
         self.squares = self.x * self.x
         self.cubes = self.squares * self.x
+        self._fourth = self.cubes * self.x
         self._by_lines: dict[bytes, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
         self._by_terms: dict[bytes, np.ndarray] = {}
 
@@ -92,7 +90,7 @@ class Moments:
             within = whole.copy()
             for member, size in zip(projection.strata > 0, projection.sizes.T, strict=True):
                 within -= np.square(present[:, member] / np.sqrt(np.maximum(size, 1))[:, None] @ self.x[member])
-            self._by_lines[present.tobytes()] = whole, within, present @ (self.cubes * self.x)
+            self._by_lines[present.tobytes()] = whole, within, present @ self._fourth
         return self._by_lines[present.tobytes()]
 
 
@@ -109,16 +107,17 @@ class Slopes(NamedTuple):
     @classmethod
     def paired(cls, x: np.ndarray, y: np.ndarray, projection: Projection) -> "Slopes":
         """Regress each row of (rows, lines) ``y`` on the same row of ``x``."""
-        whole = np.einsum("ij,ij->i", x * projection.present, x)
+        whole = np.vecdot(x * projection.present, x)
         x, y = projection.residuals(x), projection.residuals(y)
-        xy, xx, yy = (np.einsum("ij,ij->i", a, b) for a, b in ((x, y), (x, x), (y, y)))
+        xy, xx, yy = np.vecdot(x, y), np.vecdot(x, x), np.vecdot(y, y)
         xx = xx * (xx > 1e-10 * whole)
         errors = y - x * (xy / _positive(xx))[:, None]
-        leverage = x * x / _positive(xx)[:, None]
-        sandwich = (np.square(x * errors) / np.maximum(1 - leverage, 1e-6)).sum(axis=1)
-        freedom = _positive(projection.freedom)
-        sandwich *= projection.present.sum(axis=1) / freedom
-        return cls(xy, xx, yy, sandwich, projection.freedom, np.sqrt(xx / freedom))
+        squares = x * x
+        leverage = squares / _positive(xx)[:, None]
+        sandwich = np.vecdot(squares / np.maximum(1 - leverage, 1e-6), errors * errors)
+        freedom = projection.freedom
+        sandwich *= projection.sizes.sum(axis=1) / _positive(freedom)
+        return cls(xy, xx, yy, sandwich, freedom, np.sqrt(xx / _positive(freedom)))
 
     @classmethod
     def crossed(cls, x: np.ndarray | Moments, y: np.ndarray, projection: Projection) -> "Slopes":

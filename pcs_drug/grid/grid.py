@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -136,6 +136,10 @@ class Grid:
     @property
     def development(self) -> np.ndarray:
         """Mark the lines that train or validate in any split."""
+        return self._development.copy()
+
+    @cached_property
+    def _development(self) -> np.ndarray:
         return np.any([(roles == "train") | (roles == "validation") for roles in self.roles.values()], axis=0)
 
     @property

@@ -48,9 +48,9 @@ class Residuals(NamedTuple):
 
     def variances(self) -> np.ndarray:
         """Return the variance of each line's stratum, or zero if the line has no response."""
-        present, strata, _ = self.projection
+        present, strata, sizes, _ = self.projection
         squares = self.values**2 @ strata.T
-        freedom = np.maximum(self.projection.sizes - 1, 0)
+        freedom = np.maximum(sizes - 1, 0)
         return (squares + _PRIOR_LINES) / (freedom + _PRIOR_LINES) @ strata * present
 
 

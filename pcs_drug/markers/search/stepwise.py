@@ -5,11 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pcs_drug.data.design import shuffled
 from pcs_drug.data.seeds import generator
 from pcs_drug.markers.search.prior import Prior
-from pcs_drug.markers.search.scoring import Scorer, Scores, residuals_by_comparison
+from pcs_drug.markers.search.scoring import Residuals, Scorer, Scores, residuals_by_comparison
 from pcs_drug.markers.search.space import Comparison, SearchSpace, Trends
 
 #: A marker must reach this z by itself. Otherwise a feature that moves only the other drugs, or only another marker,
@@ -60,7 +61,9 @@ class Search:
         self._shares = self.scorer.shares
         self.weights = prior.weights(self.scorer.residuals[for_likeness(space)].values, drugs)
         borne_out = True if space.one_screen is None else ~space.one_screen[drugs]
-        self.gates = {each: self._gate(each) * borne_out for each in space.comparisons}
+        kinds = {each: (each.plain, each != each.plain) for each in space.comparisons}
+        gates = {kind: self._gate(*kind, borne_out) for kind in set(kinds.values())}
+        self.gates = {each: gates[kind] for each, kind in kinds.items()}
         self._plain = {each.design: each.plain for each in reversed(space.comparisons)}
         #: By design, the share of each feature's variance that the leads leave.
         self._left = {design: np.ones_like(self.first[plain].z) for design, plain in self._plain.items()}
@@ -116,29 +119,32 @@ class Search:
         n_leads = columns.shape[1]
         if not n_leads:
             return
-        leads = [features.x[columns] * signs[..., None].astype(np.float32) for features in self.space.features]
-        residuals = {key: each.holding(leads[key.design]) for key, each in self.scorer.residuals.items()}
+        leads = _levels(self.space, columns, signs)
+        residuals = _holding(self.scorer.residuals, leads)
         for design, plain in self._plain.items():
             x, first = self.space.features[design].x, self.first[plain]
             share, directions = first.share[self.rows].clip(min=1e-6), np.sign(first.z[self.rows])
-            added = residuals[plain].projection.basis[:, -n_leads:]
+            added = residuals[plain].projection.basis[:, ::-1]  # the new terms first, and their padding last
             for lead in range(n_leads):
-                taken, together = np.split(np.vstack([added[:, lead], leads[design][:, lead]]) @ x.T, 2)
-                self._left[design] -= taken**2 / share
-                self._open &= together * directions < SAME_SIGNAL
+                is_real = added[:, lead].any(axis=1) | (signs[:, lead] != 0)
+                rows = slice(None) if is_real.all() else is_real
+                taken, together = np.split(np.vstack([added[rows, lead], leads[design][rows, lead]]) @ x.T, 2)
+                self._left[design][rows] -= taken**2 / share[rows]
+                self._open[rows] &= together * directions[rows] < SAME_SIGNAL
         self.scorer = Scorer(self.space, residuals, {key: share[self.rows] for key, share in self._shares.items()})
         self._has_leads = True
 
-    def _gate(self, comparison: Comparison) -> np.ndarray:
-        """Return the direction in which each feature may lead, or zero."""
-        plain, trends = self.first[comparison.plain], self.space.trends
-        signs = np.sign(plain.z)
+    def _gate(self, comparison: Comparison, with_patterns: bool, borne_out: np.ndarray | bool) -> np.ndarray:
+        """Return the direction in which each feature may lead, or zero, given its z in a plain comparison."""
+        plain, trends = self.first[comparison], self.space.trends
+        signs, size = np.sign(plain.z), np.abs(plain.z)
         # Few lines cannot show so large a z, and the bar follows them down.
         freedom = plain.freedom[:, None]
         allowed = plain.z * plain.z >= -freedom * np.expm1(-(VISIBLE**2) / freedom)
-        if comparison != comparison.plain:
-            opposite = np.where(signs > 0, -trends.lowest, trends.highest)
-            allowed &= (opposite < _SHAPES_PATTERNS) | (np.abs(plain.z) >= _VISIBLE_AGAINST_PATTERNS)
+        if with_patterns:
+            opposed = (signs > 0) & (trends.lowest <= -_SHAPES_PATTERNS)
+            opposed |= (signs < 0) & (trends.highest >= _SHAPES_PATTERNS)
+            allowed &= ~opposed | (size >= _VISIBLE_AGAINST_PATTERNS)
         weights = self.weights
         lent_z = np.take_along_axis(plain.z, weights.columns, 1) * weights.signs
         rows, places = np.nonzero((lent_z >= _VISIBLE_IF_BORROWED) & (weights.log_lent >= _LOG_WEIGHT_IF_BORROWED))
@@ -147,9 +153,9 @@ class Search:
         if self.space.is_general:
             allowed &= typical >= TYPICAL
         elif len(self.space.responses[0]) >= DRUGS_FOR_GENERAL:
-            multiple = _STANDS_OUT_PLAINLY if comparison == comparison.plain else _STANDS_OUT_WITH_PATTERNS
-            allowed &= (typical < TYPICAL) | (np.abs(plain.z) > typical * multiple)
-        return signs * allowed
+            multiple = _STANDS_OUT_WITH_PATTERNS if with_patterns else _STANDS_OUT_PLAINLY
+            allowed &= (typical < TYPICAL) | (size > typical * multiple)
+        return signs * (allowed & borne_out)
 
 
 def for_likeness(space: SearchSpace) -> Comparison:
@@ -191,9 +197,9 @@ def shuffle_maxima(
     ``held`` has each drug's sure leads, padded with -1. They are held fixed first, as they are when the next lead is
     sought. No feature is barred here, which errs on the safe side, and pays for any step that chose among them.
     """
-    search = Search(space, drugs, prior)
-    search.take(held, (held >= 0).astype(int))
-    residuals = {each: search.scorer.residuals[each] for each in space.comparisons}
+    left = residuals_by_comparison(space, drugs)
+    scorer = Scorer(space, _holding(left, _levels(space, held, held >= 0)) if held.size else left)
+    residuals = {each: scorer.residuals[each] for each in space.comparisons}
     usable = np.any([each.values.any(axis=1) for each in residuals.values()], axis=0)
     strata = _shuffling_strata(space, drugs)
     every = np.tile(np.flatnonzero(usable), n_shuffles)
@@ -205,14 +211,23 @@ def shuffle_maxima(
         orders = [shuffled(each[rows], keys) for each in strata]
         values = {key: each.values[rows[:, None], orders[key.design]] for key, each in residuals.items()}
         weights = prior.weights(values[for_likeness(space)], drugs[rows])
-        best = [scores.best(weights).score for scores in search.scorer.shuffled_scores(rows, values)]
+        best = [scores.best(weights).score for scores in scorer.shuffled_scores(rows, values)]
         maxima.append(np.max(best, axis=0))
     return {"maxima": np.concatenate(maxima)}
 
 
+def _levels(space: SearchSpace, columns: np.ndarray, signs: np.ndarray) -> list[np.ndarray]:
+    """Return each design's (rows, leads, lines) levels, in the leads' directions."""
+    return [features.x[columns] * signs[..., None].astype(np.float32) for features in space.features]
+
+
+def _holding(residuals: dict[Comparison, Residuals], levels: list[np.ndarray]) -> dict[Comparison, Residuals]:
+    return {key: each.holding(levels[key.design]) for key, each in residuals.items()}
+
+
 def _shuffling_strata(space: SearchSpace, drugs: np.ndarray) -> list[np.ndarray]:
     """Return each design's (drugs, lines) strata, divided further by which of the responses a line has."""
-    searched = sorted({each.response for each in space.comparisons})
-    missing = np.array([np.isnan(space.responses[each][drugs]).ravel() for each in searched])
-    gaps = np.unique(np.packbits(missing, axis=0), axis=1, return_inverse=True)[1].reshape(len(drugs), -1)
+    gaps = np.zeros((len(drugs), len(space.features[0].strata)), dtype=np.intp)
+    for response in {each.response for each in space.comparisons}:
+        gaps = pd.factorize((2 * gaps + np.isnan(space.responses[response][drugs])).ravel())[0].reshape(gaps.shape)
     return [features.strata * (gaps.max() + 1) + gaps for features in space.features]

@@ -43,11 +43,13 @@ def tail_rate(z: np.ndarray, features: np.ndarray, responses: np.ndarray, share:
     ``features`` and ``responses`` are their shapes, and ``share`` is the part of a feature's variance that lies in the
     lines with a response. The result is never more than that of ``z`` itself.
     """
-    cumulants = np.where(z[..., None] > 0, features @ responses[:, 1], features @ responses[:, 0])
+    both_tails = features @ np.concatenate([responses[:, 0], responses[:, 1]], axis=2)
+    cumulants = both_tails.reshape(-1, len(_TILTS)).take(2 * np.arange(z.size).reshape(z.shape) + (z > 0), axis=0)
     rate = _TILTS * (np.abs(z) * np.sqrt(share))[..., None] - cumulants * share[..., None]
     # The greatest rate lies near the best tilt of the grid: take the top of the parabola through three.
     middle = rate.argmax(axis=-1).clip(1, len(_TILTS) - 2)
-    before, at, after = (np.take_along_axis(rate, middle[..., None] + k, -1)[..., 0] for k in (-1, 0, 1))
+    places = len(_TILTS) * np.arange(z.size).reshape(z.shape) + middle
+    before, at, after = (rate.take(places + k) for k in (-1, 0, 1))
     back, on = _TILTS[middle] * (1 - 1 / _RATIO), _TILTS[middle] * (_RATIO - 1)
     bend = np.minimum(((after - at) / on - (at - before) / back) / (back + on), -1e-9)
     slope = (at - before) / back + bend * back
