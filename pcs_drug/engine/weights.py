@@ -14,8 +14,6 @@ from pcs_drug.errors import InputError
 
 #: For a sparse model, a look at so many unused columns nearly always finds one that it could have used.
 _GLANCE = 4
-#: The columns that so many drugs' sparse fits use are not worth a pass over the whole table.
-_FEW_DRUGS = 16
 
 
 class Weights(NamedTuple):
@@ -45,12 +43,10 @@ def feature_weights(
     sparse = not isinstance(values, np.ndarray)
     if not np.isfinite(values.data if sparse else values).all():
         raise InputError("The model's feature weights hold missing or infinite values.")
-    is_few = sparse and len(informed) <= _FEW_DRUGS
-    for drug, (columns, weights) in enumerate(_non_zero(values.reshape(shape))):
-        if kind == "coefficient":
-            weights = weights * (features.spread_of(columns) if is_few else features.spread[columns])
-        else:
-            weights = np.maximum(weights, 0)
+    values = values.reshape(shape)
+    spread = _spread(features, values) if kind == "coefficient" else None
+    for drug, (columns, weights) in enumerate(_non_zero(values)):
+        weights = np.maximum(weights, 0) if spread is None else weights * spread[columns]
         dense = kind == "coefficient" and not sparse
         dense = dense and (_uses_all(features, rows, drug, columns) or never_selects(estimator))
         source = features.source[columns]
@@ -58,6 +54,16 @@ def feature_weights(
         of_drug = Weights(kind, source[used].astype(np.int32), weights[used].astype(np.float32), dense)
         kept.append(of_drug if informed[drug] else Weights("uninformed"))
     return kept
+
+
+def _spread(features: FeatureMatrix, values: Any) -> np.ndarray:
+    """Return each column's SD. Those that sparse weights do not use are not worth measuring."""
+    if isinstance(values, np.ndarray):
+        return features.spread
+    used = np.unique(csr_array(values).indices)
+    spread = np.zeros(values.shape[1])
+    spread[used] = features.spread_of(used)
+    return spread
 
 
 def _non_zero(values: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -4,6 +4,8 @@ Rows arrive multiplied by the square roots of their weights, as in ``spectrum``.
 eigendecomposition, whose time grows with the cube of the rows. `IterativeRidge` reaches the same fit without it.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import DTypeLike
 from scipy.linalg import cho_factor, cho_solve, eigh
@@ -16,6 +18,8 @@ LANDMARKS = 300
 #: Conjugate gradients stop when the residual is this share of the response, or after so many steps.
 TOLERANCE = 5e-3
 _MOST_STEPS = 200
+#: A response that has a smaller share of the rows is quicker to solve for on those alone.
+_MOSTLY_KNOWN = 0.65
 _RESPONSES = 64  # at a time, since each has a preconditioner of its own
 
 
@@ -71,26 +75,25 @@ class ExactRidge:
         vectors = self._vectors
         inverses = 1 / (self._values + alphas[:, None])
         dual = (Y @ vectors * inverses) @ vectors.T
-        alike: dict[tuple[float, bytes], list[int]] = {}
-        for response in np.flatnonzero(~known.all(axis=1)).tolist():
-            alike.setdefault((alphas[response], known[response].tobytes()), []).append(response)
-        filled = Y.copy()
-        direct = []
-        for (alpha, _), responses in alike.items():
-            same = np.array(responses)
-            seen = np.flatnonzero(known[same[0]])
-            gaps = np.flatnonzero(~known[same[0]])
-            if len(gaps) ** 2 * len(vectors) < len(seen) ** 3 / 2:
-                # Filled with its own predictions, a response gives its gaps no coefficient, as if they were left out.
-                block = vectors[gaps] * np.sqrt(inverses[same[0]])
-                filled[np.ix_(same, gaps)] = -_solve(block @ block.T, dual[np.ix_(same, gaps)])
-            elif len(seen):
-                direct.append((same, seen, alpha))
-        dual = (filled @ vectors * inverses) @ vectors.T
-        for same, seen, alpha in direct:
-            block = self._K[seen][:, seen].astype(float, copy=False)
-            block.flat[:: len(seen) + 1] += alpha
-            dual[np.ix_(same, seen)] = _solve(block, Y[np.ix_(same, seen)])
+        has_few_gaps = known.mean(axis=1) > _MOSTLY_KNOWN
+        for alpha in np.unique(alphas):
+            # Filled with its own predictions, a response gives its gaps no coefficient, as if they were left out.
+            some = np.flatnonzero(has_few_gaps & (alphas == alpha))
+            rows = np.flatnonzero(~known[some].all(axis=0))
+            if not len(rows):
+                continue
+            block = vectors[rows] / np.sqrt(self._values + alpha)
+            inverse = block @ block.T  # among the rows that any of them misses, since drugs tend to miss the same
+            filling = np.zeros((len(some), len(rows)))
+            for same, gaps in _alike(~known[np.ix_(some, rows)]):
+                filling[np.ix_(same, gaps)] = _solve(inverse[gaps][:, gaps], dual[np.ix_(some[same], rows[gaps])])
+            dual[some] -= (filling @ block / np.sqrt(self._values + alpha)) @ vectors.T
+        for alpha in np.unique(alphas[~has_few_gaps]):
+            some = np.flatnonzero(~has_few_gaps & (alphas == alpha))
+            for same, seen in _alike(known[some]):
+                block = self._K[seen][:, seen].astype(float, copy=False)
+                block.flat[:: len(seen) + 1] += alpha
+                dual[np.ix_(some[same], seen)] = _solve(block, Y[np.ix_(some[same], seen)])
         return dual * known
 
 
@@ -163,6 +166,15 @@ class IterativeRidge:
 def _above_rounding(alphas: np.ndarray, K: np.ndarray, largest_eigenvalue: float | np.floating) -> np.ndarray:
     """Raise the penalties that the kernel's rounding error would swamp."""
     return np.maximum(alphas, 8 * float(np.finfo(K.dtype).eps) * largest_eigenvalue)
+
+
+def _alike(marks: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each set of equal rows of a mask, with the columns that they mark, if they mark any."""
+    alike: dict[bytes, list[int]] = {}
+    for row in np.flatnonzero(marks.any(axis=1)).tolist():
+        alike.setdefault(marks[row].tobytes(), []).append(row)
+    for rows in alike.values():
+        yield np.array(rows), np.flatnonzero(marks[rows[0]])
 
 
 def _solve(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
