@@ -153,7 +153,7 @@ class Discovery:
     @cached_property
     def expected_effects(self) -> pd.Series:
         """What new lines should show of each of the `signals`, in the units of its effect. No model is fitted."""
-        parts = [expected_effects(view, signals) for view, signals in self.by_view()]
+        parts = [expected_effects(view, signals) for view, signals in self._with_classes()]
         return pd.concat(parts).sort_index() if parts else pd.Series(dtype=float)
 
     def survival(self, crossed: bool | Sequence[str] = False) -> pd.DataFrame:

@@ -25,11 +25,15 @@ _EM_STEPS = 1000
 
 
 def expected_effects(view: MarkerView, signals: pd.DataFrame) -> pd.Series:
-    """Return each of a view's signals' effect times its `shrinkage`, among all features in its comparison."""
+    """Return each of a view's signals' effect times its `shrinkage`, among all features in its comparison.
+
+    ``signals`` has ``of_class``, from `shared_markers`.
+    """
     z = pd.Series(_normal_scores(view.slopes(signals)), signals.index).fillna(0)
-    # Few events matter, so it counts that one is common, or marks similar drugs. Levels rise and fall together, and
-    # what similar drugs share of them is already in the spread of all scores.
-    weights = np.exp(signals["log_weight"].where(view.levels.is_event[signals["column"]], 0))
+    # The search's prior weight speaks for an event, and for the marker of a class of drugs. Other levels get theirs by
+    # leaning the same way for many drugs, which the spread of all scores already shows.
+    is_weighed = signals["of_class"] | view.levels.is_event[signals["column"]]
+    weights = np.exp(signals["log_weight"].where(is_weighed, 0))
     bar = -ndtri(_SURE / 2 / view.space.testable.sum())
     factors = pd.Series(np.nan, signals.index)
     for position, stated in z.groupby(signals["comparison"]):
