@@ -10,19 +10,20 @@ from pcs_drug.markers.view import MarkerView
 
 #: The best first.
 GRADES = ("strong", "moderate", "tentative")
-_STRONG_Q, _MODERATE_Q = 0.02, 0.05
-_STRONG_T, _MODERATE_T = 4.25, 3.0
+_MOST_Q = 0.05
+_STRONG_T = 4.75
+_MODERATE_T = 3.0
 #: So clear a finding is more than general sensitivity, and replicates even if it acts in one tissue or at the extremes.
 _OVERWHELMING_T = 6.0
 _LEAST_STABILITY = 0.05
 
 RULE = (
-    f"A finding is strong if its q-value is at most {_STRONG_Q:g}, the feature by itself is {_STRONG_T:g} standard "
+    f"A finding is strong if its q-value is at most {_MOST_Q:g}, the feature by itself is {_STRONG_T:g} standard "
     "errors from no effect with general sensitivity held fixed, no choice breaks it, and a model chooses it in at "
     f"least {_LEAST_STABILITY:.0%} of the resamples, if any ranks features. From {_OVERWHELMING_T:g} standard errors "
     "on, it need only survive your own choices and the loss of its most influential lines. Where general sensitivity "
     f"cannot be held fixed, it must reach those {_OVERWHELMING_T:g}. A finding is tentative if its q-value is above "
-    f"{_MODERATE_Q:g}, if it is under {_MODERATE_T:g} standard errors, or if a sample column or a choice of your own "
+    f"{_MOST_Q:g}, if it is under {_MODERATE_T:g} standard errors, or if a sample column or a choice of your own "
     "takes its effect away. The others are moderate."
 )
 
@@ -43,10 +44,9 @@ def grades(findings: pd.DataFrame) -> pd.DataFrame:
     shortfalls = [
         (findings["explained_by"] != "", tentative, "A sample column explains it: " + findings["explained_by"] + "."),
         (findings["undone_by"] != "", tentative, "Your own choices take it away: " + findings["undone_by"] + "."),
-        (q > _MODERATE_Q, tentative, f"Its q-value is above {_MODERATE_Q:g}."),
+        (q > _MOST_Q, tentative, f"Its q-value is above {_MOST_Q:g}."),
         (t < _MODERATE_T, tentative, alone + f" it is under {_MODERATE_T:g} standard errors from no effect."),
         (broken, moderate, "These choices break it: " + findings["breaks_under"] + "."),
-        (q > _STRONG_Q, moderate, f"Its q-value is above {_STRONG_Q:g}."),
         (ordinary & ~adjusted, moderate, "General sensitivity was not held fixed, and may be part of its effect."),
         (t < _STRONG_T, moderate, alone + f" it is under {_STRONG_T:g} standard errors from no effect."),
         (ordinary & (findings["best_stability"] < _LEAST_STABILITY), moderate, "The models hardly ever choose it."),
@@ -63,7 +63,7 @@ def by_evidence(q_value: ArrayLike, t: ArrayLike) -> np.ndarray:
     ['strong', 'moderate', 'tentative']
     """
     q, t = np.asarray(q_value), np.asarray(t)
-    enough = [(q <= _STRONG_Q) & (t >= _STRONG_T), (q <= _MODERATE_Q) & (t >= _MODERATE_T)]
+    enough = [(q <= _MOST_Q) & (t >= _STRONG_T), (q <= _MOST_Q) & (t >= _MODERATE_T)]
     return np.select(enough, GRADES[:2], GRADES[2])
 
 

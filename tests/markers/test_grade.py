@@ -135,7 +135,7 @@ def test_each_declared_model_says_how_often_it_chooses_a_finding_or_why_not():
 def test_a_finding_that_no_model_chooses_is_not_strong():
     screen = with_marker(0.17, n_drugs=5, n_lines=180)
     chosen, ignored = (row(screen.study(models={"stepwise": model})) for model in (pcs.models.Stepwise(), Lasso(100)))
-    assert 4.25 < chosen["t_alone"] < 6
+    assert 4.75 < chosen["t_alone"] < 6
     assert (chosen["grade"], ignored["grade"]) == ("strong", "moderate")
     assert "models" in ignored["grade_reason"]
 
