@@ -16,7 +16,7 @@ from pcs_drug.data.batches import settle_batches
 from pcs_drug.data.drugs import measure_of, needs_log, note_scale, unusable_drugs
 from pcs_drug.data.duplicates import with_duplicates_grouped
 from pcs_drug.data.feature_names import Symbols, symbols_of
-from pcs_drug.data.ids import Directory, clashing_keys, match_lines, match_names, simplify
+from pcs_drug.data.ids import Aliases, Directory, clashing_keys, match_lines, match_names, simplify
 from pcs_drug.data.kinds import Correction, check_kinds, describe_correction, learn_correction
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.provenance import Provenance, count, some
@@ -343,16 +343,18 @@ class Dataset:
 
     def shared_lines(self, other: "Dataset") -> dict[str, str]:
         """Return the other dataset's id for each of our cell lines that it has."""
-        directories = [*self.directories, *other.directories]
-        aliases = self._directory().aliases
-        return match_lines(self.lines.tolist(), other.lines.tolist(), directories, aliases=aliases)[0]
+        of_table, of_lines = self.directories
+        directories = [of_table, of_lines, *other.directories]
+        return match_lines(self.lines.tolist(), other.lines.tolist(), directories, aliases=of_lines.aliases)[0]
 
     def relatives_in(self, other: "Dataset", lines: Iterable[str]) -> list[str]:
         """Return the other dataset's lines that are one of our ``lines``, or come from the same patient."""
         ours = _with_groups(self._samples, lines)
+        if not ours:
+            return []
         shared = self.shared_lines(other)
         related = {shared[line] for line in ours if line in shared}
-        our_names, their_names = self._directory().aliases, other._directory().aliases
+        our_names, their_names = self._names(), other._names()
         for table in (self._sample_table, other._sample_table):
             patients = set(table.patients(ours, our_names).values())
             theirs = table.patients(other.lines.tolist(), their_names)
@@ -366,10 +368,10 @@ class Dataset:
     @property
     def directories(self) -> tuple[Directory, Directory]:
         """All that it knows of cell lines' other names: the whole sample table's, and its own lines'."""
-        return self._sample_table.directory, self._directory()
+        return self._sample_table.directory, Directory(self._names())
 
-    def _directory(self) -> Directory:
-        return Directory(self._sample_table.names(self.lines.tolist(), self._aliases))
+    def _names(self) -> Aliases:
+        return self._sample_table.names(self.lines.tolist(), self._aliases)
 
     def summary(self) -> pd.DataFrame:
         """Return a row for each table: its name, its numbers of lines and columns, and its share of gaps as given."""

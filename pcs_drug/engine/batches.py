@@ -10,6 +10,8 @@ from pcs_drug.engine.work import Done, Keep, Work
 
 #: Long enough to hide the cost of sending a batch, short enough that an interruption loses little.
 _BATCH_SECONDS = 0.5
+#: A batch may take this long if all its items are of one group.
+_GROUP_SECONDS = 1.3
 _BATCH_ITEMS = 2000
 #: An item of a kind that has not been timed travels alone, until so many have been that they tell what to expect.
 _MANY_KINDS = 32
@@ -36,11 +38,13 @@ class Batches:
             most = min(_BATCH_ITEMS, ceil(len(self.queue) / (2 * self.n_workers)))
             batch = [self.queue.popleft()]
             seconds = self._expected(batch[0])
-            while len(batch) < most and seconds + self._expected(self.queue[0]) < _BATCH_SECONDS:
+            while len(batch) < most:
+                seconds += self._expected(self.queue[0])
+                if seconds >= (_GROUP_SECONDS if group(self.queue[0]) == group(batch[0]) else _BATCH_SECONDS):
+                    break
                 batch.append(self.queue.popleft())
-                seconds += self._expected(batch[-1])
             # Each worker that gets an item of a group must prepare for it, so a batch leaves a last part behind.
-            while self.queue and group(batch[0]) is not group(batch[-1]) is group(self.queue[0]):
+            while self.queue and group(batch[0]) != group(batch[-1]) == group(self.queue[0]):
                 self.queue.appendleft(batch.pop())
             number = next(self._numbers)
             self._under_way[number] = batch

@@ -28,7 +28,7 @@ def execute(tasks: Sequence[Task], arrays: Arrays, store: Store, *, n_jobs: int 
         if outcome.error is not None:
             errors.append((task, outcome.error))
 
-    work = Work(attempt, in_parts(arrays), _kind, lambda task: task.context, _choices, code_in(pending), store.study_id)
+    work = Work(attempt, in_parts(arrays), _kind, _group, _choices, code_in(pending), store.study_id)
     title = pending[0].context.purpose
     writer.during(lambda: dispatch(work, pending, keep, n_jobs=n_jobs, title=title, progress=progress))
     if errors:
@@ -56,6 +56,10 @@ def _choices(task: Task) -> dict[str, Any]:
         f"Preprocessing {labels.preprocessing!r}": task.context.steps,
         f"Perturbation {labels.perturbation!r}": task.context.perturbation,
     }
+
+
+def _group(task: Task) -> bytes:
+    return task.context.features_digest
 
 
 def _kind(task: Task) -> tuple[str, ...]:

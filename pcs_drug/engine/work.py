@@ -17,8 +17,8 @@ class Work:
     shared: tuple[Any, ...]
     #: Items of a kind take about equally long.
     kind: Callable[[Any], Hashable] = lambda item: None
-    #: Neighbours that have the same object as their group gain from being performed by one worker.
-    group: Callable[[Any], object] = lambda item: item
+    #: Neighbours that have the same group gain from being performed by one worker.
+    group: Callable[[Any], Hashable] = id
     #: The parts of an item that a user chose, by the words that name them in a message.
     choices: Callable[[Any], Mapping[str, Any]] = lambda item: {}
     #: The code that the items hold or need, beyond our fitting code.
