@@ -6,16 +6,17 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.caution import caution
+from pcs_drug.data.labels import genes_in
 from pcs_drug.data.pairing import Counterpart, pair_tables
 from pcs_drug.data.provenance import count, some
 from pcs_drug.decisions import Decision
-from pcs_drug.engine.arrays import SAMPLES
 from pcs_drug.engine.worker import isolated
-from pcs_drug.grid.grid import MIN_TRAINING_LINES
+from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
 from pcs_drug.markers.leads import ViewSearch
+from pcs_drug.markers.levels import Levels
 from pcs_drug.markers.questions import remembered
 from pcs_drug.markers.reference import Reference
-from pcs_drug.markers.reference_markers import markers_of
+from pcs_drug.markers.reference_markers import Markers, markers_of
 from pcs_drug.markers.search.prior import Lenders
 from pcs_drug.markers.search.rounds import profiles
 from pcs_drug.markers.view import MarkerView
@@ -24,6 +25,8 @@ from pcs_drug.markers.view import MarkerView
 _FEW_LINES = 40
 #: It is worth a warning if the reference measures a smaller share of a table's features.
 _FEW_FEATURES = 0.1
+#: A marker's gene is lent to the other tables at this share in each direction.
+_BY_GENE = 0.25
 _LENDERS_NAMED = 5
 #: A lender is named if it offers this share of what the most generous one does.
 _WORTH_NAMING = 0.05
@@ -41,18 +44,16 @@ def reference_lenders(view: MarkerView) -> list[Lenders]:
     if reference is None or view.levels.sets is not None or reference.is_open.sum() < MIN_TRAINING_LINES:
         return []
     matched = counterparts(reference)
+    tables = [grid.arrays.tables[name] for name in grid.view(view.levels.view).tables]
     parts, start = [], 0
-    for table in (grid.arrays.tables[name] for name in grid.view(view.levels.view).tables):
-        if table.origin != SAMPLES and table.origin in matched:
-            name, features = matched[table.origin]
-            markers = markers_of(reference, name)
-            column_of = {features.get(feature): start + n for n, feature in enumerate(table.features.tolist())}
-            theirs = reference.data.omics[name].columns.tolist()
-            columns = np.array([column_of.get(feature, -1) for feature in theirs])[markers.column]
-            parts.append((columns.clip(min=0), markers.sign * (columns >= 0), markers.sureness))
+    for table in tables:
+        if table.origin in matched:
+            parts.append(_as_our_features(reference, matched[table.origin], table.features, start))
         start += len(table.features)
     if not parts:
         return []
+    others = _tables_in_use(grid) - {table.origin for table in tables}
+    parts += [_by_gene(reference, each.table, view.levels) for name, each in matched.items() if name in others]
     columns, signs, sureness = map(np.hstack, zip(*parts, strict=True))
     drugs = len(grid.arrays.drugs) + np.arange(len(columns))
     with isolated():
@@ -60,6 +61,32 @@ def reference_lenders(view: MarkerView) -> list[Lenders]:
             drugs, profiles(view.space, drugs), columns, signs * (comparisons.reference_sign or 1), sureness
         )
     return [lenders] if comparisons.reference_sign else [lenders, lenders.reversed()]
+
+
+def _as_our_features(reference: Reference, counterpart: Counterpart, features: np.ndarray, start: int) -> Markers:
+    """Return a counterpart's markers as columns of a view, in which our table's ``features`` begin at ``start``."""
+    markers = markers_of(reference, counterpart.table)
+    column_of = {counterpart.features.get(feature): start + n for n, feature in enumerate(features.tolist())}
+    theirs = reference.data.omics[counterpart.table].columns.tolist()
+    columns = np.array([column_of.get(feature, -1) for feature in theirs])[markers.column]
+    return Markers(columns.clip(min=0), markers.sign * (columns >= 0), markers.sureness)
+
+
+def _by_gene(reference: Reference, table: str, levels: Levels) -> Markers:
+    """Return the features of a view that measure the same gene as a marker in another table, in both directions."""
+    markers, symbols = markers_of(reference, table), reference.data.symbols(table)
+    column_of = np.full(len(symbols), -1)
+    for theirs in np.unique(markers.column):
+        genes = [gene for symbol in symbols[theirs] for gene in genes_in(symbol)]
+        if len(genes) == 1:
+            column_of[theirs] = levels.columns_of_gene.get(genes[0].upper(), [-1])[0]
+    columns = column_of[markers.column]
+    signs = markers.sign * (columns >= 0)
+    return Markers(np.tile(columns.clip(min=0), 2), np.hstack([signs, -signs]), np.tile(markers.sureness, 2) * _BY_GENE)
+
+
+def _tables_in_use(grid: Grid) -> set[str]:
+    return {grid.arrays.tables[name].origin for view in grid.axes.view.choices for name in grid.view(view).tables}
 
 
 def borrowed(found: ViewSearch, leads: pd.DataFrame) -> pd.DataFrame:
@@ -100,9 +127,8 @@ def reference_decisions(reference: Reference) -> Iterator[Decision]:
         sealed = tuple(data.lines[~reference.is_open])
         choice = f"Left out {count(len(sealed), 'cell line')} of the reference, since they are sealed in the study."
         yield Decision("modelling", "reference", choice, items=sealed)
-    used = {grid.arrays.tables[name].origin for view in grid.axes.view.choices for name in grid.view(view).tables}
     for table, frame in grid.data.omics.items():
-        if table in used:
+        if table in _tables_in_use(grid):
             yield _table_decision(table, frame.shape[1], counterparts(reference).get(table), reference)
 
 

@@ -125,3 +125,15 @@ def test_an_event_of_one_line_is_tested_only_if_a_reference_drug_has_it(screen):
     data = pcs.Dataset({"events": events}, y["d0"][:150].rename("new"), screen.samples, measure="ActArea")
     assert signals(data).empty
     assert signals(data, reference)[["feature", "carriers"]].values.tolist() == [["fusion", 1]]
+
+
+def test_a_gene_that_marks_similar_drugs_in_one_table_is_likelier_in_another(screen):
+    rna = screen.rna.rename(columns={"g9": "RB1"})
+    events = screen.events.rename(columns={"m0": "RB1_mut"})
+    y = screen.y.copy()
+    y[CLASS] -= 3 * events[["RB1_mut"]].to_numpy()
+    reference = pcs.Dataset({"rna": rna, "events": events}, y, screen.samples, measure="ActArea")
+    response = compound(screen, z=3.8, gene="g9").response
+    data = pcs.Dataset(reference.omics, response, screen.samples, measure="ActArea")
+    found = signals(data, reference).set_index("feature").loc["RB1"]
+    assert set(found["borrowed_from"].split(", ")) <= set(CLASS) and found["prior_weight"] > 20
