@@ -62,7 +62,7 @@ def test_an_event_that_a_step_scales_keeps_its_effect_per_carrier():
     assert scaled[["effect", "carriers"]].values == pytest.approx(plain[["effect", "carriers"]].values)
 
 
-@pytest.mark.parametrize("step", [pcs.TopCorrelation(3), SelectKBest(f_regression, k=3), Pls(2)], ids=repr)
+@pytest.mark.parametrize("step", [pcs.TopCorrelation(3), SelectKBest(f_regression, k=3), Pls(2)])
 def test_a_step_that_looks_at_the_response_is_paid_for(step):
     screen = Screen(n_drugs=21, n_genes=100)
     screen.y["d0"] += 3 * screen.rna[["g0", "g1", "g2"]].sum(axis=1)
