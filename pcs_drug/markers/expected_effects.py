@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
-from pcs_drug.data.regression import Slopes
+from pcs_drug.data.regression import Moments, Slopes
 from pcs_drug.engine.worker import isolated
 from pcs_drug.markers.search.rounds import in_parts
 from pcs_drug.markers.search.scoring import Residuals
@@ -36,8 +36,10 @@ def expected_effects(view: MarkerView, signals: pd.DataFrame) -> pd.Series:
     weights = np.exp(signals["log_weight"].where(is_weighed, 0))
     bar = -ndtri(_SURE / 2 / view.space.testable.sum())
     factors = pd.Series(np.nan, signals.index)
+    moments = [Moments(features.x) for features in view.space.features]
     for position, stated in z.groupby(signals["comparison"]):
-        every = _scores_of_all_features(view, view.comparisons[position])
+        comparison = view.comparisons[position]
+        every = _scores_of_all_features(view, comparison, moments[comparison.design])
         beyond = stated[stated >= every.max(initial=0)]  # of a drug outside the sample, or given an earlier lead
         every = np.concatenate([every, beyond])
         factors[stated.index] = shrinkage(stated.to_numpy(), every, weights[stated.index].to_numpy(), bar)
@@ -80,7 +82,7 @@ def _likelihood(z: np.ndarray, variances: np.ndarray) -> np.ndarray:
     return np.exp(-0.5 * z[:, None] ** 2 / (1 + variances)) / np.sqrt(1 + variances)
 
 
-def _scores_of_all_features(view: MarkerView, comparison: Comparison) -> np.ndarray:
+def _scores_of_all_features(view: MarkerView, comparison: Comparison, moments: Moments) -> np.ndarray:
     """Return the sizes of every testable feature's z-scores, for an even sample of the dataset's drugs."""
     space = view.space
     features = space.features[comparison.design]
@@ -91,7 +93,7 @@ def _scores_of_all_features(view: MarkerView, comparison: Comparison) -> np.ndar
         for part in in_parts(drugs, space):
             y = space.responses[comparison.response][part]
             residuals = Residuals.of_drugs(y, features, part, comparison.n_factors)
-            z = _normal_scores(Slopes.crossed(features.x, residuals.values, residuals.projection))
+            z = _normal_scores(Slopes.crossed(moments, residuals.values, residuals.projection))
             parts.append(z[np.isfinite(z) & space.testable])
     return np.concatenate(parts)
 

@@ -84,7 +84,7 @@ class Contrasts(NamedTuple):
         number = number[varying]
         shares = scale[varying] / np.bincount(number)[number]
         to_columns = csr_array((shares, (number, varying)), shape=(len(source), p))
-        return cls(unit[source], (1 / (1 + DOUBT * fourth[source])).astype(np.float32), to_columns)
+        return cls(unit.take(source, axis=0), (1 / (1 + DOUBT * fourth[source])).astype(np.float32), to_columns)
 
 
 class _Pools(NamedTuple):
@@ -161,7 +161,7 @@ def _pool_products(
     members, family, weights, target = (a.astype(np.float32) for a in (strata.members, strata.family, weights, target))
     for start in range(0, count, _RESPONSES):
         span = slice(start, start + _RESPONSES)
-        values = unit[pool[span]]
+        values = unit.take(pool[span], axis=0)
         weighted = values * weights[span, None]
         sums = (weighted.reshape(-1, n) @ members).reshape(len(values), size, -1)
         gram[span] = weighted @ values.mT

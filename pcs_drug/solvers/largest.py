@@ -16,6 +16,8 @@ def largest(values: np.ndarray, count: int) -> np.ndarray:
     n_rows, width = values.shape
     count = min(count, width)
     size = isqrt(width // count)
+    if size == 1:
+        return np.sort(np.argpartition(values, -count, axis=1)[:, -count:], axis=1)
     n_groups = width // size
     maxima = values[:, : size * n_groups].reshape(n_rows, size, n_groups).max(axis=1)
     groups = np.argpartition(maxima, -count, axis=1)[:, -count:]

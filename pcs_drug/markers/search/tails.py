@@ -5,6 +5,8 @@ real chance of such a sum, from the feature's values and the response's own dist
 comparable: the error rate comes from shuffles.
 """
 
+from math import log
+
 import numpy as np
 
 #: Values, tilts and their products all lie on geometric grids of this ratio, so one table serves every pair.
@@ -18,12 +20,14 @@ _IS_POSITIVE = (_VALUES > 0).astype(np.intp)[:, None]
 _BINS_PER_SD, _MOST_SDS = 16, 20
 _RESPONSES = np.arange(-_MOST_SDS * _BINS_PER_SD, _MOST_SDS * _BINS_PER_SD + 1) / _BINS_PER_SD
 _EXPONENTIALS = np.exp(_RESPONSES[:, None] * np.concatenate([-_PRODUCTS, _PRODUCTS]))
+#: So many z-scores, at every tilt, stay in a core's cache.
+_CELLS_AT_ONCE = 5000
 
 
 def feature_shapes(x: np.ndarray) -> np.ndarray:
     """Return how many lines each row of unit length has at each value of the grid. Its sum of squares is kept."""
-    step = (np.log(np.maximum(np.abs(x), _SIZES[0]) / _SIZES[0]) / np.log(_RATIO)).clip(max=len(_SIZES) - 1)
-    place = np.where(x > 0, len(_SIZES) + step, len(_SIZES) - 1 - step)
+    step = (np.log(np.maximum(np.abs(x) / float(_SIZES[0]), 1)) / log(_RATIO)).clip(max=len(_SIZES) - 1)
+    place = len(_SIZES) - 0.5 + np.copysign(step + 0.5, x)
     return (_histograms(place, x * x, len(_VALUES)) / _VALUES**2).astype(np.float32)
 
 
@@ -43,13 +47,25 @@ def tail_rate(z: np.ndarray, features: np.ndarray, responses: np.ndarray, share:
     ``features`` and ``responses`` are their shapes, and ``share`` is the part of a feature's variance that lies in the
     lines with a response. The result is never more than that of ``z`` itself.
     """
-    both_tails = features @ np.concatenate([responses[:, 0], responses[:, 1]], axis=2)
-    cumulants = both_tails.reshape(-1, len(_TILTS)).take(2 * np.arange(z.size).reshape(z.shape) + (z > 0), axis=0)
-    rate = _TILTS * (np.abs(z) * np.sqrt(share))[..., None] - cumulants * share[..., None]
-    # The greatest rate lies near the best tilt of the grid: take the top of the parabola through three.
-    middle = rate.argmax(axis=-1).clip(1, len(_TILTS) - 2)
-    places = len(_TILTS) * np.arange(z.size).reshape(z.shape) + middle
-    before, at, after = (rate.take(places + k) for k in (-1, 0, 1))
+    rates = np.empty(z.shape, np.result_type(z, share))
+    at_once = 1 + _CELLS_AT_ONCE // max(z.shape[1], 1)
+    for start in range(0, len(z), at_once):
+        rows = slice(start, start + at_once)
+        shapes = features if features.ndim == 2 else features[rows]
+        rates[rows] = _greatest_rate(z[rows], shapes, responses[rows], share[rows])
+    return rates
+
+
+def _greatest_rate(z: np.ndarray, features: np.ndarray, responses: np.ndarray, share: np.ndarray) -> np.ndarray:
+    cumulants = np.empty((2 * len(_TILTS), *z.shape), np.float32)  # the tilts come first, since long rows are quicker
+    np.matmul(responses.mT.reshape(len(z), -1, len(_VALUES)), features.mT, out=cumulants.transpose(1, 0, 2))
+    rate = _TILTS[:, None, None] * (np.abs(z) * np.sqrt(share))
+    rate -= cumulants[: len(_TILTS)] * (share * (z <= 0))
+    rate -= cumulants[len(_TILTS) :] * (share * (z > 0))
+    # The rate is concave, so it rises until near the best tilt of the grid: take the top of the parabola through three.
+    middle = 1 + (rate[2:-1] > rate[1:-2]).sum(axis=0, dtype=np.uint8).astype(np.intp)
+    places = np.arange(z.size).reshape(z.shape) + middle * z.size
+    before, at, after = (rate.take(places + k * z.size) for k in (-1, 0, 1))
     back, on = _TILTS[middle] * (1 - 1 / _RATIO), _TILTS[middle] * (_RATIO - 1)
     bend = np.minimum(((after - at) / on - (at - before) / back) / (back + on), -1e-9)
     slope = (at - before) / back + bend * back
@@ -59,8 +75,9 @@ def tail_rate(z: np.ndarray, features: np.ndarray, responses: np.ndarray, share:
 
 def _histograms(place: np.ndarray, weight: np.ndarray, n_bins: int) -> np.ndarray:
     """Divide each weight between the two bins beside its place, row by row."""
-    lower = np.minimum(place.astype(np.intp), n_bins - 2)
+    lower = np.minimum(np.floor(place), n_bins - 2)
     upper = weight * (place - lower)
-    bins, size = (lower + n_bins * np.arange(len(place))[:, None]).ravel(), n_bins * len(place)
-    totals = np.bincount(bins, (weight - upper).ravel(), size) + np.bincount(bins + 1, upper.ravel(), size)
+    bins = (lower.astype(np.intp) + n_bins * np.arange(len(place))[:, None]).ravel()
+    totals = np.bincount(bins, (weight - upper).ravel(), n_bins * len(place))
+    totals[1:] += np.bincount(bins, upper.ravel(), len(totals))[:-1]
     return totals.reshape(len(place), n_bins)
