@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.regression import Moments, Slopes
+from pcs_drug.data.regression import Moments, Projection, Slopes
+from pcs_drug.markers.search.space import Comparison
 from pcs_drug.markers.view import MarkerView
 
 MEANING = (
@@ -17,6 +18,8 @@ MEANING = (
 _NEARLY_AS_CLEAR = 0.8
 #: So large a t always will do, since plain units say more than a still smaller q-value.
 _CLEAR = 5.0
+#: So that the arrays of all comparisons stay small, and near the processor.
+_FEATURES_AT_ONCE = 1500
 
 
 class Effects(NamedTuple):
@@ -56,34 +59,63 @@ def lead_effects(view: MarkerView, leads: pd.DataFrame) -> pd.DataFrame:
 
 def feature_effects(view: MarkerView, drugs: np.ndarray, found_in: np.ndarray, signs: np.ndarray) -> Effects:
     """Return the (drugs, features) effects of features by themselves, given where and which way their evidence lies."""
-    space, comparisons = view.space, view.comparisons
-    levels = view.levels.values[view.lines]
-    responded = [np.isfinite(each[np.ix_(view.lines, drugs)]).T.astype(np.float32) for each in comparisons.responses]
+    responses = [_Responses.of(view, each, drugs) for each in view.space.comparisons[: found_in.max(initial=0) + 1]]
+    parts = []
+    for start in range(0, found_in.shape[1], _FEATURES_AT_ONCE):
+        span = slice(start, start + _FEATURES_AT_ONCE)
+        parts.append(_effects_in(span, view, drugs, responses, found_in[:, span], signs[:, span]))
+    return Effects(*map(np.hstack, zip(*parts, strict=True)))
+
+
+class _Responses(NamedTuple):
+    """Some drugs' responses in one comparison."""
+
+    y: np.ndarray  #: (drugs, lines), centred, and divided by ``scale`` to fit single precision
+    scale: np.ndarray
+    projection: Projection
+
+    @classmethod
+    def of(cls, view: MarkerView, comparison: Comparison, drugs: np.ndarray) -> "_Responses":
+        y = view.space.responses[comparison.response][drugs] * view.comparisons.signs[comparison.response]
+        y -= np.nansum(y, axis=1, keepdims=True) / np.isfinite(y).sum(axis=1, keepdims=True).clip(min=1)
+        scale = np.nan_to_num(np.abs(y)).max(axis=1, keepdims=True).clip(min=1e-300)
+        projection = view.space.features[comparison.design].projection(np.isfinite(y), drugs, comparison.n_factors)
+        return cls(np.nan_to_num(y / scale), scale, projection)
+
+
+def _effects_in(
+    span: slice,
+    view: MarkerView,
+    drugs: np.ndarray,
+    responses: list[_Responses],
+    found_in: np.ndarray,
+    signs: np.ndarray,
+) -> Effects:
+    """Return `feature_effects` for a span of the features, given the ``responses`` in the first comparisons."""
+    space, is_event = view.space, view.levels.is_event[span]
+    levels = view.levels.values[view.lines, span]
+    responded = [
+        np.isfinite(each[np.ix_(view.lines, drugs)]).T.astype(np.float32) for each in view.comparisons.responses
+    ]
     measured, carried = np.isfinite(levels).astype(np.float32), (levels == 1).astype(np.float32)
     counts = np.array([(each @ measured, each @ carried) for each in responded])
-    moments = [Moments(features.x) for features in space.features]
-    slopes, scales = [], []
-    for design, response, n_factors, _ in space.comparisons[: found_in.max(initial=0) + 1]:
-        features = space.features[design]
-        y = space.responses[response][drugs] * comparisons.signs[response]
-        y -= np.nansum(y, axis=1, keepdims=True) / np.isfinite(y).sum(axis=1, keepdims=True).clip(min=1)
-        scale = np.nan_to_num(np.abs(y)).max(axis=1, keepdims=True).clip(min=1e-300)  # to fit single precision
-        projection = features.projection(np.isfinite(y), drugs, n_factors)
-        crossed = Slopes.crossed(moments[design], np.nan_to_num(y / scale), projection)
-        columns_only = projection._replace(basis=projection.basis[:, : features.covariates.shape[1]])
+    moments = [Moments(features.x[span]) for features in space.features]
+    slopes = []
+    for (design, response, _, _), (y, _, projection) in zip(space.comparisons, responses, strict=False):
+        crossed = Slopes.crossed(moments[design], y, projection)
+        columns_only = projection._replace(basis=projection.basis[:, : space.features[design].covariates.shape[1]])
         # A missing level adds nothing to a sum. Nor may its line count.
         share = counts[response, 0] / np.maximum(responded[response].sum(axis=1, keepdims=True), 1)
         freedom = np.maximum(columns_only.freedom[:, None] * share, 1).astype(np.float32)
         spread = np.sqrt(moments[design].left(columns_only) / freedom)
         slopes.append(crossed._replace(yy=crossed.yy * share, freedom=np.round(crossed.freedom * share), spread=spread))
-        scales.append(scale)
-    effects = _stated(view, slopes, counts, view.levels.is_event, found_in, signs)
-    lengths = np.array([space.features[each.design].lengths for each in space.comparisons])
+    effects = _stated(view, slopes, counts, is_event, found_in, signs)
+    lengths = np.array([space.features[each.design].lengths[span] for each in space.comparisons])
     lengths = lengths[effects.comparison, np.arange(lengths.shape[1])]
-    scale = np.hstack(scales)[np.arange(len(drugs))[:, None], effects.comparison]
-    scale /= np.where(view.levels.is_event & (lengths > 0), lengths, 1)
+    scale = np.hstack([each.scale for each in responses])[np.arange(len(drugs))[:, None], effects.comparison]
+    scale /= np.where(is_event & (lengths > 0), lengths, 1)
     sizes = {name: getattr(effects, name) * scale for name in ("effect", "lower", "upper")}
-    return effects._replace(unit=np.where(view.levels.is_event, 1, effects.unit * lengths), **sizes)
+    return effects._replace(unit=np.where(is_event, 1, effects.unit * lengths), **sizes)
 
 
 def _will_do(t: np.ndarray, best: np.ndarray) -> np.ndarray:

@@ -100,7 +100,7 @@ def feature_evidence(
         p = p_values(surprisal, search.plain_surprisal, len(space.comparisons))
         plain_z = search.plain_z(found_in)
         log_weights = search.weights.of_all(plain_z)
-        score, further = surprisal + log_weights, _given_the_leads(search, leads, rows) + log_weights
+        score = surprisal + log_weights
         effects = feature_effects(found.view, drugs, found_in, np.sign(plain_z))
     for name, values in zip(Effects._fields, effects, strict=True):
         values[rows, columns] = leads[name]
@@ -118,6 +118,8 @@ def feature_evidence(
     one_screen = np.zeros(q.shape, dtype=bool) if space.one_screen is None else space.one_screen[drugs] & ~general
     q[one_screen] = 1
     passes = tested & (q <= alpha)
+    with isolated():
+        further = _given_the_leads(search, leads, rows, passes) + log_weights
     full = np.bincount(rows[leads["scope"] == "specific"], minlength=len(drugs))[:, None] >= top
     adds = rates.q_values(levels.name, null.expected(further)) <= alpha
     typical = space.trends.typical * np.sign(plain.z) >= TYPICAL
@@ -153,12 +155,12 @@ def feature_evidence(
     )
 
 
-def _given_the_leads(search: Search, leads: pd.DataFrame, rows: np.ndarray) -> np.ndarray:
-    """Return every feature's surprisal once the drug's findings are held fixed."""
+def _given_the_leads(search: Search, leads: pd.DataFrame, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return the ``wanted`` features' surprisal once the drug's findings are held fixed, and zero for the rest."""
     columns, signs = np.zeros((2, leads["rank"].max() if len(leads) else 0, len(search.rows)), dtype=np.intp)
     columns[leads["rank"] - 1, rows], signs[leads["rank"] - 1, rows] = leads["column"], leads["sign"]
     search.take(columns.T, signs.T)
-    return np.max([scores.surprisal_where(np.abs(scores.z) > _FAINT) for scores in search.scores()], axis=0)
+    return np.max([scores.surprisal_where(wanted & (np.abs(scores.z) > _FAINT)) for scores in search.scores()], axis=0)
 
 
 def _places(values: np.ndarray, tier: np.ndarray, names: np.ndarray) -> np.ndarray:
