@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pcs_drug.data.labels import plain_label
+from pcs_drug.data.labels import feature_label, plain_label
 from pcs_drug.data.provenance import count
 from pcs_drug.markers.grade import GRADES
 from pcs_drug.report.gathering import Evidence
@@ -126,6 +126,7 @@ def _remarks(evidence: Evidence, marker: Any, lead: Any) -> list[str]:
     if lead.drug != marker.drug:
         return remarks
     lists = {
+        "supported by": [feature_label(name) for name in marker.features.split(", ") if name != marker.feature],
         "breaks under": [f"“{choice.partition(': ')[2] or choice}”" for choice in found.breaks(lead)],
         "not tested under": found.untested(lead),
         "may be explained by": [plain_label(column) for column in lead.explained_by.split(", ") if column],
