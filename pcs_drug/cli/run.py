@@ -86,10 +86,13 @@ def run(
     Results are kept in the --out folder, so the same command resumes an interrupted run, and a changed one computes
     only what is new.
     """
+    from pcs_drug.engine.worker import reuse_freed_memory
+
     if open_test_set and test_set == 0:
         raise click.UsageError("--test-set 0 gives the test set up, so there would be none to open.")
     files = [*inputs.files, *gene_sets.values()]
     check_results(out, files, pathways=bool(gene_sets))
+    reuse_freed_memory()
     data = inputs.dataset()
     if keep_split is not None:
         is_store = keep_split.suffix == Path(options.STORE).suffix

@@ -22,7 +22,7 @@ from joblib.externals.loky.backend import resource_tracker
 
 from pcs_drug.engine.shipping import Manifest, Packed
 from pcs_drug.engine.work import Done, Work
-from pcs_drug.engine.worker import Assignment, run_batch
+from pcs_drug.engine.worker import Assignment, reuse_freed_memory, run_batch
 from pcs_drug.errors import PcsError
 
 _IDLE_SECONDS = 300
@@ -136,6 +136,7 @@ def _run_batch(folders: list[str], run: Assignment, manifest: Manifest, packed: 
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    reuse_freed_memory()
     # loky would take a large mapped table for a leak, start the worker anew, and warn the user of it.
     process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     if os.name == "posix":  # elsewhere an orphan keeps its parent's id

@@ -1,5 +1,7 @@
 """What runs in a worker: items, each of which may fail without harm to the others."""
 
+import ctypes
+import platform
 import sys
 import threading
 import time
@@ -21,6 +23,8 @@ from pcs_drug.errors import PcsError
 _LONGEST_BATCH_SECONDS = 1.5
 #: A worker that gets no further batch frees its memo.
 _IDLE_SECONDS = 0.05
+#: M_TRIM_THRESHOLD and M_MMAP_THRESHOLD, in bytes.
+_MALLOC_OPTIONS = {-1: 2**28, -3: 2**25}
 
 _lock = threading.RLock()
 _memos: dict[str, dict[str, Any]] = {}
@@ -81,6 +85,13 @@ def isolated() -> Iterator[None]:
             yield
         finally:
             np.random.set_state(state)  # noqa: NPY002
+
+
+def reuse_freed_memory() -> None:
+    """Have this process keep some freed memory. glibc hands each large array's back, and fresh pages are slow."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, n_bytes in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, n_bytes)
 
 
 def _forget_if_idle() -> None:

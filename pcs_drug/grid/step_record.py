@@ -61,8 +61,8 @@ def _effects(before: FeatureMatrix, after: FeatureMatrix, step: Any) -> tuple[li
     """Return what differs, and the features that were treated unlike the others."""
     position = {name: at for at, name in enumerate(before.names.tolist())}
     old = np.array([name in position for name in after.names.tolist()], dtype=bool)
-    was = before.X[:, [position[name] for name in after.names[old].tolist()]]
-    now = after.X[:, old]
+    was = before.X.take([position[name] for name in after.names[old].tolist()], axis=1)
+    now = after.X.compress(old, axis=1)
     changed = ((was != now) & ~np.isnan(was)).any(axis=0)
     erased = after.names[old][_varies(was) & ~_varies(now)]
     effects = []
