@@ -1,6 +1,7 @@
 """The design of a comparison: what is held fixed, and which lines count as one observation."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,9 +127,9 @@ class Design:
         """
         design, member = self.by_unit(lines)
         x, y = unit_means(member, x).T.copy(), unit_means(member, y).T.copy()
-        present = ~np.isnan(x + y)
-        x[~present] = y[~present] = 0
-        projection = Projection.of(present.astype(float), design.strata, design.basis(np.arange(len(design.strata))))
+        missing = np.isnan(x) | np.isnan(y)
+        x[missing] = y[missing] = 0
+        projection = Projection.of((~missing).astype(float), design.strata, design.basis(np.arange(len(design.strata))))
         spread = None
         if also is not None and also.shape[2]:
             spread = np.sqrt(np.square(projection.residuals(x)).sum(axis=1) / np.maximum(projection.freedom, 1))
@@ -159,6 +160,11 @@ class Design:
 
         A line that a resample lists again starts another unit.
         """
+        return self._by_unit(np.asarray(lines, dtype=np.intp).tobytes())
+
+    @lru_cache(maxsize=64)  # noqa: B019  (designs are small, and trials ask for the same resamples again and again)
+    def _by_unit(self, positions: bytes) -> tuple["Design", csr_array]:
+        lines = np.frombuffer(positions, dtype=np.intp)
         order = np.argsort(lines, kind="stable")
         copy = np.empty(len(lines), dtype=np.intp)
         copy[order] = np.arange(len(lines)) - lines[order].searchsorted(lines[order])
