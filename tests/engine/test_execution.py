@@ -32,7 +32,7 @@ class Clock:
     """Only items take time, however busy the machine is."""
 
     now = 0.0
-    monotonic = perf_counter = classmethod(lambda cls: cls.now)
+    monotonic = perf_counter = process_time = classmethod(lambda cls: cls.now)
 
 
 def whereabouts(shared, memo, seconds):

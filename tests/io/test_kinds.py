@@ -71,6 +71,8 @@ def test_from_the_command_line(write, run, read, kind):
     if read is read_omics:
         assert_frame_equal(data.omics["x"], expected, check_like=True)
     else:
+        if expected.columns.tolist() in (["IC50 (nM)"], ["IC50 (uM)"]):  # it names no drug, so the file does
+            expected.columns = ["table"]
         assert_frame_equal(data.response, expected.loc[:, expected.nunique() > 1], check_like=True)
         assert data.measure.higher_is_sensitive is kind.higher_is_sensitive
 
