@@ -31,20 +31,20 @@ def answers_and_items(folder):
 
 
 def die_after(n_items, folder):
-    done, perform = [], worker.perform
+    """Start the run, and end by kill -9 once so many jobs are done and stored."""
+    stored_before = []
+    perform = worker.perform
 
     def n_stored():
         return sum(len(list(Store(path).rows("arrays"))) for path in folder.rglob("*.pcs"))
 
     def dying(shared, run, item):
-        if len(done) == n_items:
-            wait_until(lambda: n_stored() > before[0])
+        if len(stored_before) == n_items:
+            wait_until(lambda: n_stored() > stored_before[-1])
             os.kill(os.getpid(), signal.SIGKILL)
-        done.append(item)
-        before[:] = [n_stored()]
+        stored_before.append(n_stored())
         return perform(shared, run, item)
 
-    before = []
     answers_in(folder, dying)
 
 
@@ -56,7 +56,7 @@ def uninterrupted(tmp_path_factory):
 def test_workers_give_identical_answers(tmp_path, monkeypatch):
     monkeypatch.setenv("PCS_DRUG_CACHE", str(tmp_path / "here"))
     expected = compound_answers(n_jobs=1)
-    assert all(len(table) for name, table in expected.items() if name != "subgroups")
+    assert all(len(table) for table in expected.values())
     monkeypatch.setenv("PCS_DRUG_CACHE", str(tmp_path / "there"))
     monkeypatch.setattr(dispatch, "_run_here", lambda batches, until: None)
     assert_same_answers(compound_answers(n_jobs=2), expected)

@@ -100,8 +100,8 @@ def compound_answers(**options):
     """Every table for one compound, beside a reference that is prepared in the folder that PCS_DRUG_CACHE names."""
     job = pcs.datasets.simulate_compound(200, 260, 80)
     study = pcs.discover(job.data, reference=job.reference, perturbations=pcs.bootstrap(2), progress=False, **options)
-    questions = "findings", "markers", "subgroups", "similar_drugs", "indications", "cutoffs", "lines_to_test"
-    return {name: getattr(study, name)() for name in questions}
+    questions = "findings", "markers", "similar_drugs", "indications", "cutoffs", "lines_to_test"
+    return {name: getattr(study, name)() for name in questions} | {"subgroups": study.subgroups(alpha=None)}
 
 
 def assert_same_answers(found, expected):
