@@ -182,7 +182,8 @@ class Study:
         """Return a narrower study on the same store. Each argument is a label or a list of labels."""
         given = {"drugs": drugs, "view": views, "split": splits, "preprocessing": preprocessing}
         given |= {"model": models, "perturbation": perturbations, "response": responses, "adjustment": adjustments}
-        labels = {name: kept for name, each in given.items() if (kept := _listed(each)) is not None}
+        lists = {name: _as_list(each) for name, each in given.items()}
+        labels = {name: each for name, each in lists.items() if each is not None}
         return self._on(self.grid.narrowed(labels.pop("drugs", None), **labels))
 
     # Predictability
@@ -391,7 +392,7 @@ class Study:
             ``rank`` is the order in which to read a drug's features in a view, findings first. ``finding`` is the rank
             of the finding that the feature leads or stands in for.
         """
-        return evidence(Discovery.of(self.grid, top, alpha), _listed(drugs), _listed(features))
+        return evidence(Discovery.of(self.grid, top, alpha), _as_list(drugs), _as_list(features))
 
     def survival(
         self, top: int = 10, alpha: float | None = 0.1, *, crossed: bool | Sequence[str] = False
@@ -695,5 +696,5 @@ class Study:
         return as_vflow(self.grid.axes, self.scores(), [metric] if isinstance(metric, str) else list(metric))
 
 
-def _listed(labels: Labels) -> list[str] | None:
+def _as_list(labels: Labels) -> list[str] | None:
     return None if labels is None else [labels] if isinstance(labels, str) else list(labels)

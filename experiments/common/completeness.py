@@ -5,5 +5,6 @@ import pcs_drug as pcs
 
 def require_complete(study: "pcs.Study") -> None:
     """Exit with the failed tasks, if the study has any."""
-    if len(failures := study.failures()):
+    failures = study.failures()
+    if len(failures):
         raise SystemExit(f"Some fits failed, so the results are incomplete:\n{failures}")

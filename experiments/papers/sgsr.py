@@ -61,7 +61,8 @@ def rank_genes(assessment: SGSRAssessment, database: str, n_boot: int, drugs: li
 
 def run(arguments: argparse.Namespace) -> None:
     response = pcs.read_response(arguments.response)
-    if unknown := sorted(set(arguments.drugs or ()) - set(response.columns)):
+    unknown = sorted(set(arguments.drugs or ()) - set(response.columns))
+    if unknown:
         raise pcs.InputError(f"{arguments.response} lacks the drugs {unknown}.")
     samples = pcs.read_samples(arguments.samples) if arguments.samples else None
     data = pcs.Dataset(

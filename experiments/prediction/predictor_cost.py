@@ -41,7 +41,8 @@ def main() -> None:
         study.scores()
         predictor, fit = timed(study.predictor)
         with tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, "model.pcsm")).write_bytes(predictor.to_bytes())
+            path = Path(folder, "model.pcsm")
+            path.write_bytes(predictor.to_bytes())
             opened, load = timed(lambda path=path: pcs.load_predictor(path))
             size = path.stat().st_size / 1e6
         predict = timed(lambda opened=opened: opened.predict(new))[1]

@@ -20,7 +20,7 @@ class Baselines:
     def __init__(self, grid: Grid) -> None:
         self._tissue, self._varies = grid.arrays.tissue, grid.axes.adjustment.varies
         self._samples, self._adjustments = grid.data.samples, {}
-        self._held: dict[tuple[str, bytes], Design] = {}
+        self._designs: dict[tuple[str, bytes], Design] = {}
         names = dict(_PLAIN)
         for adjustment in grid.adjustments.values():
             if adjustment.columns not in names:
@@ -37,15 +37,16 @@ class Baselines:
             for name, strata in (("mean", np.zeros_like(self._tissue)), ("tissue", self._tissue))
         }
         for name in self._adjustments:
-            held = self._learnt_from(name, block.train)
-            each = [held.baseline(block.response[:, drug], block.train, block.lines) for drug in block.drugs]
+            design = self._design(name, block.train)
+            each = [design.baseline(block.response[:, drug], block.train, block.lines) for drug in block.drugs]
             found[name] = outcome.bounded(np.reshape(each, found["mean"].shape))
         return found
 
-    def _learnt_from(self, name: str, train: np.ndarray) -> Design:
-        if (key := (name, train.tobytes())) not in self._held:
-            self._held[key] = self._adjustments[name].on(self._samples, np.isin(range(len(self._samples)), train))
-        return self._held[key]
+    def _design(self, name: str, train: np.ndarray) -> Design:
+        key = name, train.tobytes()
+        if key not in self._designs:
+            self._designs[key] = self._adjustments[name].on(self._samples, np.isin(range(len(self._samples)), train))
+        return self._designs[key]
 
     def by_adjustment(self, table: pd.DataFrame) -> pd.DataFrame:
         """Repeat each row for each adjustment, if they vary. With the tissue alone held fixed, nothing is added."""
@@ -55,8 +56,8 @@ class Baselines:
         endings = [column.removeprefix("tissue") for column in table if column.startswith("tissue_")]
         for label, name in self._of_choice.items():
             # The gain over the mean has no prefix.
-            own = {end: name + end if name + end in table else end.lstrip("_") for end in endings}
-            parts.append(common.assign(**{f"adjusted{end}": table[column] for end, column in own.items()}))
+            sources = {end: name + end if name + end in table else end.lstrip("_") for end in endings}
+            parts.append(common.assign(**{f"adjusted{end}": table[column] for end, column in sources.items()}))
             if self._varies:
                 parts[-1].insert(table.columns.get_loc("model") + 1, "adjustment", label)
         return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)

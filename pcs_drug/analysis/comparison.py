@@ -73,8 +73,8 @@ def _resamples(grid: Grid, found: Sequence[Block]) -> np.ndarray:
     counts = np.ones((1 + RESAMPLES, len(grid.data.lines)))
     groups = grid.arrays.groups[lines]
     seed = seed_from(grid.seed, "compare")
-    for turn in range(RESAMPLES if len(lines) else 0):
-        counts[1 + turn, lines] = Perturbation(replace=True, number=turn)(groups, seed)
+    for number in range(RESAMPLES if len(lines) else 0):
+        counts[1 + number, lines] = Perturbation(replace=True, number=number)(groups, seed)
     return counts
 
 

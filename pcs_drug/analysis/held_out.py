@@ -112,7 +112,8 @@ def predictions_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
     first = 0
     for block in found:
         y = block.observed[block.fitted.nonzero()[0]]
-        fit, line = (seen := ~np.isnan(y)).nonzero()
+        seen = ~np.isnan(y)
+        fit, line = seen.nonzero()
         fits.append(first + fit)
         lines.append(block.lines[line])
         observed.append(y[seen])

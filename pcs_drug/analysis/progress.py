@@ -15,11 +15,13 @@ from pcs_drug.grid.planning import plan
 
 def status(grid: Grid) -> pd.DataFrame:
     """Count each model's validation and stability tasks. A prediction-only model has none of the second kind."""
-    rows, failed, done = [], grid.store.failed(), []
+    failed = grid.store.failed()
+    rows, done = [], []
     for purpose in ("validation", "stability"):
         tasks = plan(grid, purpose)
         finished = grid.store.finished([task.key for task in tasks])
-        done += (stored := [task for task in tasks if task.key in finished])
+        stored = [task for task in tasks if task.key in finished]
+        done += stored
         counts = [
             Counter(t.model.label for t in part) for part in (tasks, stored, [t for t in tasks if t.key in failed])
         ]
@@ -33,10 +35,10 @@ def failures(grid: Grid) -> pd.DataFrame:
     """Return the failures that the store holds for this grid's drugs, views, preprocessing and models."""
     table = StoredResults(grid.store).failures().drop(columns="task")
     table["response"] = table.get("response", AS_MEASURED)
-    own = table["drug"].isin(grid.drugs) & table["split"].isin([*grid.axes.split.choices, DEVELOPMENT])
+    in_grid = table["drug"].isin(grid.drugs) & table["split"].isin([*grid.axes.split.choices, DEVELOPMENT])
     for axis in (grid.axes.view, grid.axes.preprocessing, grid.axes.model, grid.axes.response):
-        own &= table[axis.name].isin(list(axis.choices))
-    return table[own].drop(columns=[] if grid.axes.response.varies else "response").reset_index(drop=True)
+        in_grid &= table[axis.name].isin(list(axis.choices))
+    return table[in_grid].drop(columns=[] if grid.axes.response.varies else "response").reset_index(drop=True)
 
 
 def skipped(grid: Grid) -> pd.DataFrame:

@@ -16,8 +16,8 @@ from pcs_drug.metrics.concordance import PairScore
 
 def headline(grid: Grid) -> str:
     """Return the metric to quote. Outcomes of several kinds all have an R²."""
-    own = {grid.response(label).outcome.headline for label in grid.axes.response.choices}
-    return own.pop() if len(own) == 1 else "r2"
+    headlines = {grid.response(label).outcome.headline for label in grid.axes.response.choices}
+    return headlines.pop() if len(headlines) == 1 else "r2"
 
 
 def score_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
@@ -31,8 +31,8 @@ def score_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
 
 def _scores(block: Block, baselines: Baselines, pair_score: PairScore) -> pd.DataFrame:
     observed, outcome, drug = block.observed, block.outcome, block.fitted.nonzero()[0]
-    own = outcome.scores(observed, block.predicted, pair_score)
-    columns = {name: values[block.fitted] for name, values in own.items()}
+    by_metric = outcome.scores(observed, block.predicted, pair_score)
+    columns = {name: values[block.fitted] for name, values in by_metric.items()}
     for baseline, predicted in baselines.of(block).items():
         for name, metric in outcome.beside_baselines.items():
             columns[f"{baseline}_baseline_{name}"] = metric(observed, predicted)[drug]
@@ -57,7 +57,8 @@ def view_worth(grid: Grid, shuffles: int) -> pd.DataFrame:
     intact = metric_table(grid, validation(grid), names).groupby(fit, sort=False)[names].mean()
     runs = []
     for table in grid.arrays.tables:
-        if views := [view for view in grid.axes.view.choices if table in grid.view(view).tables]:
+        views = [view for view in grid.axes.view.choices if table in grid.view(view).tables]
+        if views:
             part = grid.narrowed(view=views)
             for number in range(1, shuffles + 1):
                 found = blocks(part, part.run(plan(part, "shuffled table", Shuffle(number, grid.seed, table))))

@@ -54,10 +54,11 @@ def screening(grid: Grid, found: Sequence[Block], margin: float, tolerance: floa
         models = [model for model in grid.axes.model.choices if any(model in block.models for block in family)]
         every = np.unique(np.concatenate([block.drugs for block in family]))
         for drugs in np.split(every, range(_DRUGS, len(every), _DRUGS)):
-            own, plain, fitted = _losses([block.of(drugs) for block in family], drugs, models, baselines)
+            losses, plain, fitted = _losses([block.of(drugs) for block in family], drugs, models, baselines)
             row, column = fitted.nonzero()
             labels = {"drug": np.array(grid.arrays.drugs, dtype=object)[drugs[row]], "view": view, "response": response}
-            figures = {name: values[fitted] for name, values in _verdicts(own, plain, margin, tolerance, near).items()}
+            columns = _verdicts(losses, plain, margin, tolerance, near)
+            figures = {name: values[fitted] for name, values in columns.items()}
             parts.append(pd.DataFrame(labels | {"model": np.array(models, dtype=object)[column]} | figures))
     return baselines.by_adjustment(tidy(grid, pd.concat(parts).astype({"verdict": object})))
 
@@ -74,14 +75,14 @@ def _losses(
     observed, fitted = np.full((len(drugs), len(lines)), np.nan), np.zeros((len(drugs), len(models)), dtype=bool)
     for block in family:
         rows, columns, y = drugs.searchsorted(block.drugs), lines.searchsorted(block.lines), block.observed
-        own = [models.index(model) for model in block.models]
+        positions = [models.index(model) for model in block.models]
         predicted = np.concatenate([block.predicted, np.stack(list(baselines.of(block).values()), axis=1)], axis=1)
         loss = block.outcome.loss(y[:, None], predicted)
-        cells = np.ix_(rows, np.r_[own, len(models) : len(entries)].astype(int), columns)
+        cells = np.ix_(rows, np.r_[positions, len(models) : len(entries)].astype(int), columns)
         totals[cells] += np.nan_to_num(loss)
         counts[cells] += ~np.isnan(loss)
         observed[np.ix_(rows, columns)] = y
-        fitted[np.ix_(rows, np.array(own, dtype=int))] |= block.fitted
+        fitted[np.ix_(rows, np.array(positions, dtype=int))] |= block.fitted
     spread = family[0].outcome.spread(observed, np.ones((1, len(lines))))[:, 0]
     variance = ratio(spread, np.isfinite(observed).sum(axis=1))
     shares = ratio(totals, counts * variance[:, None, None])
@@ -90,19 +91,19 @@ def _losses(
 
 
 def _verdicts(
-    own: np.ndarray, baselines: dict[str, np.ndarray], margin: float, tolerance: float, near: float
+    losses: np.ndarray, baselines: dict[str, np.ndarray], margin: float, tolerance: float, near: float
 ) -> dict[str, np.ndarray]:
     """Return each column of the table as (drugs, models)."""
-    columns = {"r2": 1 - _mean_and_se(own)[0]}
+    columns = {"r2": 1 - _mean_and_se(losses)[0]}
     for name, loss in baselines.items():
         prefix = "" if name == "mean" else f"{name}_"
-        columns[f"{prefix}gain"], columns[f"{prefix}gain_se"] = _mean_and_se(loss - own)
+        columns[f"{prefix}gain"], columns[f"{prefix}gain_se"] = _mean_and_se(loss - losses)
     gain, gain_se = columns["gain"], columns["gain_se"]
     predicts = gain > margin * gain_se + _ROUNDING
     predicted = predicts.any(axis=1, keepdims=True)
     ranking = np.where((predicts | ~predicted) & ~np.isnan(gain), gain, -np.inf)
-    best = own[np.arange(len(own)), ranking.argmax(axis=1), None] if own.size else own
-    behind, behind_se = _mean_and_se(own - best)
+    best = losses[np.arange(len(losses)), ranking.argmax(axis=1), None] if losses.size else losses
+    behind, behind_se = _mean_and_se(losses - best)
     gains = predicted & (gain > _ROUNDING)
     passed = gains & (behind <= np.maximum(tolerance * ranking.max(axis=1, keepdims=True, initial=0), near * behind_se))
     verdict = np.select(

@@ -46,9 +46,10 @@ def _with_kinds(table: pd.DataFrame, grid: Grid, scores: pd.DataFrame, tallies: 
     results = grid.stored([task for task in plan(grid, "stability") if len(task.context.target)])
     perturbed = metric_table(grid, blocks(grid, results), ["r2"]).merge(scores.rename(columns={"r2": "unperturbed"}))
     changes = (perturbed["r2"] - perturbed["unperturbed"]).groupby(perturbed["perturbation"].map(grid.kinds)).mean()
-    rows, own = table.assign(r2_change=np.nan).to_dict("records"), _by_choice(tallies, "perturbation")
+    rows = table.assign(r2_change=np.nan).to_dict("records")
+    by_kind = _by_choice(tallies, "perturbation")
     for kind, labels in perturbations_by_kind(grid).items():
-        overlap = _overlap(grid, [unperturbed, own.get(kind, {})], top)
+        overlap = _overlap(grid, [unperturbed, by_kind.get(kind, {})], top)
         figures = {"signature_overlap": overlap, "r2_change": changes.get(kind, np.nan), "best_choice": None}
         rows.append({"axis": f"perturbation: {kind}", "choices": len(labels), **figures})
     return pd.DataFrame(rows)

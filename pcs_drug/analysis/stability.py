@@ -94,34 +94,34 @@ def ranking_tasks(grid: Grid, tasks: Sequence[Task]) -> list[Task]:
     """Leave out prediction-only models. Where that is not known beforehand, one fit tells."""
     tasks = [task for task in tasks if task.model.interpretable]
     silent = _silent(grid.run(_probes(tasks)))
-    return [task for task in tasks if _setting(task) not in silent] if silent else tasks
+    return [task for task in tasks if _pipeline(task) not in silent] if silent else tasks
 
 
 def prediction_only(grid: Grid, tasks: Sequence[Task]) -> list[str]:
     """Return the models that say nothing about single features: by their own word, or by a stored fit of ``tasks``."""
     probed = list(grid.stored(_probes(tasks)))
     silent = _silent(probed)
-    ranking = {task.model.label for task, _, _ in probed if _setting(task) not in silent}
-    named = {setting.model for setting in silent} - ranking
+    ranking = {task.model.label for task, _, _ in probed if _pipeline(task) not in silent}
+    named = {pipeline.model for pipeline in silent} - ranking
     return [label for label in grid.axes.model.choices if label in named or not grid.model(label).interpretable]
 
 
-class _Setting(NamedTuple):
+class _Pipeline(NamedTuple):
     view: str
     preprocessing: str
     model: str
 
 
-def _setting(task: Task) -> _Setting:
-    return _Setting(task.context.labels.view, task.context.labels.preprocessing, task.model.label)
+def _pipeline(task: Task) -> _Pipeline:
+    return _Pipeline(task.context.labels.view, task.context.labels.preprocessing, task.model.label)
 
 
 def _probes(tasks: Sequence[Task]) -> list[Task]:
-    return list({_setting(task): task for task in reversed(tasks)}.values())
+    return list({_pipeline(task): task for task in reversed(tasks)}.values())
 
 
-def _silent(results: Iterable[tuple[Task, str, Result]]) -> set[_Setting]:
-    return {_setting(task) for task, _, result in results if result.kind is None}
+def _silent(results: Iterable[tuple[Task, str, Result]]) -> set[_Pipeline]:
+    return {_pipeline(task) for task, _, result in results if result.kind is None}
 
 
 def tally(grid: Grid, tasks: Sequence[Task]) -> Tallies:
@@ -135,8 +135,10 @@ def tally(grid: Grid, tasks: Sequence[Task]) -> Tallies:
         run = runs.setdefault(run, run)
         for _, drug, result in results:
             if result.kind in ("coefficient", "importance"):
-                own = totals.setdefault((drug, view), {})
-                (own.get(run) or own.setdefault(run, Tally(widths[view]))).add(result)
+                by_run = totals.setdefault((drug, view), {})
+                if run not in by_run:
+                    by_run[run] = Tally(widths[view])
+                by_run[run].add(result)
     axes = grid.axes
     declared = axes.split.choices, axes.preprocessing.choices, axes.model.choices, axes.response.choices
     places = [{label: n for n, label in enumerate(labels)} for labels in declared]
@@ -156,9 +158,9 @@ def pool(runs: Mapping[Run, Tally]) -> dict[str, Pooled]:
         fits[run._replace(perturbation="")] += runs[run].fits
         by_model[run.model].append(run)
     pooled = {}
-    for model, own in by_model.items():
-        weights = [runs[run].fits / fits[run._replace(perturbation="")] for run in own]
-        scores, shares = [runs[run].score for run in own], [runs[run].share for run in own]
+    for model, model_runs in by_model.items():
+        weights = [runs[run].fits / fits[run._replace(perturbation="")] for run in model_runs]
+        scores, shares = [runs[run].score for run in model_runs], [runs[run].share for run in model_runs]
         pooled[model] = Pooled(np.average(scores, axis=0, weights=weights), np.average(shares, axis=0, weights=weights))
     return pooled
 

@@ -194,7 +194,7 @@ def _under_the_seal(declare: Callable[[float], "pcs.Study"], share: float, asked
         if asked == 0 and store.path is not None and store.format:
             pcs.unseal(store.path)
             study = declare(0)
-        elif asked is None and record.sealed.any() and (study.grid.test & record.learnt).any():
+        elif asked is None and record.sealed.any() and (study.grid.test & record.trained_on).any():
             study = declare(0)  # the default share is more than was sealed
     if study.grid.sealing:
         click.echo("Keeping the test set that an earlier run sealed in this folder. To give it up, add --test-set 0.")

@@ -13,7 +13,7 @@ from pcs_drug.errors import InputError
 Recorded = tuple[pd.DataFrame, Provenance]
 
 _PROFILE = re.compile(r"(PR|CDS|MC)-[\w-]+")  # DepMap's ids for one assay of a model
-_WAYS = {"alias": "through their other names", "simplified": "by ignoring case, punctuation and R's X prefix"}
+_METHODS = {"alias": "through their other names", "simplified": "by ignoring case, punctuation and R's X prefix"}
 
 
 def orient(
@@ -56,18 +56,18 @@ def align(response: Recorded, omics: Mapping[str, Recorded], samples: Directory)
     matched = {}
     for name, (frame, record) in omics.items():
         ids = _one_profile_a_line(frame.index.tolist(), lines, samples, record)
-        matches, ways = match_lines(
+        matches, by_method = match_lines(
             lines, ids, [*directories, Directory(record.aliases)], aliases=aliases, clashes=clashes
         )
         if not matches:
             raise InputError(_nothing_in_common(name, frame, response[0], directories))
         record.note(
             f"Matched {len(matches):,} of its {count(len(frame), 'cell line')} to the response, "
-            f"{len(ways['exact']):,} by the exact id.",
+            f"{len(by_method['exact']):,} by the exact id.",
             stage="collection",
         )
-        for way, how in _WAYS.items():
-            pairs = [f"{matches[line]} = {line}" for line in sorted(ways[way])]
+        for method, how in _METHODS.items():
+            pairs = [f"{matches[line]} = {line}" for line in sorted(by_method[method])]
             if pairs:
                 record.note(f"Matched {count(len(pairs), 'cell line')} {how}.", pairs, stage="collection")
         unmatched = sorted(set(ids) - set(matches.values()))

@@ -21,7 +21,8 @@ def typed_column(cells: pd.Series, record: Provenance, *, as_labels: bool = Fals
     words = sorted(text for text, number in numbers.items() if number is None)
     if not words and not as_labels:
         column = pd.Series([numbers[text] for text in texts], cells.index, dtype=np.float64)
-        if len(infinite := column.index[np.isinf(column)]):
+        infinite = column.index[np.isinf(column)]
+        if len(infinite):
             record.note(f"Took {count(len(infinite), 'infinite value')} of {cells.name!r} as missing.", infinite)
         return column.mask(np.isinf(column))
     if not as_labels and len(numbers) > 10 * len(words):

@@ -148,8 +148,8 @@ def _depth_of_gaps(X: np.ndarray, gappy: np.ndarray) -> tuple[np.ndarray, np.nda
     measured = ~np.isnan(X)
     scores = np.nan_to_num((X - np.nanmean(X, axis=0)) / np.nanstd(X, axis=0)).clip(-3, 3).astype(np.float32)
     partners = np.argsort(-measured.sum(axis=0), kind="stable")[:_PARTNERS]
-    own, seen = scores[:, gappy], measured[:, gappy]
-    products = own.T @ scores[:, partners]
+    gappy_scores, seen = scores[:, gappy], measured[:, gappy]
+    products = gappy_scores.T @ scores[:, partners]
     products[np.flatnonzero(gappy)[:, None] == partners] = 0
     best = partners[np.abs(products).argmax(axis=1)]
 
@@ -160,7 +160,8 @@ def _depth_of_gaps(X: np.ndarray, gappy: np.ndarray) -> tuple[np.ndarray, np.nda
     n_gaps = np.maximum(only_partner.sum(axis=0), 1)
     partner = partner - (partner * both).sum(axis=0) / n_both
     spread = np.sqrt((partner**2 * both).sum(axis=0) / n_both) + 1e-9
-    r = (own * partner * both).sum(axis=0) / (spread * np.sqrt(n_both * (own**2 * both).sum(axis=0)) + 1e-9)
+    squares = (gappy_scores**2 * both).sum(axis=0)
+    r = (gappy_scores * partner * both).sum(axis=0) / (spread * np.sqrt(n_both * squares) + 1e-9)
     shift = (partner * only_partner).sum(axis=0) / n_gaps / spread
 
     chance = np.tanh((np.sqrt(2 * np.log(len(partners))) + 1.5) / np.sqrt(np.maximum(n_both - 3, 0.1)))

@@ -35,7 +35,8 @@ def unnumbered(key: str) -> str:
 def _parse(key: str) -> dict[str, str | None]:
     name = unnumbered(key)
     for form in _KEY_FORMS:
-        if parts := form.fullmatch(name):
+        parts = form.fullmatch(name)
+        if parts:
             return parts.groupdict()
     return {"symbol": name}
 

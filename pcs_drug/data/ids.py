@@ -248,17 +248,17 @@ def match_lines(
         return "" if simplify(name) in clashes else simplify(name)
 
     matches: dict[str, str] = {}
-    ways = {"exact": extend_matches(matches, keyed(ours, str), keyed(theirs, str)), "alias": [], "simplified": []}
+    by_method = {"exact": extend_matches(matches, keyed(ours, str), keyed(theirs, str)), "alias": [], "simplified": []}
     for directory in directories:
         entries = directory.find(ours, aliases, clashes), directory.find(theirs, None, clashes)
         for name in extend_matches(matches, *entries):
-            ways["simplified" if simplify(name) == simplify(matches[name]) else "alias"].append(name)
-    ways["simplified"] += extend_matches(matches, keyed(ours, safe_key), keyed(theirs, safe_key))
+            by_method["simplified" if simplify(name) == simplify(matches[name]) else "alias"].append(name)
+    by_method["simplified"] += extend_matches(matches, keyed(ours, safe_key), keyed(theirs, safe_key))
     for names in (theirs, ours) if len(matches) < min(len(ours), len(theirs)) else ():
         directory = Directory(dict.fromkeys(names, ()))
         entries = directory.find(ours, None, clashes), directory.find(theirs, None, clashes)
-        ways["alias"] += extend_matches(matches, *entries)
-    return {name: matches[name] for name in ours if name in matches}, ways
+        by_method["alias"] += extend_matches(matches, *entries)
+    return {name: matches[name] for name in ours if name in matches}, by_method
 
 
 def near_misses(names: Iterable[str], candidates: Iterable[str]) -> dict[str, list[str]]:

@@ -76,8 +76,10 @@ def _name(words: list[str], others: list[str]) -> str:
 
 def _as_worded(spelling: dict[str, str]) -> dict[str, int] | None:
     known = _ANSWERS | _WORDS | (_GRADES if len(spelling) == 2 else {})
-    if len(spelling) == 2 and "r" in spelling and (other := known.get(min(set(spelling) - {"r"}))) is not None:
-        known["r"] = 1 - other
+    if len(spelling) == 2 and "r" in spelling:
+        (other,) = set(spelling) - {"r"}
+        if other in known:
+            known["r"] = 1 - known[other]
     if not set(spelling) <= set(known):
         return None
     codes = {key: known[key] for key in spelling}

@@ -33,30 +33,30 @@ class LineRecord:
     def __init__(self, store: Store, data: Dataset) -> None:
         self._store = store
         self._data = data
-        self._learnt_rows = list(store.rows("learnt"))
+        self._training_rows = list(store.rows("learnt"))
         self._is_current = not 0 < store.format < SINCE["sealed"]
         self._sealed_rows = (
             list(store.rows("sealed")) if self._is_current else former_seal(store.path, store.rows("openings"))
         )
 
     @cached_property
-    def learnt(self) -> np.ndarray:
+    def trained_on(self) -> np.ndarray:
         """Mark the lines of whose patient the store is known to have learnt something."""
-        return self._related_to(self._learnt_rows)
+        return self._related_to(self._training_rows)
 
     @cached_property
     def sealed(self) -> np.ndarray:
         """Mark the lines that no study may learn from."""
-        sealed = self._related_to(self._sealed_rows) & ~self.learnt
-        if self._is_current or not self._learnt_rows or roles_file(self._store.path) or sealed.any():
+        sealed = self._related_to(self._sealed_rows) & ~self.trained_on
+        if self._is_current or not self._training_rows or roles_file(self._store.path) or sealed.any():
             return sealed
         # Format 2 did not say which lines it had sealed, so a minority that it has never learnt from may be they.
-        return sealed if self.learnt.mean() < 0.5 else ~self.learnt
+        return sealed if self.trained_on.mean() < 0.5 else ~self.trained_on
 
     @cached_property
     def untouched(self) -> np.ndarray:
         """Mark the lines of whose patient the store can show that it has learnt nothing."""
-        return ~self.learnt & self._knows_its_training_lines
+        return ~self.trained_on & self._knows_its_training_lines
 
     @cached_property
     def _knows_its_training_lines(self) -> bool:
@@ -65,10 +65,10 @@ class LineRecord:
     def add(self, used: np.ndarray, test: np.ndarray) -> None:
         """Record that the responses of the ``used`` lines are about to be read, and seal the ``test`` lines."""
         lines = self._data.lines
-        newly_used = used & ~lines.isin([row[0] for row in self._learnt_rows])
+        newly_used = used & ~lines.isin([row[0] for row in self._training_rows])
         newly_sealed = test & ~lines.isin([row[0] for row in self._sealed_rows])
         if newly_sealed.any():
-            newly_sealed &= ~self.learnt
+            newly_sealed &= ~self.trained_on
         if not (newly_used.any() or newly_sealed.any()):
             return
         if (used & self.sealed).any():

@@ -47,7 +47,7 @@ def plan(grid: Grid, purpose: Purpose, shuffle: Shuffle | None = None) -> list[T
     return [task for labels, each in models.items() for task in planner.tasks(labels, tuple(each))]
 
 
-class _Setting(NamedTuple):
+class _SharedInputs(NamedTuple):
     """What the contexts of a view, split and preprocessing share."""
 
     fields: dict[str, Any]
@@ -74,7 +74,7 @@ class _Planner:
         self._model = cache(partial(grid.model, perturbed=_PURPOSES[purpose].perturbed))
         self._model_identity = cache(lambda model: identify(model.declared))
         self._perturbation_identity = cache(lambda label: identify(label, self._perturbations[label]))
-        self._setting = cache(self._make_setting)
+        self._shared_inputs = cache(self._make_shared_inputs)
         self._fits = cache(self._list_fits)
         self._drug_digests = cache(self._hash_drugs)
 
@@ -82,12 +82,12 @@ class _Planner:
         fits = self._fits(labels.view, labels.split, labels.response, models)
         if not fits:
             return []
-        setting = self._setting(labels.view, labels.split, labels.preprocessing)
+        shared = self._shared_inputs(labels.view, labels.split, labels.preprocessing)
         perturbation = self._perturbations[labels.perturbation]
         action = self._perturbation_identity(labels.perturbation)
         # A user's function is shown the responses of all drugs.
         shown = [] if type(perturbation) is Perturbation else self._drug_digests(labels.response, labels.split)
-        features_digest = digest(b"".join([setting.identity.digest, action.digest, *shown]))
+        features_digest = digest(b"".join([shared.identity.digest, action.digest, *shown]))
         outcome = self._grid.response(labels.response).outcome
         context = Context(
             self._purpose,
@@ -96,9 +96,9 @@ class _Planner:
             outcome=outcome,
             features_digest=features_digest,
             digest=digest(features_digest + repr((labels.response, outcome)).encode()),
-            **setting.fields,
+            **shared.fields,
         )
-        resumable = setting.identity.resumable and action.resumable
+        resumable = shared.identity.resumable and action.resumable
         tasks = []
         for fit in fits:
             study = b"" if resumable and fit.resumable else self._grid.store.study_id
@@ -106,7 +106,7 @@ class _Planner:
             tasks.append(Task(context.digest + fit.digest + study, context, fit.model, fit.drugs))
         return tasks
 
-    def _make_setting(self, view: str, split: str, preprocessing: str) -> _Setting:
+    def _make_shared_inputs(self, view: str, split: str, preprocessing: str) -> _SharedInputs:
         grid = self._grid
         tables = grid.view(view).tables
         steps = grid.steps(view, preprocessing)
@@ -121,7 +121,7 @@ class _Planner:
             library_versions(),
         )
         fields = {"tables": tables, "steps": steps, "shuffle": self._shuffle, "seed": grid.seed}
-        return _Setting(fields | {"train": train, "split_train": grid.training(split), "target": target}, identity)
+        return _SharedInputs(fields | {"train": train, "split_train": grid.training(split), "target": target}, identity)
 
     def _hash_drugs(self, response: str, split: str) -> list[bytes]:
         """A response counts by the values that it gives the training lines, however it came by them."""

@@ -77,22 +77,22 @@ def read_matrix(table: FileTable, keys: Keys, reading: Reading) -> pd.DataFrame:
     record = table.record
     limits.check(record.topic, table.n_rows, limits.MAX_ROWS, "rows")
     matrix = _read_responses(table, reading) if reading.noun == "drug" else _read_features(table, reading)
-    ids, labels, turned = matrix.ids, matrix.labels, matrix.lines_are_columns
-    lines, items = (matrix.columns, matrix.rows) if turned else (matrix.rows, matrix.columns)
-    values = matrix.numbers.values.T if turned else matrix.numbers.values
+    ids, labels, transposed = matrix.ids, matrix.labels, matrix.lines_are_columns
+    lines, items = (matrix.columns, matrix.rows) if transposed else (matrix.rows, matrix.columns)
+    values = matrix.numbers.values.T if transposed else matrix.numbers.values
     lines, values, kept = _without_assays(lines, values, record)
     _keep_annotations(table, matrix, lines, kept, items)
-    if not turned:
+    if not transposed:
         _refuse_mixed_rows(table, ids, lines, {at: cells[kept] for at, cells in labels.items()}, reading)
     if reading.noun == "drug":
-        if turned and min(Counter(items).values()) > 1:
+        if transposed and min(Counter(items).values()) > 1:
             _refuse_mixed_rows(table, ids, items, labels, reading)
-        as_written = labels[ids].tolist() if turned else [table.header[at] for at in matrix.numbers.columns]
+        as_written = labels[ids].tolist() if transposed else [table.header[at] for at in matrix.numbers.columns]
         items, values = _one_column_a_drug(as_written, items, values, reading, record)
     frame = tidy(values, lines, items, record, noun=reading.noun, repeats=reading.repeats)
     record.note(
         f"Read a {'GCT file' if is_gct(table.titles) else 'matrix'} of {count(len(frame), 'cell line')} by "
-        f"{count(frame.shape[1], reading.noun)}, with cell lines as {'columns' if turned else 'rows'}"
+        f"{count(frame.shape[1], reading.noun)}, with cell lines as {'columns' if transposed else 'rows'}"
         f"{', as assumed' if record.orientation_assumed else ''}.",
         stage="collection",
     )
@@ -232,9 +232,9 @@ def _refuse_long_table(table: FileTable, matrix: _Matrix, reading: Reading) -> N
         repeated_genes = of_items and len(numbers.columns) > 1 and sparse
         if crossed and not repeated_genes and (2 * n_ids <= n_rows or at not in whole):
             genes = of_items or headings.are_genes(labels[ids].categories.tolist())
-            turned = genes or headings.are_lines(table.preview(at))
-            line, item = (name, table.header[ids]) if turned else (table.header[ids], name)
-            swap = "" if turned or ids in table.find_all(ID_COLUMNS) else ", or the other way round"
+            transposed = genes or headings.are_lines(table.preview(at))
+            line, item = (name, table.header[ids]) if transposed else (table.header[ids], name)
+            swap = "" if transposed or ids in table.find_all(ID_COLUMNS) else ", or the other way round"
             raise InputError(
                 f"{table.record.topic} looks like a long table, with a row for each {table.header[ids] or 'id'!r} and "
                 f"{name!r}. Name its columns, as in id_column={line!r} and {reading.noun}_column={item!r}{swap}. If "

@@ -17,7 +17,7 @@ from pcs_drug.markers.levels import Levels
 from pcs_drug.markers.questions import remembered
 from pcs_drug.markers.reference import Reference
 from pcs_drug.markers.reference_markers import Markers, markers_of
-from pcs_drug.markers.search.prior import Lenders
+from pcs_drug.markers.search.prior import SourceDrugs
 from pcs_drug.markers.search.rounds import profiles
 from pcs_drug.markers.view import MarkerView
 
@@ -27,8 +27,8 @@ _FEW_LINES = 40
 _FEW_FEATURES = 0.1
 #: A marker's gene is lent to the other tables at this share in each direction.
 _BY_GENE = 0.25
-_LENDERS_NAMED = 5
-#: A lender is named if it offers this share of what the most generous one does.
+_SOURCES_NAMED = 5
+#: A source is named if it offers this share of what the most generous one does.
 _WORTH_NAMING = 0.05
 
 
@@ -37,7 +37,7 @@ def counterparts(reference: Reference) -> dict[str, Counterpart]:
     return remembered(reference.grid, "counterparts", lambda: pair_tables(reference.grid.data, reference.data))
 
 
-def reference_lenders(view: MarkerView) -> list[Lenders]:
+def reference_sources(view: MarkerView) -> list[SourceDrugs]:
     """Return the reference's drugs with their markers as columns of a view. Gene sets borrow none."""
     comparisons, grid = view.comparisons, view.comparisons.grid
     reference = comparisons.reference
@@ -57,10 +57,10 @@ def reference_lenders(view: MarkerView) -> list[Lenders]:
     columns, signs, sureness = map(np.hstack, zip(*parts, strict=True))
     drugs = len(grid.arrays.drugs) + np.arange(len(columns))
     with isolated():
-        lenders = Lenders(
+        sources = SourceDrugs(
             drugs, profiles(view.space, drugs), columns, signs * (comparisons.reference_sign or 1), sureness
         )
-    return [lenders] if comparisons.reference_sign else [lenders, lenders.reversed()]
+    return [sources] if comparisons.reference_sign else [sources, sources.reversed()]
 
 
 def _as_our_features(reference: Reference, counterpart: Counterpart, features: np.ndarray, start: int) -> Markers:
@@ -93,18 +93,18 @@ def borrowed(found: ViewSearch, leads: pd.DataFrame) -> pd.DataFrame:
     """Return each lead's ``prior_weight``, and the drugs that it has ``borrowed_from``, the most generous first."""
     prior, comparisons = found.searched.prior, found.view.comparisons
     reference = () if comparisons.reference is None else comparisons.reference.data.drugs
-    names = np.array([*comparisons.grid.arrays.drugs, *reference], dtype=object)[prior.lenders]
+    names = np.array([*comparisons.grid.arrays.drugs, *reference], dtype=object)[prior.sources]
     drugs, at = np.unique(leads["drug"], return_inverse=True)
     with isolated():
         residuals = profiles(found.searched.space, drugs)[at]
-        loans = prior.loans(residuals, drugs[at], leads["column"].to_numpy(), leads["sign"].to_numpy())
+        contributions = prior.contributions(residuals, drugs[at], leads["column"].to_numpy(), leads["sign"].to_numpy())
     base = prior.base[leads["column"]]
-    loans[np.exp(leads["log_weight"].to_numpy()) <= base * (1 + 1e-4)] = 0
-    lenders = []
-    for offers in loans:
-        order = np.argsort(-offers, kind="stable")[:_LENDERS_NAMED]
-        lenders.append(", ".join(dict.fromkeys(names[order[offers[order] > _WORTH_NAMING * offers.max(initial=0)]])))
-    return pd.DataFrame({"prior_weight": np.exp(leads["log_weight"]), "borrowed_from": lenders}, leads.index)
+    contributions[np.exp(leads["log_weight"].to_numpy()) <= base * (1 + 1e-4)] = 0
+    named = []
+    for offers in contributions:
+        order = np.argsort(-offers, kind="stable")[:_SOURCES_NAMED]
+        named.append(", ".join(dict.fromkeys(names[order[offers[order] > _WORTH_NAMING * offers.max(initial=0)]])))
+    return pd.DataFrame({"prior_weight": np.exp(leads["log_weight"]), "borrowed_from": named}, leads.index)
 
 
 def reference_decisions(reference: Reference) -> Iterator[Decision]:

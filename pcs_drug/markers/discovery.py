@@ -21,7 +21,7 @@ from pcs_drug.data.seeds import seed_from
 from pcs_drug.decisions import Decision
 from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
 from pcs_drug.markers import confounders, grade, model_support
-from pcs_drug.markers.borrowing import borrowed, reference_decisions, reference_lenders
+from pcs_drug.markers.borrowing import borrowed, reference_decisions, reference_sources
 from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.effects import MEANING
 from pcs_drug.markers.evidence import REASONS, FeatureEvidence, feature_evidence
@@ -122,7 +122,7 @@ class Discovery:
             drugs = by_name[view.searchable[by_name]]
             if len(drugs):
                 options = max(self.top, _STEPS), self._shuffles, seed_from(grid.seed, name), view.run
-                found[name] = ViewSearch(view, search(view.space, drugs, *options, reference_lenders(view)))
+                found[name] = ViewSearch(view, search(view.space, drugs, *options, reference_sources(view)))
         if not found:
             caution(UNSEARCHED)
         return found

@@ -12,7 +12,7 @@ from scipy.special import log_ndtr, ndtr
 from pcs_drug.data.regression import Slopes
 from pcs_drug.engine.worker import isolated
 from pcs_drug.markers.effects import lead_effects
-from pcs_drug.markers.search.error_rate import Rates, in_turn, p_values, with_interval
+from pcs_drug.markers.search.error_rate import Rates, p_values, stepwise_expected, with_interval
 from pcs_drug.markers.search.rounds import Searched, general_comparisons, in_parts
 from pcs_drug.markers.search.scoring import Residuals, residuals_by_comparison
 from pcs_drug.markers.search.space import Comparison
@@ -51,7 +51,7 @@ class ViewSearch:
         response = table["drug"].where(table["scope"] == "specific", -1)
         effects = lead_effects(self.view, table)
         expected = pd.Series(searched.null.expected(table["score"].to_numpy()), table.index)
-        expected = in_turn(expected, response, effects["correlation"] ** 2)
+        expected = stepwise_expected(expected, response, effects["correlation"] ** 2)
         expected[table["scope"] == "general"] *= _COST_OF_GENERAL
         if self.view.levels.sets is not None:
             rest = np.array([self._without_strongest_gene(lead) for lead in table.itertuples()])

@@ -55,9 +55,12 @@ def _find(discovery: Discovery, features: Sequence[str] | None) -> dict[str, np.
     for view, each in levels.items():
         found[view] = np.isin(each.features, list(exact))
         for j, name in enumerate(each.features.tolist() if loose else ()):
-            if keys := loose.keys() & set(map(simplify, [name, *each.genes(j)])):
-                found[view][j], matched = True, matched | keys
-    if missing := [name for key, name in loose.items() if key not in matched]:
+            keys = loose.keys() & set(map(simplify, [name, *each.genes(j)]))
+            if keys:
+                found[view][j] = True
+                matched |= keys
+    missing = [name for key, name in loose.items() if key not in matched]
+    if missing:
         known = {name for each in levels.values() for name in each.features.tolist()}
         spelt = {name.upper(): name for name in known}
         close = [spelt[name] for name in get_close_matches(missing[0].upper(), spelt)]

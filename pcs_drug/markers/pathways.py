@@ -24,9 +24,11 @@ def pathways(discovery: Discovery) -> pd.DataFrame:
     leads = discovery.named(discovery.signals).itertuples() if collections else ()
     known, found = set(chosen[_KEY].itertuples(index=False, name=None)), []
     for lead in leads:
-        if (levels := collections.get(lead.view)) and levels.sets is not None:
+        levels = collections.get(lead.view)
+        if levels and levels.sets is not None:
             key = lead.drug, levels.view, levels.collection, lead.feature
-            found += [(*key, len(levels.sets.columns[lead.column]), "")] * (key not in known)
+            if key not in known:
+                found.append((*key, len(levels.sets.columns[lead.column]), ""))
     if found:
         found_table = pd.DataFrame(found, columns=[*_KEY, "n_genes", "top_genes"])
         chosen = (
@@ -35,10 +37,12 @@ def pathways(discovery: Discovery) -> pd.DataFrame:
             else found_table.reindex(columns=chosen.columns)
         )
     rows = {}
-    for (drug, view, model), own in chosen.groupby(_KEY[:3]):
-        if (name := set_view(model, view)) in collections:
+    for (drug, view, model), sets_chosen in chosen.groupby(_KEY[:3]):
+        name = set_view(model, view)
+        if name in collections:
             marks = discovery.evidence(name, [drug])
-            for row, j in zip(own.index, pd.Index(marks.features).get_indexer(own["gene_set"].map(str)), strict=True):
+            columns = pd.Index(marks.features).get_indexer(sets_chosen["gene_set"].map(str))
+            for row, j in zip(sets_chosen.index, columns, strict=True):
                 if j >= 0:
                     lead = marks.features[marks.rank[0] == max(marks.finding[0, j], 1)][0]
                     verdict = REASONS[marks.reason[0, j]].replace("{lead}", lead)

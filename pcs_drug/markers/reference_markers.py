@@ -81,7 +81,7 @@ def _prepare(reference: Reference, table: str, store: Store) -> Markers:
         for part, found in zip(parts, view.run("the reference's markers", find_leads, space, jobs), strict=True):
             leads = Leads(**found)
             markers.column[part], markers.sign[part] = leads.column, leads.sign
-            markers.sureness[part] = np.clip((leads.score - floor) / _FULLY_SURE, 0, 1) * leads.may_be_lent(
+            markers.sureness[part] = np.clip((leads.score - floor) / _FULLY_SURE, 0, 1) * leads.may_be_borrowed(
                 space.trends
             )
     return markers

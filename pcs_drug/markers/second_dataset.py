@@ -71,15 +71,15 @@ class SecondDataset:
                 f"of the same kind the same name: the study's are {list(grid.data.omics)}."
             )
 
-        learnt = grid.data.lines[grid.development]
+        training_lines = grid.data.lines[grid.development]
         self._our_ids = {theirs: ours for ours, theirs in grid.data.shared_lines(other).items()}
-        copies = self._copies_of(learnt)
+        copies = self._copies_of(training_lines)
         self._our_ids |= copies
-        related = other.lines.isin([*grid.data.relatives_in(other, learnt), *copies])
+        related = other.lines.isin([*grid.data.relatives_in(other, training_lines), *copies])
         groups = other.samples["group"]
         self.left_out = other.lines[groups.isin(groups[related])].tolist()
         self.new = np.flatnonzero(~other.lines.isin(self.left_out))
-        self.same = np.flatnonzero(other.lines.map(self._our_ids).isin(learnt))
+        self.same = np.flatnonzero(other.lines.map(self._our_ids).isin(training_lines))
         if max(len(self.new), len(self.same)) < FEWEST_LINES:
             raise InputError(
                 f"The other dataset has {len(self.new)} lines that were not trained on and {len(self.same)} that were. "
@@ -125,12 +125,12 @@ class SecondDataset:
         moved = (profile.mean + (levels - levels.mean()) * profile.sd / spread.where(spread > 0, 1)).to_numpy()
         return pd.DataFrame(np.where(is_event, X, np.sinh(moved).clip(min=0) if profile.raw else moved), *frame.axes)
 
-    def _copies_of(self, learnt: pd.Index) -> dict[str, str]:
+    def _copies_of(self, training_lines: pd.Index) -> dict[str, str]:
         """Return our id for each of its lines that has another name, but the profile of one that was learnt from."""
         copies: dict[str, str] = {}
         for name, table in self.tables.items() if self.grid.data.groups_duplicates else ():
             ours = self.grid.data.omics[name]
-            ours = ours.loc[ours.index.isin(learnt), table.columns]
+            ours = ours.loc[ours.index.isin(training_lines), table.columns]
             theirs = table[~table.index.isin(list(self._our_ids))]
             both = pd.concat([ours, theirs], ignore_index=True)
             for first, second in Profiles(both, both.index).alike if len(theirs) else ():

@@ -45,11 +45,11 @@ def shared_markers(view: MarkerView, signals: pd.DataFrame) -> pd.DataFrame:
     has_it = (plain >= VISIBLE) & (adjusted >= -ndtri(_LEVEL / len(names)))
     for row, drugs in enumerate(_drugs_with_the_finding(signals)):
         has_it[row, drugs] = True
-    own = signals["drug"].to_numpy()
-    is_other = names != names[own, None]
+    drug = signals["drug"].to_numpy()
+    is_other = names != names[drug, None]
     has_it &= is_other
     outside = np.ma.median(np.ma.masked_array(plain, has_it | ~is_other | (plain == 0)), axis=1)
-    stands_apart = np.ma.filled(outside, 0) < _OUTSIDE_THE_CLASS * plain[np.arange(len(own)), own]
+    stands_apart = np.ma.filled(outside, 0) < _OUTSIDE_THE_CLASS * plain[np.arange(len(drug)), drug]
 
     shared_with = []
     for marked, t in zip(has_it, plain, strict=True):

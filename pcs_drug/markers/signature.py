@@ -35,11 +35,11 @@ class Signature:
         check_options(top, alpha, shuffles)
 
         def derive() -> "Signature":
-            own = signature_grid(grid)
-            tallies = remembered_from_fits(grid, "tallies", lambda: stability(own))
-            candidates = {key: intersection(runs, own.features(key[1]), top) for key, runs in tallies.items()}
-            p_values = {} if alpha is None or not tallies else _check(own, candidates, shuffles or SHUFFLES)
-            return cls(own, top, alpha, tallies, candidates, p_values)
+            narrowed = signature_grid(grid)
+            tallies = remembered_from_fits(grid, "tallies", lambda: stability(narrowed))
+            candidates = {key: intersection(runs, narrowed.features(key[1]), top) for key, runs in tallies.items()}
+            p_values = {} if alpha is None or not tallies else _p_values(narrowed, candidates, shuffles or SHUFFLES)
+            return cls(narrowed, top, alpha, tallies, candidates, p_values)
 
         return remembered_from_fits(grid, ("signature", top, alpha, shuffles), derive)
 
@@ -64,20 +64,20 @@ class Signature:
         return table
 
 
-def _check(
+def _p_values(
     grid: Grid, candidates: dict[tuple[str, str], list[int]], shuffles: int
 ) -> dict[tuple[str, str], np.ndarray]:
     """The largest statistic of a shuffle bounds any choice of candidates, so no model need be fitted again."""
     comparisons = Comparisons.of(grid)
+    position = grid.arrays.drugs.index
     p_values: dict[tuple[str, str], np.ndarray] = {}
     for label in grid.axes.view.choices:
-        view, position = MarkerView(comparisons, Levels(grid, label, label, None)), grid.arrays.drugs.index
-        own = {drug: columns for (drug, each), columns in candidates.items() if each == label and columns}
-        if drugs := [drug for drug in own if view.searchable[position(drug)]]:
-            seeds, columns = (
-                [seed_from(grid.seed, drug) for drug in drugs],
-                {position(drug): own[drug] for drug in drugs},
-            )
+        view = MarkerView(comparisons, Levels(grid, label, label, None))
+        in_view = {drug: columns for (drug, each), columns in candidates.items() if each == label and columns}
+        drugs = [drug for drug in in_view if view.searchable[position(drug)]]
+        if drugs:
+            seeds = [seed_from(grid.seed, drug) for drug in drugs]
+            columns = {position(drug): in_view[drug] for drug in drugs}
             found = family_wise(view.space, columns, shuffles, seeds, view.run)
             p_values |= {(drug, label): values for drug, values in zip(drugs, found, strict=True)}
     return p_values

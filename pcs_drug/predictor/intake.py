@@ -220,12 +220,14 @@ def _on_our_scale(
         return frame
     problem = profile.mismatch(frame)
     if problem:
-        ways = ["Put it on the same scale: one may be logged or standardised and the other not, or in other units."]
+        remedies = ["Put it on the same scale: one may be logged or standardised and the other not, or in other units."]
         if source.column is None and profile.can_align(frame):
-            ways.append(
+            remedies.append(
                 f"For a cohort of {FEWEST_TO_ALIGN} or more lines from another platform, pass align=True (on the "
                 "command line, --align), which maps each feature to its training distribution."
             )
-        ways.append("If you know that the difference is biology, pass check_scale=False (--no-scale-check).")
-        raise InputError(f"The new {name!r} table is not on the training table's scale: {problem}. {' '.join(ways)}")
+        remedies.append("If you know that the difference is biology, pass check_scale=False (--no-scale-check).")
+        raise InputError(
+            f"The new {name!r} table is not on the training table's scale: {problem}. {' '.join(remedies)}"
+        )
     return frame

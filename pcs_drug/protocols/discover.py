@@ -102,8 +102,8 @@ def discover(
 def _axes(data: Dataset, always: Adjustment, reference: Dataset | None, plain: Mapping[str, Any]) -> dict[str, Any]:
     room = room_for_patterns(len(data.drugs), len(data.lines))
     if isinstance(reference, Dataset):
-        lent = room_for_patterns(len(reference.drugs), len(data.shared_lines(reference)))
-        room = max(room, min(lent, _REFERENCE_FACTORS))
+        in_reference = room_for_patterns(len(reference.drugs), len(data.shared_lines(reference)))
+        room = max(room, min(in_reference, _REFERENCE_FACTORS))
     adjustments = with_shared_patterns(always, room)
     why_ranks = "Ranks keep a few extreme lines from deciding, but those may be the very lines that respond."
     return {

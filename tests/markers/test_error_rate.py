@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
 from pcs_drug.markers.search.error_rate import Null, Rates
-from pcs_drug.markers.search.prior import Lenders, Prior
+from pcs_drug.markers.search.prior import Prior, SourceDrugs
 
 
 @given(st.integers(0, 1000))
@@ -33,9 +33,9 @@ def test_borrowed_weights_average_one_and_favour_the_markers_of_like_drugs():
     residuals = rng.normal(size=(2, 100))[[0, 0, 0, 1, 1]] + 0.5 * rng.normal(size=(5, 100))
     columns, signs = np.array([[7], [7], [0], [9], [9]]), np.array([[1], [1], [0], [-1], [-1]])
     drugs, base = np.arange(5), np.ones(50)
-    lenders = Lenders(drugs, residuals, columns, signs, np.ones((5, 1)))
-    borrowed = Prior.of(base, lenders).weights(residuals, drugs)
+    sources = SourceDrugs(drugs, residuals, columns, signs, np.ones((5, 1)))
+    borrowed = Prior.of(base, sources).weights(residuals, drugs)
     weights = np.exp([borrowed.of_all(np.full((5, 50), sign)) for sign in (-1, 1)])
     np.testing.assert_allclose(weights.mean(axis=(0, 2)), 1, rtol=1e-5)
     assert weights[1, 2, 7] > weights[0, 2, 9] > weights[0, 2, 8] >= 0.299
-    assert not any(Prior.of(base, lenders._replace(columns=drugs[:, None])).shares)
+    assert not any(Prior.of(base, sources._replace(columns=drugs[:, None])).shares)

@@ -74,14 +74,14 @@ class Null(NamedTuple):
         return -_ALLOWANCE * np.log1p(-np.minimum(self.of_any(score), 1 - 1e-12))
 
 
-def in_turn(expected: pd.Series, response: pd.Series, explained: pd.Series | float = 1.0) -> pd.Series:
+def stepwise_expected(expected: pd.Series, response: pd.Series, explained: pd.Series | float = 1.0) -> pd.Series:
     """Raise the `Null.expected` of each response's successive leads, so that none helps an earlier one over the bar.
 
     Holding fixed a lead that has ``explained`` much of the variance leaves what is almost a new response, and so gives
     chance another try. A slight one does not, and may be helped.
 
     >>> expected, response = pd.Series([0.15, 0.16, 0.001, 0.16]), pd.Series(["a", "a", "b", "b"])
-    >>> in_turn(expected, response).tolist(), in_turn(expected, response, 0.02).tolist()
+    >>> stepwise_expected(expected, response).tolist(), stepwise_expected(expected, response, 0.02).tolist()
     ([0.15, 0.3, 0.001, 0.16], [0.15, 0.16, 0.001, 0.16])
     """
     step = expected.groupby(response).cumcount() + 1

@@ -18,9 +18,9 @@ from pcs_drug.solvers.largest import largest
 _MOST = 0.7
 #: The share that goes to a reference's markers if none of its drugs is like the compound, and if one clearly is.
 _REFERENCE_SHARES = 0.3, 0.7
-#: Half of what is lent goes by each power of the lenders' z: one for a broad class, and one for the closest few.
+#: Half of what is lent goes by each power of the sources' z: one for a broad class, and one for the closest few.
 _POWERS = 2, 6
-#: An unrelated lender counts as if its z were this. If no lines are shared, all count alike.
+#: An unrelated source counts as if its z were this. If no lines are shared, all count alike.
 _LEAST_Z = 1.0
 #: A drug borrows at most so many markers.
 _MOST_BORROWED = 256
@@ -33,7 +33,7 @@ class Weights(NamedTuple):
     log_rest: np.ndarray  #: (rows,) the share of that which is left after borrowing
     columns: np.ndarray  #: (rows, markers) that are borrowed
     signs: np.ndarray  #: their directions; zero is padding
-    log_lent: np.ndarray  #: their weights in all
+    log_borrowed: np.ndarray  #: their weights in all
 
     def rows(self, kept: np.ndarray) -> "Weights":
         return Weights(self.log_base, *(each[kept] for each in self[1:]))
@@ -42,12 +42,12 @@ class Weights(NamedTuple):
         """Return the log weight of every feature, in the direction of its (rows, features) z-score."""
         log_weights = self.log_rest[:, None] + self.log_base
         rows, places = np.nonzero(np.take_along_axis(z, self.columns, 1) * self.signs > 0)
-        log_weights[rows, self.columns[rows, places]] = self.log_lent[rows, places]
+        log_weights[rows, self.columns[rows, places]] = self.log_borrowed[rows, places]
         return log_weights
 
 
-class Lenders(NamedTuple):
-    """Drugs with markers to lend."""
+class SourceDrugs(NamedTuple):
+    """Drugs whose markers the prior borrows."""
 
     drugs: np.ndarray  #: positions among the panel's drugs
     profiles: np.ndarray  #: (drugs, lines) residuals, by which drugs are judged alike
@@ -55,7 +55,7 @@ class Lenders(NamedTuple):
     signs: np.ndarray  #: zero is padding
     sureness: np.ndarray  #: from 0 to 1
 
-    def reversed(self) -> "Lenders":
+    def reversed(self) -> "SourceDrugs":
         """Return the same drugs, as they would be if their measure ran the other way."""
         return self._replace(profiles=-self.profiles, signs=-self.signs)
 
@@ -64,11 +64,11 @@ class Prior(NamedTuple):
     """The features' weights, and the markers that other drugs can lend."""
 
     base: np.ndarray  #: (features,) weights that average 1 over the testable ones, and are 0 for the others
-    lenders: np.ndarray  #: positions among the panel's drugs
-    profiles: np.ndarray  #: (lenders, lines), each of length 1 or 0
+    sources: np.ndarray  #: positions among the panel's drugs
+    profiles: np.ndarray  #: (sources, lines), each of length 1 or 0
     markers: np.ndarray  #: twice the column, plus 1 for a positive direction
-    has: csr_array  #: (lenders, markers), each row summing to at most 1
-    shares: tuple[float, float]  #: of the prior that goes to the markers, if no lender is alike and if one is
+    has: csr_array  #: (sources, markers), each row summing to at most 1
+    shares: tuple[float, float]  #: of the prior that goes to the markers, if no source is alike and if one is
 
     @classmethod
     def plain(cls, base: np.ndarray) -> "Prior":
@@ -77,7 +77,7 @@ class Prior(NamedTuple):
         return cls(base, none, np.empty((0, 0), np.float32), none, csr_array((0, 0), dtype=np.float32), (0, 0))
 
     @classmethod
-    def of(cls, base: np.ndarray, study: Lenders, reference: Sequence[Lenders] = ()) -> "Prior":
+    def of(cls, base: np.ndarray, study: SourceDrugs, reference: Sequence[SourceDrugs] = ()) -> "Prior":
         """Lend the sure markers of a study's drugs to each other, and those of a reference to them all."""
         groups = [study, *reference]
         rows, codes, weights = [], [], []
@@ -105,30 +105,32 @@ class Prior(NamedTuple):
             padding = np.zeros((len(drugs), 1), dtype=np.intp)
             return Weights(log_base, np.zeros(len(drugs), np.float32), padding, padding, padding.astype(np.float32))
         likeness, closest = self._likeness(residuals, drugs)
-        # Among so many unrelated lenders, the closest has a z of at most about sqrt(2 log n).
-        share = np.interp(closest - np.sqrt(2 * np.log(len(self.lenders))), (0, 1), self.shares).astype(np.float32)
+        # Among so many unrelated sources, the closest has a z of at most about sqrt(2 log n).
+        share = np.interp(closest - np.sqrt(2 * np.log(len(self.sources))), (0, 1), self.shares).astype(np.float32)
         offered = likeness @ self.has
         chosen = largest(offered, _MOST_BORROWED)
         parts = np.take_along_axis(offered, chosen, 1)
         parts *= (share / np.maximum(parts.sum(axis=1), 1e-30))[:, None]
         rest = 1 - parts.sum(axis=1)
         columns, positive = np.divmod(self.markers[chosen], 2)
-        lent = rest[:, None] * self.base[columns] + 2 * np.count_nonzero(self.base) * parts
+        borrowed = rest[:, None] * self.base[columns] + 2 * np.count_nonzero(self.base) * parts
         return Weights(
-            log_base, np.log(rest), columns, (2 * positive - 1) * (parts > 0), np.log(np.maximum(lent, 1e-30))
+            log_base, np.log(rest), columns, (2 * positive - 1) * (parts > 0), np.log(np.maximum(borrowed, 1e-30))
         )
 
-    def loans(self, residuals: np.ndarray, drugs: np.ndarray, columns: np.ndarray, signs: np.ndarray) -> np.ndarray:
-        """Return (rows, lenders): how much each lender offers of each row's one marker."""
+    def contributions(
+        self, residuals: np.ndarray, drugs: np.ndarray, columns: np.ndarray, signs: np.ndarray
+    ) -> np.ndarray:
+        """Return (rows, sources): how much each source offers of each row's one marker."""
         places = pd.Index(self.markers).get_indexer(2 * columns + (signs > 0))
         if not any(self.shares):
-            return np.zeros((len(drugs), len(self.lenders)))
+            return np.zeros((len(drugs), len(self.sources)))
         return self._likeness(residuals, drugs)[0] * self.has[:, places].toarray().T * (places >= 0)[:, None]
 
     def _likeness(self, residuals: np.ndarray, drugs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return how much each lender counts for each row, and the z of each row's closest. None lends to itself."""
+        """Return how much each source counts for each row, and the z of each row's closest. None lends to itself."""
         n_lines = np.count_nonzero(residuals, axis=1, keepdims=True).astype(np.float32)
-        is_other = drugs[:, None] != self.lenders
+        is_other = drugs[:, None] != self.sources
         z = np.maximum(unit_length(residuals) @ self.profiles.T, 0) * np.sqrt(n_lines) * is_other
         powers = [np.maximum(z, _LEAST_Z) ** power * is_other for power in _POWERS]
         likeness = np.sum([each / each.sum(axis=1, keepdims=True).clip(min=1) for each in powers], axis=0)

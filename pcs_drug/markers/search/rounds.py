@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from pcs_drug.data.general import FEWEST_DRUGS
 from pcs_drug.data.seeds import seed_from
 from pcs_drug.markers.search.error_rate import MOST_SHUFFLES, SHUFFLES_A_DRUG, Null, are_sure, sure_floor
-from pcs_drug.markers.search.prior import Lenders, Prior
+from pcs_drug.markers.search.prior import Prior, SourceDrugs
 from pcs_drug.markers.search.scoring import Residuals, Scorer
 from pcs_drug.markers.search.space import Comparison, SearchSpace, Trends
 from pcs_drug.markers.search.stepwise import (
@@ -57,7 +57,7 @@ def search(
     shuffles: int | None,
     seed: int,
     run: Run,
-    reference: Sequence[Lenders] = (),
+    reference: Sequence[SourceDrugs] = (),
 ) -> Searched:
     """Search ``drugs``, which are rows of the space's responses. ``shuffles`` is a number for each drug."""
     space = with_trends(_with_rare_events(space, reference))
@@ -68,8 +68,9 @@ def search(
     jobs: list[Any] = [(drugs[part], plain, _SURE_STEPS, sure_floor(n_tests)) for part in parts]
     first = _joined(run("sure markers", find_leads, space, jobs))
     sure = are_sure(first.score, n_tests)
-    lenders = Lenders(drugs, profiles(space, drugs), first.column, first.sign, sure & first.may_be_lent(space.trends))
-    prior = Prior.of(plain.base, lenders, reference)
+    sureness = sure & first.may_be_borrowed(space.trends)
+    sources = SourceDrugs(drugs, profiles(space, drugs), first.column, first.sign, sureness)
+    prior = Prior.of(plain.base, sources, reference)
 
     sample = _evenly(len(drugs))
     held = np.where(sure, first.column, -1)
@@ -138,12 +139,12 @@ def _joined(parts: Iterable[dict[str, np.ndarray]]) -> Leads:
     return Leads(*(np.vstack([part[name] for part in listed]) for name in Leads._fields))
 
 
-def _with_rare_events(space: SearchSpace, reference: Sequence[Lenders]) -> SearchSpace:
+def _with_rare_events(space: SearchSpace, reference: Sequence[SourceDrugs]) -> SearchSpace:
     """Also test a reference's markers in which only a line or two differ. Asked about in advance, those can tell."""
-    is_lent = np.zeros(len(space.testable), dtype=bool)
-    for lenders in reference:
-        is_lent[lenders.columns[lenders.signs != 0]] = True
-    added = is_lent & (space.features[0].lengths > 0) & ~space.testable
+    is_borrowed = np.zeros(len(space.testable), dtype=bool)
+    for sources in reference:
+        is_borrowed[sources.columns[sources.signs != 0]] = True
+    added = is_borrowed & (space.features[0].lengths > 0) & ~space.testable
     return space._replace(testable=space.testable | added, weights=np.where(added, np.float32(_SLIGHT), space.weights))
 
 

@@ -109,15 +109,16 @@ class Scores(NamedTuple):
     def best(self, weights: Weights) -> Best:
         """Return the feature of each row whose p-value is the least for its prior weight."""
         rough = self._rough()
-        lent = np.take_along_axis(rough, weights.columns, 1) + weights.log_lent
-        lent[np.take_along_axis(self.z, weights.columns, 1) * weights.signs <= 0] = -np.inf
-        borrowed = largest(lent, _BORROWED_SHORTLIST)
+        borrowed_scores = np.take_along_axis(rough, weights.columns, 1) + weights.log_borrowed
+        borrowed_scores[np.take_along_axis(self.z, weights.columns, 1) * weights.signs <= 0] = -np.inf
+        borrowed = largest(borrowed_scores, _BORROWED_SHORTLIST)
         if weights.log_base.any():
             rough += weights.log_base
         plain = largest(rough, _SHORTLIST)
         columns = np.hstack([plain, np.take_along_axis(weights.columns, borrowed, 1)])
-        log_lent = np.take_along_axis(np.where(np.isfinite(lent), weights.log_lent, -np.inf), borrowed, 1)
-        log_weights = np.hstack([weights.log_rest[:, None] + weights.log_base[plain], log_lent])
+        same_direction = np.where(np.isfinite(borrowed_scores), weights.log_borrowed, -np.inf)
+        log_borrowed = np.take_along_axis(same_direction, borrowed, 1)
+        log_weights = np.hstack([weights.log_rest[:, None] + weights.log_base[plain], log_borrowed])
         surprisal, signs = self.surprisal(columns), np.sign(np.take_along_axis(self.z, columns, 1))
         score = np.where(signs != 0, surprisal + log_weights, 0)
         at = np.arange(len(score)), score.argmax(axis=1)

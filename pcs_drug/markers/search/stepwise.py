@@ -44,7 +44,7 @@ class Leads(NamedTuple):
     log_weight: np.ndarray  #: of its prior
     plain_z: np.ndarray  #: its z by itself, with no pattern and no other lead held fixed
 
-    def may_be_lent(self, trends: Trends) -> np.ndarray:
+    def may_be_borrowed(self, trends: Trends) -> np.ndarray:
         """Mark the leads that holding shared patterns fixed cannot have made, however the lines fell."""
         opposite = np.where(self.sign > 0, -trends.lowest[self.column], trends.highest[self.column])
         return (opposite < _SHAPES_PATTERNS) | (np.abs(self.plain_z) >= _SHAPES_PATTERNS)
@@ -146,8 +146,9 @@ class Search:
             opposed |= (signs < 0) & (trends.highest >= _SHAPES_PATTERNS)
             allowed &= ~opposed | (size >= _VISIBLE_AGAINST_PATTERNS)
         weights = self.weights
-        lent_z = np.take_along_axis(plain.z, weights.columns, 1) * weights.signs
-        rows, places = np.nonzero((lent_z >= _VISIBLE_IF_BORROWED) & (weights.log_lent >= _LOG_WEIGHT_IF_BORROWED))
+        borrowed_z = np.take_along_axis(plain.z, weights.columns, 1) * weights.signs
+        is_likely = weights.log_borrowed >= _LOG_WEIGHT_IF_BORROWED
+        rows, places = np.nonzero(is_likely & (borrowed_z >= _VISIBLE_IF_BORROWED))
         allowed[rows, weights.columns[rows, places]] = True
         typical = trends.typical * signs
         if self.space.is_general:

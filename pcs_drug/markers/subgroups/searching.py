@@ -14,7 +14,7 @@ from pcs_drug.grid.grid import MIN_TRAINING_LINES
 from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.leads import ViewSearch
 from pcs_drug.markers.levels import Levels
-from pcs_drug.markers.search.error_rate import MOST_SHUFFLES, SHUFFLES_A_DRUG, Null, in_turn
+from pcs_drug.markers.search.error_rate import MOST_SHUFFLES, SHUFFLES_A_DRUG, Null, stepwise_expected
 from pcs_drug.markers.search.prior import Prior, unit_length
 from pcs_drug.markers.search.rounds import in_parts
 from pcs_drug.markers.search.space import Features, Panel, SearchSpace, can_be_tested
@@ -87,7 +87,7 @@ def search_subgroups(found: ViewSearch, subgroups: list[Subgroup], held: dict[in
             leads.append((drugs[row], number, column, sign, positions[comparison], given, score + offset))
     table = pd.DataFrame(leads, columns=["drug", "subgroup", "column", "sign", "comparison", "given", "score"])
     expected = pd.Series(len(plans) * null.expected(table.pop("score").to_numpy(float)))
-    return table.assign(expected=in_turn(expected, table["drug"] * len(subgroups) + table["subgroup"]))
+    return table.assign(expected=stepwise_expected(expected, table["drug"] * len(subgroups) + table["subgroup"]))
 
 
 def search_subgroup(
