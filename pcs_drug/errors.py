@@ -1,5 +1,7 @@
 """The errors that a user can act on. The command line shows these without a traceback."""
 
+from numbers import Integral
+
 
 class PcsError(Exception):
     """A failure whose message names its cause."""
@@ -15,3 +17,10 @@ class StoreError(PcsError):
 
 class FitError(PcsError):
     """A question has no answer, because every task that it needs has failed."""
+
+
+def whole_number(name: str, value: object, least: int = 1) -> int:
+    """Return an argument as an int, or raise an `InputError` that names it."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)

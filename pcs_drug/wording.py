@@ -79,6 +79,22 @@ def listed(names: Iterable[object], limit: int | None = None) -> str:
     return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
 
 
+def count(number: int, noun: str) -> str:
+    """Return a number with its noun.
+
+    >>> count(1, "drug"), count(1200, "cell line")
+    ('1 drug', '1,200 cell lines')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Iterable[object], limit: int = 5) -> str:
+    """Quote the first few names, for a message."""
+    names = list(names)
+    shown = ", ".join(repr(str(name)[:60]) for name in names[:limit]) or "none"
+    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+
+
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 

@@ -1,7 +1,6 @@
 """Choose the models that will predict new cell lines."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from pcs_drug.analysis.held_out import validation
 from pcs_drug.analysis.screening import TOLERANCE, screening
 from pcs_drug.engine.schema import AS_MEASURED
-from pcs_drug.errors import InputError
+from pcs_drug.errors import whole_number
 from pcs_drug.grid.grid import Grid
 from pcs_drug.predictor.fitting import KEPT_BOOTSTRAPS, TrainingTables, fit_predictor
 from pcs_drug.predictor.predicting import Predictor, assign_lines, checked_level
@@ -64,5 +63,4 @@ def chosen_models(grid: Grid) -> dict[str, dict[str, list[str]]]:
 
 def _check_options(level: float, n_boot: int) -> None:
     checked_level(level)
-    if not (isinstance(n_boot, Integral) and n_boot >= KEPT_BOOTSTRAPS):
-        raise InputError(f"n_boot must be a whole number of at least {KEPT_BOOTSTRAPS}, not {n_boot!r}.")
+    whole_number("n_boot", n_boot, KEPT_BOOTSTRAPS)

@@ -106,7 +106,7 @@ def _show_matches(data: "pcs.Dataset", tables: Iterable["pd.DataFrame"]) -> None
 
 def _show_drugs(data: "pcs.Dataset", wanted: Sequence[str], table: "pd.DataFrame | None") -> None:
     from pcs_drug.data.ids import match_names
-    from pcs_drug.data.provenance import some
+    from pcs_drug.wording import some
 
     heading("Drugs")
     fewest, most = data.response.count().agg(["min", "max"])
@@ -120,7 +120,7 @@ def _show_drugs(data: "pcs.Dataset", wanted: Sequence[str], table: "pd.DataFrame
 
 def _show_described(drugs: Sequence[str], table: "pd.DataFrame | None") -> None:
     from pcs_drug.data.drugs import describe_drugs
-    from pcs_drug.data.provenance import some
+    from pcs_drug.wording import some
 
     if table is not None:
         unknown = describe_drugs(drugs, table).isna().all(axis=1)
@@ -147,7 +147,7 @@ def _show_gene_sets(data: "pcs.Dataset", name: str, file: Path, encoding: str) -
 def _show_adjustments(data: "pcs.Dataset", wanted: Sequence[str]) -> None:
     from pcs_drug.data.adjustment import held_features, read_adjustments
     from pcs_drug.data.column_names import ID_COLUMNS, ROLES, VAGUE_ID_COLUMNS, find_columns
-    from pcs_drug.data.provenance import some
+    from pcs_drug.wording import some
 
     samples = data.samples
     names = samples.columns.tolist()
@@ -189,7 +189,7 @@ def _why_not(samples: "pd.DataFrame", name: str) -> str:
 
 
 def _summary(column: "pd.Series") -> str:
-    from pcs_drug.data.provenance import count, some
+    from pcs_drug.wording import count, some
 
     values = column.dropna()
     gaps = f"; missing for {count(len(column) - len(values), 'line')}" if len(values) < len(column) else ""

@@ -50,7 +50,7 @@ def _printable(text: str) -> str:
 
 def show_decisions(decisions: Iterable["pcs.Decision"], topics: bool = False) -> None:
     """Print each decision with its first few items, or with all the cell lines that found no match."""
-    from pcs_drug.data.provenance import some
+    from pcs_drug.wording import some
 
     for each in decisions:
         topic = f"{each.topic}: " if topics else ""
@@ -61,7 +61,7 @@ def show_decisions(decisions: Iterable["pcs.Decision"], topics: bool = False) ->
 
 def show_tables(title: str, data: "pcs.Dataset") -> None:
     """Print a dataset's size and measure, and a row for each of its tables."""
-    from pcs_drug.data.provenance import count
+    from pcs_drug.wording import count
 
     heading(f"{title}: {count(len(data.lines), 'cell line')}, {count(len(data.drugs), 'drug')}, {data.measure}")
     click.echo(textwrap.indent(data.summary().to_string(index=False, float_format="{:.1%}".format), "    "))
@@ -91,7 +91,7 @@ def show_data(data: "pcs.Dataset") -> None:
 
 def show_reference(data: "pcs.Dataset", reference: "pcs.Dataset") -> None:
     """Print a reference's size and measure, and how many cell lines it shares with the study's data."""
-    from pcs_drug.data.provenance import count
+    from pcs_drug.wording import count
 
     drugs = count(len(reference.drugs), "drug")
     heading(f"Reference: {count(len(reference.lines), 'cell line')}, {drugs}, {reference.measure}")

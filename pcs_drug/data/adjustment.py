@@ -10,8 +10,8 @@ import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.design import Design
-from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
+from pcs_drug.wording import some
 
 #: Among a choice's names, this one stands for the first factor of the other drugs' responses.
 GENERAL = "general sensitivity"

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import pandas as pd
 
 from pcs_drug.data.ids import Directory, clashing_keys, match_lines, near_misses
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 Recorded = tuple[pd.DataFrame, Provenance]
 

@@ -8,9 +8,10 @@ import pandas as pd
 
 from pcs_drug.data.design import Design
 from pcs_drug.data.ids import as_text
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import UNKNOWN
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 #: "Plate" must stand as a word, unlike in "template" or "platelets".
 _BATCH = re.compile(r"(?i:batch)|(?:(?<![A-Za-z])[Pp]late|Plate)(?:s|id|no|num|number|name|barcode)?(?![a-z])")

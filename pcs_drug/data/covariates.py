@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.ids import as_text
-from pcs_drug.data.provenance import Provenance, count
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.tables import MISSING_WORDS, number_of
+from pcs_drug.wording import count
 
 _TRUTH = {"TRUE": 1.0, "FALSE": 0.0}
 

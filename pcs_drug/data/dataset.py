@@ -19,13 +19,14 @@ from pcs_drug.data.feature_names import Symbols, symbols_of
 from pcs_drug.data.ids import Aliases, Directory, clashing_keys, match_lines, match_names, simplify
 from pcs_drug.data.kinds import Correction, check_kinds, describe_correction, learn_correction
 from pcs_drug.data.measure import Measure
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.responders import read_classes
 from pcs_drug.data.samples import UNUSED, SampleTable, tissue_known, with_split
 from pcs_drug.data.splitting import read_roles
 from pcs_drug.data.tables import canonical_bytes, clean, clean_table, is_anndata
 from pcs_drug.decisions import Decision
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 __all__ = ["Dataset", "clean_table"]
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from pcs_drug.data.provenance import count, some
 from pcs_drug.data.regression import Projection, Slopes
 from pcs_drug.data.samples import UNKNOWN
 from pcs_drug.decisions import Decision
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 #: Whole numbers with so many lines to a value are labels, such as plate numbers. Nothing says that they run in order.
 _LINES_TO_A_LABEL = 4

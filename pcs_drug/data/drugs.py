@@ -9,9 +9,10 @@ import pandas as pd
 
 from pcs_drug.data.ids import simplify, unambiguous, without_id
 from pcs_drug.data.measure import Measure, meaning_of
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.responders import is_binary
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 MIN_LINES = 10
 _CAP_SHARE = 0.1

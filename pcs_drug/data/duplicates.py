@@ -8,8 +8,9 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from pcs_drug.data.depth import RAW_LEVEL, RAW_SHARE
-from pcs_drug.data.provenance import Provenance, count
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import with_split
+from pcs_drug.wording import count
 
 #: Profiles are compared on this many of the more variable features, which are chosen on so many lines.
 _FEATURES = 1000

@@ -18,9 +18,9 @@ from pcs_drug.data.depth import (
 )
 from pcs_drug.data.detection import floors, under_limit
 from pcs_drug.data.feature_names import match_features
-from pcs_drug.data.provenance import count, some
 from pcs_drug.decisions import Decision
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 COUNTS = "counts"
 CENSORED = "censored"

@@ -107,15 +107,6 @@ def official_symbol(name: str) -> str:
     return _groups(aliases.GENES).get(simplify(name), (name,))[0]
 
 
-def gene_names(name: str) -> tuple[str, ...]:
-    """Return all known names of a gene, its symbol first.
-
-    >>> gene_names("PD-L1")
-    ('CD274', 'PD-L1', 'B7-H1')
-    """
-    return _groups(aliases.GENES).get(simplify(name), (name,))
-
-
 def drug_names(name: str) -> tuple[str, ...]:
     """Return all known names of a drug, its generic name first.
 

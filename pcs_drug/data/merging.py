@@ -10,8 +10,9 @@ from scipy.sparse.csgraph import connected_components
 
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.ids import match_lines, simplify
-from pcs_drug.data.provenance import Provenance, count
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import UNKNOWN
+from pcs_drug.wording import count
 
 #: Two copies of a table may differ by this share of its SD, as by rounding.
 _ROUNDING = 0.02

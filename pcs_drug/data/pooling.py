@@ -16,11 +16,12 @@ from pcs_drug.data.drugs import MIN_LINES, is_concentration
 from pcs_drug.data.ids import as_text
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.merging import Lines, merged_omics, merged_samples, merged_split
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import UNKNOWN
 from pcs_drug.data.synonyms import match_drugs
 from pcs_drug.decisions import Decision
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 #: Screens whose typical drug correlates less than this run against each other.
 _OPPOSED = -0.15

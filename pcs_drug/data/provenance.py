@@ -74,19 +74,3 @@ class Provenance:
             for each in fields["decisions"]
         ]
         return cls(**fields | {"topic": topic, "decisions": decisions, "measure": Measure(**fields["measure"])})
-
-
-def count(number: int, noun: str) -> str:
-    """Return a number with its noun.
-
-    >>> count(1, "drug"), count(1200, "cell line")
-    ('1 drug', '1,200 cell lines')
-    """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Iterable[object], limit: int = 5) -> str:
-    """Quote the first few names, for a message."""
-    names = list(names)
-    shown = ", ".join(repr(str(name)[:60]) for name in names[:limit]) or "none"
-    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.ids import as_text, simplify
-from pcs_drug.data.provenance import Provenance, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
+from pcs_drug.wording import some
 
 MAX_CLASSES = 20
 

@@ -11,9 +11,10 @@ from pcs_drug.data.column_names import ID_COLUMNS, ROLES, VAGUE_ID_COLUMNS, find
 from pcs_drug.data.covariates import distinct_names, typed_column
 from pcs_drug.data.drugs import MIN_LINES
 from pcs_drug.data.ids import CCLE_TISSUES, NCI_PANELS, Aliases, Directory, as_text, simplify, split_ccle_name
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.tables import MISSING_WORDS
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 UNKNOWN = "unknown"
 # Labels that name no tissue. The lines under one of them need have nothing in common.

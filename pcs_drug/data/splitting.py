@@ -9,10 +9,10 @@ import pandas as pd
 
 from pcs_drug.data.holdout import choose_test_groups
 from pcs_drug.data.ids import match_names
-from pcs_drug.data.provenance import count, some
 from pcs_drug.data.randomisation import Groups, fill_sides
 from pcs_drug.data.samples import PARTS, UNUSED
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 ROLES = PARTS
 

@@ -12,8 +12,9 @@ import pandas as pd
 from pcs_drug.data.column_names import ID_COLUMNS, ROLES, SYMBOL_COLUMNS, find_columns
 from pcs_drug.data.feature_names import looks_like_date, symbols_of
 from pcs_drug.data.ids import as_text
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.errors import InputError
+from pcs_drug.wording import count, some
 
 Repeats = Literal["error", "mean", "median", "first"]
 
@@ -36,18 +37,18 @@ def is_missing(cell: str) -> bool:
     return cell.upper() in MISSING_WORDS or bool(_NO_NUMBER.fullmatch(cell.rstrip("*†‡")))
 
 
-def number_of(cell: object, decimal: str = ".") -> float:
+def number_of(cell: object) -> float:
     """Return a cell's number, NaN if it is missing. Raises ValueError for any other text.
 
-    >>> number_of(" 1,5", decimal=","), number_of("#VALUE!")
+    >>> number_of(" 1.5"), number_of("#VALUE!")
     (1.5, nan)
     """
     text = as_text(cell)
     if is_missing(text):
         return np.nan
-    if "_" in text or (decimal != "." and "." in text):  # float() would take 1_0 for 10, and 1.234 may be thousands
+    if "_" in text:  # float() would take 1_0 for 10
         raise ValueError(text)
-    return float(text.replace(decimal, ".").replace("−", "-"))
+    return float(text.replace("−", "-"))
 
 
 def clean_table(name: str, frame: pd.DataFrame) -> pd.DataFrame:

@@ -15,13 +15,14 @@ from pcs_drug.caution import caution
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.ids import Directory, as_text, simplify
 from pcs_drug.data.measure import Measure
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import SampleTable
 from pcs_drug.datasets import depmap_files, parsed
 from pcs_drug.datasets.download import FILES, cache_folder, fetch
 from pcs_drug.errors import InputError
 from pcs_drug.io import read_drugs, read_samples
 from pcs_drug.io.source import FilePath
+from pcs_drug.wording import count, some
 
 _NAME = "depmap"
 _SAMPLES = "Model.csv"

@@ -7,9 +7,10 @@ import pandas as pd
 
 from pcs_drug.data.ids import without_id
 from pcs_drug.data.measure import Measure
-from pcs_drug.data.provenance import Provenance, count
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.errors import InputError
 from pcs_drug.io import read_omics
+from pcs_drug.wording import count
 
 #: The key in a screen's ``attrs`` of a CSV text with each drug's ``name``, ``target`` and ``moa``.
 ANNOTATIONS = "annotations"

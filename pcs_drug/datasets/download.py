@@ -9,9 +9,9 @@ from typing import NamedTuple
 from platformdirs import user_cache_dir
 from tqdm import tqdm
 
-from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError, PcsError
 from pcs_drug.io.source import FilePath
+from pcs_drug.wording import some
 
 _GITHUB = "https://raw.githubusercontent.com"
 _STADRIP = f"{_GITHUB}/Yu-Group/staDRIP/6d7fa531b193f17946856ffb7f400a921f2605dc/xvae/processed_data_for_xvae"

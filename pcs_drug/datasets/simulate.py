@@ -1,13 +1,12 @@
 """A simulated drug screen whose truth is known, for the demo, the examples and the tests."""
 
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
-from pcs_drug.errors import InputError
+from pcs_drug.errors import whole_number
 
 _TISSUES = ["tissue_A", "tissue_B", "tissue_C", "tissue_D", "tissue_E", "tissue_rare"]
 _DRUG_CYCLE = ["Marker", "Marker", "Marker", "Pathway", "Tissue", "Noise"]
@@ -163,8 +162,7 @@ class _Plan:
     @classmethod
     def draw(cls, *arguments: int) -> "_Plan":
         for (name, least), value in zip(_LEAST.items(), arguments, strict=True):
-            if not isinstance(value, Integral) or value < least:
-                raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+            whole_number(name, value, least)
         _, n_drugs, n_genes, n_proteins, seed = arguments
         kinds = np.resize(_DRUG_CYCLE, n_drugs).tolist()
         n_markers = min(2 * kinds.count("Marker"), n_genes // 3, n_proteins // 2)

@@ -1,6 +1,5 @@
 """A simulated one-compound job whose truth is known: a compound on some lines, and a reference screen on all."""
 
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +7,7 @@ import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.datasets.simulate import numbered, with_gaps
-from pcs_drug.errors import InputError
+from pcs_drug.errors import whole_number
 
 _COMPOUND = "NewCompound"
 _TISSUE_SHARES = np.array([0.2, 0.16, 0.15, 0.14, 0.13, 0.12, 0.07, 0.03])
@@ -81,10 +80,10 @@ def simulate_compound(
     0  expression  sensitive
     1   mutations  sensitive
     """
-    _check("n_lines", n_lines, 20)
-    _check("n_reference_lines", n_reference_lines, n_lines)
-    _check("n_genes", n_genes, 2 * _N_MUTATIONS)
-    _check("seed", seed, 0)
+    whole_number("n_lines", n_lines, 20)
+    whole_number("n_reference_lines", n_reference_lines, n_lines)
+    whole_number("n_genes", n_genes, 2 * _N_MUTATIONS)
+    whole_number("seed", seed, 0)
     rng = np.random.default_rng([seed, 3])
     lines = pd.Index(numbered("SIM", n_reference_lines), name="cell_line")
     tissue = rng.choice(len(_TISSUES), len(lines), p=_TISSUE_SHARES)
@@ -119,11 +118,6 @@ def simulate_compound(
         pd.DataFrame(markers),
         ln_ic50[~tried],
     )
-
-
-def _check(name: str, value: int, least: int) -> None:
-    if not isinstance(value, Integral) or value < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def _draw_expression(tissue: np.ndarray, n_genes: int, rng: np.random.Generator) -> np.ndarray:

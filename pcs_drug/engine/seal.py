@@ -16,12 +16,12 @@ import pandas as pd
 from pcs_drug.caution import caution
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.ids import simplify
-from pcs_drug.data.provenance import count, some
 from pcs_drug.data.samples import without_tissue
 from pcs_drug.engine.schema import SINCE, ContextRow, Row
 from pcs_drug.engine.store import Store, insert
 from pcs_drug.engine.upgrade import former_seal, roles_file
 from pcs_drug.errors import InputError, StoreError
+from pcs_drug.wording import count, some
 
 #: Beyond this share of spent lines, a test set is another draw, and what is left of it is an accident.
 _MOST_SPENT = 1 / 3

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
-from pcs_drug.data.provenance import some
 from pcs_drug.engine.arrays import SAMPLES, OmicsArray
 from pcs_drug.engine.fingerprint import fingerprint
 from pcs_drug.errors import InputError
 from pcs_drug.preprocessing import Step
 from pcs_drug.solvers.form_builders import columns
 from pcs_drug.solvers.forms import Form
+from pcs_drug.wording import some
 
 
 class LabelsSeen(Step):

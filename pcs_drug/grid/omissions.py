@@ -9,9 +9,9 @@ from vflow import Vset
 
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.ids import match_names
-from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import vset
+from pcs_drug.wording import some
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from vflow import Subkey, Vfunc, Vset, base_dict, init_args
 
-from pcs_drug.data.provenance import some
 from pcs_drug.decisions import Author, Decision
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import Value, vset
+from pcs_drug.wording import some
 
 #: vflow holds a promise for each point, so a large product is formed in parts.
 _POINTS_PER_PART = 20_000

@@ -7,11 +7,11 @@ import numpy as np
 
 from pcs_drug.caution import caution
 from pcs_drug.data.dataset import Dataset
-from pcs_drug.data.provenance import count
 from pcs_drug.data.splitting import assign_roles, with_test_set
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.seal import LineRecord
 from pcs_drug.engine.store import Store
+from pcs_drug.wording import count
 
 KEEPING = "Keeping the test set"
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from pcs_drug.data.provenance import count
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.estimators import Template
 from pcs_drug.engine.feature_matrix import FeatureMatrix, Rows
 from pcs_drug.engine.worker import isolated
 from pcs_drug.grid.grid import Grid
 from pcs_drug.preprocessing import Log, TopVariance
+from pcs_drug.wording import count
 
 _WHY = "As fitted on the first split's training lines, and for the first drug if a step reads the response."
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pcs_drug.data.dataset import Dataset
-from pcs_drug.data.provenance import count
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.arrays import SAMPLES, Arrays, OmicsArray
 from pcs_drug.engine.estimators import Template, as_steps
@@ -16,6 +15,7 @@ from pcs_drug.engine.view_parts import LabelsSeen, view_part
 from pcs_drug.errors import InputError
 from pcs_drug.grid.axes import View
 from pcs_drug.preprocessing import Impute, Log, Ranks, Scale
+from pcs_drug.wording import count
 
 
 def read_view(label: str, choice: Any) -> View:

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcs_drug.data.provenance import count
 from pcs_drug.data.tables import MISSING_WORDS
 from pcs_drug.errors import InputError
 from pcs_drug.io.cells import describes_variant
 from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.table import FileTable
+from pcs_drug.wording import count
 
 _DASHES = frozenset("-–—.")
 _NO_MARK = MISSING_WORDS | _DASHES  # n.d., unlike these, says that nobody looked

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from pcs_drug.data.provenance import count, some
 from pcs_drug.data.samples import label_of
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
 from pcs_drug.io.formats import TableLike, open_table
 from pcs_drug.io.headings import DRUG_COLUMNS, DRUG_ID_COLUMNS
+from pcs_drug.wording import count, some
 
 _NAME_COLUMNS = (*DRUG_COLUMNS, "name", "product_name", *DRUG_ID_COLUMNS)
 _COLUMNS = {

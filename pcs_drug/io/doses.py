@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.measure import Measure, meaning_of
-from pcs_drug.data.provenance import Provenance, count
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.errors import InputError
 from pcs_drug.io import headings
 from pcs_drug.io.cells import Cell
 from pcs_drug.io.long import LongTable
 from pcs_drug.io.rows import refuse_conditions
+from pcs_drug.wording import count
 
 AREA = Measure("area over the viability curve", True)
 _FEW = 0.1

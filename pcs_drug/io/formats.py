@@ -16,7 +16,7 @@ from pandas.api.types import union_categoricals
 from pyarrow import parquet
 
 from pcs_drug.data.ids import as_text
-from pcs_drug.data.provenance import Provenance, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.tables import annotated_frame, is_anndata
 from pcs_drug.errors import InputError
 from pcs_drug.io import limits
@@ -28,6 +28,7 @@ from pcs_drug.io.reading import Words, listed
 from pcs_drug.io.source import FilePath, InputFile
 from pcs_drug.io.table import HEAD_ROWS, FileTable, RowBlock, RowTable, Style, gathered
 from pcs_drug.io.text_columns import TextColumns, relabelled
+from pcs_drug.wording import some
 
 #: A file's path, a DataFrame as it would be in a file, or an AnnData.
 TableLike: TypeAlias = FilePath | pd.DataFrame | Any

@@ -3,9 +3,9 @@
 import re
 
 from pcs_drug.data.ids import as_text
-from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
 from pcs_drug.io.source import FilePath, InputFile
+from pcs_drug.wording import some
 
 _WEIGHT = re.compile(r",\d\.\d+$")  # Enrichr writes TP53,1.0
 _FORM = "A GMT line is a name, a description (which may be empty) and the genes, separated by tabs."

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.ids import simplify
-from pcs_drug.data.provenance import count, some
 from pcs_drug.data.tables import is_missing, tidy
 from pcs_drug.errors import InputError
 from pcs_drug.io.absence import settle_absences
@@ -18,6 +17,7 @@ from pcs_drug.io.reading import Reading
 from pcs_drug.io.rows import chosen_rows, closing_rows, deciding_columns
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import is_yes, marked, taken
+from pcs_drug.wording import count, some
 
 
 def known_matrices(table: FileTable, keys: Keys, reading: Reading) -> list[KnownMatrix]:

@@ -12,7 +12,7 @@ import pandas as pd
 from pcs_drug.data.column_names import ID_COLUMNS
 from pcs_drug.data.ids import simplify
 from pcs_drug.data.measure import UNCLEAR_SIGN, Measure
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.responders import MAX_CLASSES, encode_classes, names_a_response
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
@@ -23,6 +23,7 @@ from pcs_drug.io.headings import BREAK, is_measure
 from pcs_drug.io.long_columns import REPLICATE_NUMBER
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.table import FileTable
+from pcs_drug.wording import count, some
 
 _CENTRE = re.compile(r"(^|[\s_.(]+)(mean|avg|average|median)\)?$|^(mean|avg|average)[ _.]+", re.IGNORECASE)
 _WITH_SPREAD = re.compile(r"(?<=[\w)]) ?(±|\+/?-) ?(SD|SEM?|s\.d\.)", re.IGNORECASE)  # its cells hold both

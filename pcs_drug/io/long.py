@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.ids import without_assay
-from pcs_drug.data.provenance import count, some
 from pcs_drug.data.samples import label_of
 from pcs_drug.data.tables import settle_repeats, warn_of_dates
 from pcs_drug.errors import InputError
@@ -38,6 +37,7 @@ from pcs_drug.io.text_columns import (
     tissues_of,
 )
 from pcs_drug.io.units import in_one_unit
+from pcs_drug.wording import count, some
 
 
 class LongTable:

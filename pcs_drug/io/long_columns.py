@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from pcs_drug.data.column_names import ID_COLUMNS, SYMBOL_COLUMNS
 from pcs_drug.data.ids import simplify
-from pcs_drug.data.provenance import some
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
 from pcs_drug.io import headings
@@ -14,6 +13,7 @@ from pcs_drug.io.cells import read_cell, split_unit
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.rows import metric_column
 from pcs_drug.io.table import HEAD_ROWS, FileTable
+from pcs_drug.wording import some
 
 REPLICATE_NUMBER = re.compile(
     r"[-_. (]*(?<![a-z])(rep|replicate|repeat|run|exp|experiment)[-_. ]?(\d|1[0-2])\)?$", re.IGNORECASE

@@ -7,7 +7,6 @@ import pandas as pd
 
 from pcs_drug.data.ids import simplify
 from pcs_drug.data.measure import Measure
-from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
 from pcs_drug.io import doses, headings
 from pcs_drug.io.cells import SCALES, read_cell
@@ -20,6 +19,7 @@ from pcs_drug.io.long_columns import REPLICATE_NUMBER, Keys, free_columns, value
 from pcs_drug.io.measures import note_measure, with_unreached
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.table import FileTable
+from pcs_drug.wording import some
 
 _OF_A_CURVE = re.compile(r"50|auc|aac|aoc|area|amax|dss")  # these do not vary with the dose
 

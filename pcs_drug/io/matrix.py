@@ -12,7 +12,7 @@ import pandas as pd
 from pcs_drug.data.column_names import ID_COLUMNS, ROLES, SYMBOL_COLUMNS, find_columns
 from pcs_drug.data.feature_names import symbols_of
 from pcs_drug.data.ids import without_assay
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import label_of
 from pcs_drug.data.tables import settle_repeats, tidy
 from pcs_drug.errors import InputError
@@ -41,6 +41,7 @@ from pcs_drug.io.spellings import spelling_keys, usual_spellings
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import TextColumns, aliases_of, filled_down, levels, marked, relabelled, taken, tissues_of
 from pcs_drug.io.units import in_one_unit
+from pcs_drug.wording import count, some
 
 _GDSC_PREFIX = re.compile(r"^DATA\.(?=.)", re.IGNORECASE)
 _LONG_VALUE_COLUMNS = 10

@@ -8,7 +8,6 @@ from itertools import compress
 import numpy as np
 
 from pcs_drug.data.column_names import ID_COLUMNS, ROLES, SYMBOL_COLUMNS
-from pcs_drug.data.provenance import count, some
 from pcs_drug.data.samples import label_of
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
@@ -24,6 +23,7 @@ from pcs_drug.io.rows import (
 )
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import TextColumns
+from pcs_drug.wording import count, some
 
 ROW_TITLES = SYMBOL_COLUMNS + headings.FEATURE_COLUMNS + headings.DRUG_COLUMNS + headings.DRUG_ID_COLUMNS
 _STARTS_AS_NUMBER = re.compile(r"[<>~≤≥=(]* *[-+−]?(\d*[.,]\d+(?![\d.,])|\d+( |$|[-–]\d+$))")

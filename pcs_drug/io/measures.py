@@ -9,7 +9,6 @@ import pandas as pd
 
 from pcs_drug.data.ids import simplify, without_id
 from pcs_drug.data.measure import Meaning, Measure, meaning_of
-from pcs_drug.data.provenance import count
 from pcs_drug.errors import InputError
 from pcs_drug.io.cells import NOT_REACHED, SCALES, Cell, split_unit
 from pcs_drug.io.headings import DRUG_COLUMNS, TOP_DOSE_COLUMNS
@@ -19,6 +18,7 @@ from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.rows import metric_column
 from pcs_drug.io.table import FileTable
+from pcs_drug.wording import count
 
 #: A cap lies one usual step of dilution beyond the doses.
 DILUTION = 3

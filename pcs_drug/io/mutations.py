@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.ids import simplify
-from pcs_drug.data.provenance import count, some
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
 from pcs_drug.io import headings
@@ -18,6 +17,7 @@ from pcs_drug.io.long_columns import Keys, free_columns
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import is_yes, levels, marked
+from pcs_drug.wording import count, some
 
 _EFFECT_COLUMNS = (
     "Variant_Classification", "VariantInfo", "Consequence", "One_Consequence", "MolecularConsequence", "effect",

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute as arrow
 
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.tables import MISSING_WORDS
 from pcs_drug.errors import InputError
 from pcs_drug.io import limits
 from pcs_drug.io.cells import PLAIN_NUMBER, Cell, read_cell
+from pcs_drug.wording import count, some
 
 _NULLS = pa.array({spelling for word in MISSING_WORDS for spelling in (word, word.lower(), word.title())})
 _NO_CELL = pa.scalar(None, pa.string())

@@ -9,7 +9,7 @@ import pandas as pd
 from pcs_drug.data.column_names import SYMBOL_COLUMNS
 from pcs_drug.data.feature_names import gene_id_of, unnumbered
 from pcs_drug.data.ids import match_names
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import label_of
 from pcs_drug.data.tables import Repeats, refuse_infinities
 from pcs_drug.errors import InputError
@@ -26,6 +26,7 @@ from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Absent, Orientation, Reading, Where, Words, conditions, listed
 from pcs_drug.io.source import FilePath
 from pcs_drug.io.table import FileTable
+from pcs_drug.wording import count, some
 
 
 def read_omics(

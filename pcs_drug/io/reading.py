@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from pcs_drug.data.ids import as_text
-from pcs_drug.data.provenance import some
 from pcs_drug.data.tables import Repeats
 from pcs_drug.errors import InputError
+from pcs_drug.wording import some
 
 Orientation = Literal["rows", "columns"]
 Absent = Literal["zero", "missing"]

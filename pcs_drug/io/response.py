@@ -9,7 +9,6 @@ import pandas as pd
 
 from pcs_drug.data.drugs import landmarks_of
 from pcs_drug.data.measure import Measure
-from pcs_drug.data.provenance import some
 from pcs_drug.data.tables import Repeats, refuse_infinities
 from pcs_drug.errors import InputError
 from pcs_drug.io import long_response
@@ -24,6 +23,7 @@ from pcs_drug.io.rows import having
 from pcs_drug.io.screens import find_screens
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import levels
+from pcs_drug.wording import some
 
 _LAYOUTS = (
     Layout(known_matrices, read_known_matrix),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pcs_drug.data.column_names import ROLES
 from pcs_drug.data.ids import simplify
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import label_of
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
@@ -18,6 +18,7 @@ from pcs_drug.io.numbers import Numbers
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import TextColumns, is_yes, levels, marked
+from pcs_drug.wording import count, some
 
 _FEW_LEVELS = 12
 _NOT_CONDITIONS = (

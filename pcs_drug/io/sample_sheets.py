@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from pcs_drug.data.column_names import ID_COLUMNS, ROLES, VAGUE_ID_COLUMNS
 from pcs_drug.data.ids import simplify
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import clean_samples
 from pcs_drug.data.tables import is_missing
 from pcs_drug.errors import InputError
@@ -20,6 +20,7 @@ from pcs_drug.io.reading import Words, listed
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import aliases_of, filled_down, is_yes
 from pcs_drug.io.units import in_one_unit
+from pcs_drug.wording import count, some
 
 _CODE = re.compile(r"0\d+")  # 007 is a label
 _DECIMAL = re.compile(r"([.,])(\d{1,2}|\d{4,})$")  # three digits may be thousands

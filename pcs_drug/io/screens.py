@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.errors import InputError
 from pcs_drug.io.headings import SCREEN_COLUMNS, SERIES_COLUMNS
 from pcs_drug.io.reading import Reading
 from pcs_drug.io.table import FileTable
 from pcs_drug.io.text_columns import TextColumns, levels
+from pcs_drug.wording import count, some
 
 # In GDSC's and PRISM's series of screens, and of pools, the name that sorts last is the newest.
 _SERIES = re.compile(r"GDSC\d|[HM]TS\d*", re.IGNORECASE)

@@ -15,10 +15,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
 from pcs_drug.io import limits
 from pcs_drug.io.outputs import protect
+from pcs_drug.wording import some
 
 FilePath = str | PathLike[str]
 Lines = Iterator[tuple[int, str]]

@@ -7,7 +7,8 @@ from itertools import combinations
 from unicodedata import normalize
 
 from pcs_drug.data.ids import simplify
-from pcs_drug.data.provenance import Provenance, count
+from pcs_drug.data.provenance import Provenance
+from pcs_drug.wording import count
 
 _FEW = 2
 _GAP = re.compile(r"(?<=[^\W\d_])[-_ ](?=[^\W_])|(?<=\d)[-_ ](?=[^\W\d_])")

@@ -15,7 +15,7 @@ import pyarrow as pa
 from pyarrow import compute as arrow
 
 from pcs_drug.data.ids import as_text, simplify
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.responders import is_binary
 from pcs_drug.data.tables import MISSING_WORDS, is_missing
 from pcs_drug.errors import InputError
@@ -35,6 +35,7 @@ from pcs_drug.io.header import (
 from pcs_drug.io.headings import without_footnotes
 from pcs_drug.io.numbers import NumberReader, Numbers
 from pcs_drug.io.text_columns import TextColumns, relabelled
+from pcs_drug.wording import count, some
 
 HEAD_ROWS = 100
 _BLOCK_CHARACTERS = 2**20

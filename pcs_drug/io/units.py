@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.errors import InputError
 from pcs_drug.io.cells import SCALES, unit_of
 from pcs_drug.io.numbers import Numbers
+from pcs_drug.wording import count, some
 
 
 def in_one_unit(

@@ -8,7 +8,6 @@ import pandas as pd
 from pcs_drug.caution import caution
 from pcs_drug.data.labels import genes_in
 from pcs_drug.data.pairing import Counterpart, pair_tables
-from pcs_drug.data.provenance import count, some
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.worker import isolated
 from pcs_drug.grid.grid import MIN_TRAINING_LINES, Grid
@@ -20,6 +19,7 @@ from pcs_drug.markers.reference_markers import Markers, markers_of
 from pcs_drug.markers.search.prior import SourceDrugs
 from pcs_drug.markers.search.rounds import profiles
 from pcs_drug.markers.view import MarkerView
+from pcs_drug.wording import count, some
 
 #: With fewer shared lines, a correlation of 0.5 cannot be told from chance among a few hundred drugs.
 _FEW_LINES = 40

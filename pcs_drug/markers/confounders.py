@@ -8,7 +8,6 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from pcs_drug.data.design import Design
-from pcs_drug.data.provenance import count
 from pcs_drug.data.regression import Slopes
 from pcs_drug.engine.arrays import SAMPLES
 from pcs_drug.engine.worker import isolated
@@ -18,6 +17,7 @@ from pcs_drug.markers.levels import Levels
 from pcs_drug.markers.questions import remembered
 from pcs_drug.markers.trials import KEPT
 from pcs_drug.markers.view import MarkerView
+from pcs_drug.wording import count
 
 #: A column must go with the feature, and with the response, each at this p-value.
 _LEVEL = 0.01

@@ -8,10 +8,10 @@ import pandas as pd
 
 from pcs_drug.data.ids import simplify
 from pcs_drug.data.labels import official_symbol
-from pcs_drug.data.provenance import some
 from pcs_drug.errors import InputError
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.evidence import REASONS, FeatureEvidence, Reason
+from pcs_drug.wording import some
 
 _CELLS_AT_ONCE, _DRUGS_AT_ONCE = 1_500_000, 96
 _NUMBERS = ["effect", "lower", "upper", "p_value", "q_value"]

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pcs_drug.data.labels import COPY_CHANGES, feature_label
-from pcs_drug.data.provenance import count
 from pcs_drug.markers.discovery import Discovery
 from pcs_drug.markers.genes import Candidate
+from pcs_drug.wording import count
 
 #: In a region of more genes, many follow their copy number, so another table does not single one out.
 _FOCAL = 50

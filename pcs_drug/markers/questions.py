@@ -6,15 +6,14 @@ from numbers import Integral, Real
 from typing import TypeVar
 
 from pcs_drug.engine.fingerprint import fingerprint
-from pcs_drug.errors import InputError
+from pcs_drug.errors import InputError, whole_number
 from pcs_drug.grid.grid import Grid
 
 T = TypeVar("T")
 
 
 def check_options(top: int, alpha: float | None, shuffles: int | None) -> None:
-    if not (isinstance(top, Integral) and top >= 1):
-        raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
+    whole_number("top", top)
     if not (alpha is None or (isinstance(alpha, Real) and 0 < alpha < 1)):
         raise InputError(f"alpha must be between 0 and 1, or None for no check; got {alpha!r}.")
     if not isinstance(shuffles, Integral | None):

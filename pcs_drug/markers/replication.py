@@ -10,7 +10,6 @@ from pcs_drug.caution import caution
 from pcs_drug.data.design import Design
 from pcs_drug.data.general import FEWEST_DRUGS, GeneralSensitivity
 from pcs_drug.data.ids import match_names
-from pcs_drug.data.provenance import some
 from pcs_drug.data.regression import Slopes
 from pcs_drug.errors import InputError
 from pcs_drug.grid.responses import LOG, read_response
@@ -21,6 +20,7 @@ from pcs_drug.markers.search.space import Comparison
 from pcs_drug.markers.second_dataset import FEWEST_LINES, SecondDataset
 from pcs_drug.markers.transfer import accuracy
 from pcs_drug.markers.view import MarkerView
+from pcs_drug.wording import some
 
 NEW_LINES = "new lines"
 SAME_LINES = "the same lines, measured again"

@@ -11,11 +11,11 @@ from pcs_drug.data.depth import RAW_LEVEL, RAW_SHARE
 from pcs_drug.data.duplicates import Profiles
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.pairing import pair_tables
-from pcs_drug.data.provenance import some
 from pcs_drug.data.synonyms import match_drugs
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.predictor.fitting import TrainingTables, source_of
+from pcs_drug.wording import some
 
 #: With fewer lines nothing is tested.
 FEWEST_LINES = 10

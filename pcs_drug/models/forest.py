@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pcs_drug.errors import InputError
+from pcs_drug.errors import InputError, whole_number
 from pcs_drug.models.regressor import Regressor, as_generator
 from pcs_drug.solvers import form_builders, trees
 from pcs_drug.solvers.forms import Form
@@ -124,11 +124,11 @@ class RandomForest(Regressor):
 
     def _settings(self, n_features: int) -> tuple[list[int], list[int]]:
         """Check the parameters, and return the distinct candidates for the features drawn and for the node size."""
-        _whole_number("n_estimators", self.n_estimators, 1)
+        whole_number("n_estimators", self.n_estimators, 1)
         if self.splitter not in ("best", "random"):
             raise InputError(f'splitter must be "best" or "random", not {self.splitter!r}.')
         draws = {_feature_count(value, n_features) for value in _candidates(self.max_features)}
-        sizes = {_whole_number("min_samples_split", value, 2) for value in _candidates(self.min_samples_split)}
+        sizes = {whole_number("min_samples_split", value, 2) for value in _candidates(self.min_samples_split)}
         return sorted(draws), sorted(sizes)
 
 
@@ -137,15 +137,9 @@ def _candidates(value: Any) -> list[Any]:
     return list(value) if isinstance(value, tuple | list) and value else [value]
 
 
-def _whole_number(name: str, value: Any, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
-
-
 def _feature_count(value: Any, n_features: int) -> int:
     if isinstance(value, Integral):
-        return min(_whole_number("max_features", value, 1), n_features)
+        return min(whole_number("max_features", value, 1), n_features)
     if isinstance(value, Real) and 0 < float(value) <= 1:
         return max(1, int(float(value) * n_features))
     for name, count in (("sqrt", math.isqrt(n_features)), ("log2", int(math.log2(n_features))), (None, n_features)):

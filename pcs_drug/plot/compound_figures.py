@@ -9,7 +9,6 @@ import pandas as pd
 
 from pcs_drug.data.labels import feature_label, plain_label
 from pcs_drug.data.measure import Measure
-from pcs_drug.data.provenance import count
 from pcs_drug.data.samples import UNKNOWN
 from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.compound import cutoffs as cut_offs
@@ -22,7 +21,7 @@ from pcs_drug.plot import style
 from pcs_drug.plot.chart import Axis, Boxes, Chart, Layer, Points, Rule, Segments, Texts, forest
 from pcs_drug.plot.events import event_words
 from pcs_drug.plot.style import BLACK, BLUE, GREY, PALE_BLUE, RED, SKY, HasGrid
-from pcs_drug.wording import listed, number, p_value, percent, significant
+from pcs_drug.wording import count, listed, number, p_value, percent, significant
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

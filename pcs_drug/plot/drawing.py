@@ -22,6 +22,7 @@ FONT = 8.5  #: in points
 WIDTH, _ROW, _TALLEST = 8.0, 0.19, 9.5  #: in inches
 _SQUARISH = 6.5, 4.2
 _LETTERS_ACROSS = 64
+_ROW_LETTERS = 56
 
 
 def draw(chart: Chart, ax: Axes | None) -> Axes:
@@ -115,12 +116,14 @@ def _is_crowded(names: Sequence[str]) -> bool:
     return len(names) * max((len(line) for name in names for line in name.split("\n")), default=0) > _LETTERS_ACROSS
 
 
-def _name_rows(ax: Axes, names: Sequence[object], longest: int = 56, bold: Container[int] = ()) -> None:
+def _name_rows(ax: Axes, names: Sequence[object], bold: Container[int] = ()) -> None:
     """Label rows from the top down. Where the labels would collide, only every few rows get one."""
     inches = ax.bbox.height / ax.figure.dpi
     step = max(1, ceil(len(names) * FONT * 1.15 / 72 / inches))
     rows = range(0, len(names), step)
-    for row, tick in zip(rows, ax.set_yticks(rows, [short(name, longest) for name in names[::step]]), strict=False):
+    for row, tick in zip(
+        rows, ax.set_yticks(rows, [short(name, _ROW_LETTERS) for name in names[::step]]), strict=False
+    ):
         tick.label1.set_fontweight("bold" if row in bold else "normal")
     ax.set_ylim(max(len(names), 1) - 0.4, -0.6)
     if step > 1:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pcs_drug.data.labels import feature_label
-from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import InputError
 from pcs_drug.markers.comparisons import Comparisons
 from pcs_drug.markers.levels import Levels, levels_of
@@ -15,6 +14,7 @@ from pcs_drug.plot import style
 from pcs_drug.plot.chart import Axis, Boxes, CellLines, Chart, Layer, Segments, Texts
 from pcs_drug.plot.events import event_words
 from pcs_drug.plot.style import BLACK, HasGrid, Tissues
+from pcs_drug.wording import count, some
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

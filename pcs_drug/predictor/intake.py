@@ -11,11 +11,12 @@ from pcs_drug.caution import caution
 from pcs_drug.data.feature_names import Symbols, match_features, symbols_of
 from pcs_drug.data.ids import as_text, simplify
 from pcs_drug.data.kinds import COUNTS, Correction
-from pcs_drug.data.provenance import Provenance, count, some
+from pcs_drug.data.provenance import Provenance
 from pcs_drug.data.samples import UNKNOWN, SampleTable
 from pcs_drug.data.tables import clean_table
 from pcs_drug.errors import InputError
 from pcs_drug.predictor.scales import FEWEST_TO_ALIGN, Profile
+from pcs_drug.wording import count, some
 
 _MOSTLY = 0.5
 #: Whether to align every omics table, or the names of those to align.

@@ -16,7 +16,6 @@ from pcs_drug.caution import caution
 from pcs_drug.data.ids import match_names
 from pcs_drug.data.kinds import Correction
 from pcs_drug.data.measure import Measure
-from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import FitError, InputError
 from pcs_drug.io.outputs import write_files
 from pcs_drug.predictor import foreign, model_file
@@ -25,6 +24,7 @@ from pcs_drug.predictor.intake import Align, Batch, Intake, Source
 from pcs_drug.predictor.intervals import Calibration, conformal_quantile
 from pcs_drug.predictor.scales import Profile
 from pcs_drug.solvers.forms import Form, Known
+from pcs_drug.wording import count, some
 
 #: The number of made-up values by which the cost of a missing feature is measured.
 _DRAWS = 8

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pcs_drug.data.provenance import count, some
+from pcs_drug.wording import count, some
 
 #: With fewer lines, a feature's ranks in a cohort say too little about where each line stands.
 FEWEST_TO_ALIGN = 10

@@ -2,13 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Self
 
 import numpy as np
 from scipy.stats import rankdata
 
-from pcs_drug.errors import InputError
+from pcs_drug.errors import InputError, whole_number
 from pcs_drug.preprocessing.columns import filled, means, moments, ranges
 from pcs_drug.preprocessing.step import NothingKept, Step
 from pcs_drug.solvers import form_builders
@@ -82,8 +82,7 @@ class _Top(_Filter):
         self.k = k
 
     def learn(self, X: np.ndarray, y: np.ndarray | None = None, names: np.ndarray | None = None) -> Self:
-        if not isinstance(self.k, Integral) or self.k < 1:
-            raise InputError(f"{type(self).__name__}'s k must be a whole number of at least 1, not {self.k!r}.")
+        whole_number(f"{type(self).__name__}'s k", self.k)
         self.kept_ = None if self.k >= X.shape[1] else self._choose(X, y, names)
         return self
 

@@ -1,13 +1,12 @@
 """Steps that change values and keep every feature."""
 
-from numbers import Integral
 from typing import Literal, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
 from pcs_drug.data.depth import RAW_LEVEL, RAW_SHARE
-from pcs_drug.errors import InputError
+from pcs_drug.errors import InputError, whole_number
 from pcs_drug.preprocessing.columns import filled, means, medians, moments, signed
 from pcs_drug.preprocessing.step import Step
 from pcs_drug.solvers import forms
@@ -142,8 +141,7 @@ class Ranks(Step):
         self.steps = steps
 
     def learn(self, X: np.ndarray, y: np.ndarray | None = None, names: np.ndarray | None = None) -> Self:
-        if not isinstance(self.steps, Integral) or self.steps < 1:
-            raise InputError(f"Ranks' steps must be a whole number of at least 1, not {self.steps!r}.")
+        whole_number("Ranks' steps", self.steps)
         self.knots_: np.ndarray = np.empty((self.steps + 1, X.shape[1]))
         self.kept_ = None
         levels, width = np.linspace(0, 1, self.steps + 1), max(8, _BLOCK // len(X))

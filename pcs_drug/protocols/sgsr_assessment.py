@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import pandas as pd
@@ -12,7 +11,7 @@ from sklearn.base import BaseEstimator
 from pcs_drug.analysis import held_out, stability
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.gene_sets import GeneSets, match_sets
-from pcs_drug.errors import InputError
+from pcs_drug.errors import InputError, whole_number
 from pcs_drug.grid.axes import bootstrap, kfold, vset
 from pcs_drug.grid.grid import Grid
 from pcs_drug.models import SGSR, ElasticNetCV, LassoCV, RidgeCV
@@ -130,7 +129,7 @@ class SGSRAssessment:
         ``random_genes`` adds to SGSR's start as many random features as its sets hold in that fold. ``shuffled_sets``
         is SGSR on sets of the same sizes and overlaps, whose genes were relabelled at random.
         """
-        _check_count("n", n)
+        whole_number("n", n)
         study = self._select(database, drugs)
         fits = self._fits(study)[["drug", "split", "model", "set_features"]]
         fits = fits.merge(pd.DataFrame({"draw": range(1, n + 1)}), how="cross")
@@ -144,7 +143,7 @@ class SGSRAssessment:
         whether a chosen set brought it in. The elastic net's score is a selection frequency over ``n_boot`` bootstraps
         of each fold; tied features get their mean rank.
         """
-        _check_count("n_boot", n_boot)
+        whole_number("n_boot", n_boot)
         study = self._select(database, drugs)
         sets = match_sets(self._databases[database], study.data.symbols(self._view))
         features = dict(zip(sets.names, (study.grid.features(self._view)[c] for c in sets.columns), strict=True))
@@ -218,8 +217,3 @@ def _check_databases(databases: Mapping[str, GeneSets], data: Dataset, view: str
         raise InputError('databases must give each database a name, as in {"kegg": read_gmt("kegg.gmt")}.')
     for gene_sets in databases.values():
         match_sets(gene_sets, data.symbols(view))
-
-
-def _check_count(name: str, value: int) -> None:
-    if not isinstance(value, Integral) or value < 1:
-        raise InputError(f"{name} must be a whole number of at least 1, not {value!r}.")

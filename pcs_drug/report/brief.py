@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pcs_drug.data.provenance import count
 from pcs_drug.report.brief_parts import parts
 from pcs_drug.report.conclusion import conclusion, unknowns
 from pcs_drug.report.document import Block, Bullets, Columns, Paragraph, Section
 from pcs_drug.report.findings_table import markers_table
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.text import Span
+from pcs_drug.wording import count
 
 MARKERS_LISTED = 5
 _MARKERS_DRAWN = 2

@@ -9,14 +9,13 @@ import pandas as pd
 
 from pcs_drug.analysis.intersection import intersection
 from pcs_drug.analysis.screening import MARGIN, NEAR, TOLERANCE
-from pcs_drug.data.provenance import count
 from pcs_drug.data.splitting import Split
 from pcs_drug.decisions import Author, Decision, Stage
 from pcs_drug.grid.grid import ScreenRule
 from pcs_drug.grid.product import Axis
 from pcs_drug.markers.signature import Signature
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.wording import listed, number, percent
+from pcs_drug.wording import count, listed, number, percent
 
 TOP, ALPHA = 10, 0.1
 #: For each axis: its stage, and what a study with one choice could add.

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from pcs_drug.data.labels import feature_label, plain_label
-from pcs_drug.data.provenance import count
 from pcs_drug.markers.compound.answers import LEVEL
 from pcs_drug.markers.compound.best_markers import NO_MARKER
 from pcs_drug.markers.compound.cutoffs import cuts
@@ -15,7 +14,7 @@ from pcs_drug.plot.compound_figures import cutoff_text
 from pcs_drug.report.found import responding
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.text import Span, Text, folded, strong
-from pcs_drug.wording import listed, p_value, percent
+from pcs_drug.wording import count, listed, p_value, percent
 
 _NAMED = 3
 #: A feature with a larger q-value is not near to being a finding.

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.data.labels import plain_label
-from pcs_drug.data.provenance import count
 from pcs_drug.data.splitting import ROLES, UNUSED
 from pcs_drug.decisions import Decision
 from pcs_drug.report.document import Block, Fold, Paragraph
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.tables import Table, counts, numbers, text_table, words
 from pcs_drug.report.text import Span, Text, flag, folded
-from pcs_drug.wording import listed, percent
+from pcs_drug.wording import count, listed, percent
 
 
 def question(evidence: Evidence) -> Iterator[Block]:

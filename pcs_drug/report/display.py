@@ -6,7 +6,6 @@ from math import prod
 import pandas as pd
 
 from pcs_drug.analysis.progress import status
-from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.discovery import Discovery
@@ -17,7 +16,7 @@ from pcs_drug.report.rendering import as_fragment
 from pcs_drug.report.summary import strongest_markers
 from pcs_drug.report.tables import Table, counts, words
 from pcs_drug.report.text import Span, as_plain, strong
-from pcs_drug.wording import listed
+from pcs_drug.wording import count, listed, some
 
 #: A larger grid takes too long to look up in the store whenever it is displayed.
 _MOST_COUNTED = 300_000

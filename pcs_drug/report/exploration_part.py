@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from pcs_drug.analysis.exploration import MOST_FEATURES, Measured, Structure
-from pcs_drug.data.provenance import count
 from pcs_drug.plot import data_overview as charts
 from pcs_drug.report.document import Block, Columns, Figure, Fold, Paragraph
 from pcs_drug.report.gathering import Evidence
-from pcs_drug.wording import number
+from pcs_drug.wording import count, number
 
 
 def exploration(evidence: Evidence) -> Iterator[Block]:

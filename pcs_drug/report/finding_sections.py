@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from pcs_drug.data.labels import plain_label
-from pcs_drug.data.provenance import count
 from pcs_drug.plot.finding_figures import choices_chart
 from pcs_drug.plot.screen_figure import by_screen_chart
 from pcs_drug.report import verdicts
 from pcs_drug.report.document import Block, Bullets, Columns, Figure, Fold, Paragraph, Section
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.text import Span, Text, flag, folded, strong
-from pcs_drug.wording import listed, number, p_value, significant, with_interval
+from pcs_drug.wording import count, listed, number, p_value, significant, with_interval
 
 _STAND_INS_LISTED = 40
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from pcs_drug.data.labels import feature_label, plain_label
-from pcs_drug.data.provenance import count
 from pcs_drug.markers.grade import GRADES
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.tables import Column, Table, estimates, exported, figures, texts, words
 from pcs_drug.report.text import Span, Text, aside, flag, folded
-from pcs_drug.wording import listed, p_value, significant
+from pcs_drug.wording import count, listed, p_value, significant
 
 
 def findings_table(evidence: Evidence, findings: Sequence[Any], name: str, caption: Text) -> Table:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 
 from pcs_drug.data.labels import plain_label
-from pcs_drug.data.provenance import count
 from pcs_drug.markers import screens, short_list, targets
 from pcs_drug.markers.compound import cutoffs, indications, lines_to_test, similar
 from pcs_drug.markers.subgroups import answer as subgroups
@@ -14,7 +13,7 @@ from pcs_drug.report.document import Block, Bullets, Figure, Fold, Paragraph, Se
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.tables import Table, counts, numbers, prose, words
 from pcs_drug.report.text import Span, Text, folded, strong
-from pcs_drug.wording import listed, percent
+from pcs_drug.wording import count, listed, percent
 
 _FEW_PERTURBATIONS = 20
 

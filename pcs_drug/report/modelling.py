@@ -6,7 +6,6 @@ from math import comb
 import pandas as pd
 
 from pcs_drug.analysis.comparison import RESAMPLES
-from pcs_drug.data.provenance import count
 from pcs_drug.markers.survival import tests_findings
 from pcs_drug.plot.predictability import scores_chart, specification_chart
 from pcs_drug.report import verdicts
@@ -18,7 +17,7 @@ from pcs_drug.report.settings import describe
 from pcs_drug.report.stable_features import pathways, signature, stability
 from pcs_drug.report.tables import Column, Table, counts, estimates, exported, numbers, prose, text_table, words
 from pcs_drug.report.text import Span, Text, aside, flag, folded, strong
-from pcs_drug.wording import capitalised, listed, number, p_value, with_error
+from pcs_drug.wording import capitalised, count, listed, number, p_value, with_error
 
 #: For each axis, the option of a Study that declares it.
 _OPTIONS = {

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 
-from pcs_drug.data.provenance import count, some
 from pcs_drug.errors import InputError
 from pcs_drug.report.data_parts import cleaning, collection, question
 from pcs_drug.report.document import Block, Document, Paragraph, Section
@@ -16,7 +15,7 @@ from pcs_drug.report.interpretation import interpretation
 from pcs_drug.report.modelling import modelling
 from pcs_drug.report.record import record
 from pcs_drug.report.summary import strongest_markers, summary
-from pcs_drug.wording import listed
+from pcs_drug.wording import count, listed, some
 
 #: By the key that is both its anchor and its name in a narrative: each section's title and writer.
 SECTIONS: dict[str, tuple[str, Callable[[Evidence], Iterable[Block]]]] = {

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sized
 from importlib.metadata import version
 
 from pcs_drug import __version__
-from pcs_drug.data.provenance import count
 from pcs_drug.report.document import Block, Fold, Paragraph, Section
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.settings import describe
 from pcs_drug.report.tables import Table, counts, numbers, prose, text_table, words
 from pcs_drug.report.text import Span, Text, folded
+from pcs_drug.wording import count
 
 _LIBRARIES = ("vflow", "numpy", "scipy", "pandas", "scikit-learn", "numba")
 _LONGEST_ERROR = 400

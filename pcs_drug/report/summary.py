@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 from pcs_drug.data.labels import plain_label
-from pcs_drug.data.provenance import count
 from pcs_drug.markers.discovery import UNSEARCHED
 from pcs_drug.markers.expected_effects import EXPECTED
 from pcs_drug.markers.grade import GRADES, RULE
@@ -17,7 +16,7 @@ from pcs_drug.report.document import Block, Fold, Paragraph
 from pcs_drug.report.findings_table import findings_table, markers_table
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.report.text import Span, Text, folded, strong
-from pcs_drug.wording import listed, number, percent
+from pcs_drug.wording import count, listed, number, percent
 
 _STRONGEST = 15
 _CAUTIONS = 3

@@ -1,23 +1,22 @@
 """Which drugs does a compound act like, and what mechanism do they suggest?"""
 
 from collections import defaultdict
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
 
 from pcs_drug.data.drugs import describe_drugs
 from pcs_drug.data.ids import without_id
-from pcs_drug.data.provenance import count
 from pcs_drug.data.seeds import generator
 from pcs_drug.engine.worker import isolated
-from pcs_drug.errors import InputError
+from pcs_drug.errors import whole_number
 from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.compound.answers import LEVEL, as_table
 from pcs_drug.markers.compound.likeness import WithinTissues, across_tissues, holds_general
 from pcs_drug.markers.compound.screen import Drugs, Screen
 from pcs_drug.markers.questions import remembered
 from pcs_drug.markers.search.error_rate import MOST_SHUFFLES, SHUFFLES_A_DRUG
+from pcs_drug.wording import count
 
 METHOD = (
     "Each correlation holds the tissue and the line's general sensitivity fixed. Its q-value comes from the best match "
@@ -55,8 +54,7 @@ _COLUMNS = {
 
 def similar_drugs(grid: Grid, top: int = 10) -> pd.DataFrame:
     """Return each drug's ``top`` nearest others. `Study.similar_drugs` describes the table."""
-    if not (isinstance(top, Integral) and top >= 1):
-        raise InputError(f"top must be a whole number of at least 1, not {top!r}.")
+    whole_number("top", top)
     depth = max(top, _DEPTH)
     table = remembered(grid, ("similar drugs", depth), lambda: _nearest(Screen.of(grid), depth))
     return table[table["rank"] <= top].reset_index(drop=True)
