@@ -146,11 +146,17 @@ class Study:
         self._set(Grid.build(data, axes, int(seed), store=Store(store), omissions=omitted, **settings))
 
     def _set(self, grid: Grid) -> Self:
-        self.grid, self.data, self.drugs = grid, grid.data, grid.drugs
+        self.grid = grid
+        self.data = grid.data
+        self.drugs = grid.drugs
         axes = grid.axes
-        self.views, self.splits, self.preprocessing = axes.view.vset, axes.split.vset, axes.preprocessing.vset
-        self.perturbations, self.models = axes.perturbation.vset, axes.model.vset
-        self.responses, self.adjustments = axes.response.vset, axes.adjustment.vset
+        self.views = axes.view.vset
+        self.splits = axes.split.vset
+        self.preprocessing = axes.preprocessing.vset
+        self.perturbations = axes.perturbation.vset
+        self.models = axes.model.vset
+        self.responses = axes.response.vset
+        self.adjustments = axes.adjustment.vset
         self.omissions = grid.omissions and grid.omissions.vset
         return self
 

@@ -18,8 +18,10 @@ class Baselines:
     """
 
     def __init__(self, grid: Grid) -> None:
-        self._tissue, self._varies = grid.arrays.tissue, grid.axes.adjustment.varies
-        self._samples, self._adjustments = grid.data.samples, {}
+        self._tissue = grid.arrays.tissue
+        self._varies = grid.axes.adjustment.varies
+        self._samples = grid.data.samples
+        self._adjustments = {}
         self._designs: dict[tuple[str, bytes], Design] = {}
         names = dict(_PLAIN)
         for adjustment in grid.adjustments.values():
@@ -31,7 +33,8 @@ class Baselines:
 
     def of(self, block: Block) -> dict[str, np.ndarray]:
         """Return each baseline's (drugs, lines) predictions."""
-        trained, outcome = block.response[np.ix_(block.train, block.drugs)], block.outcome
+        trained = block.response[np.ix_(block.train, block.drugs)]
+        outcome = block.outcome
         found = {
             name: outcome.baseline(trained, strata[block.train], strata[block.lines])
             for name, strata in (("mean", np.zeros_like(self._tissue)), ("tissue", self._tissue))
@@ -52,7 +55,8 @@ class Baselines:
         """Repeat each row for each adjustment, if they vary. With the tissue alone held fixed, nothing is added."""
         if not (self._varies or self._adjustments):
             return table
-        common, parts = table[[column for column in table if not column.startswith("adjusted ")]], []
+        common = table[[column for column in table if not column.startswith("adjusted ")]]
+        parts = []
         endings = [column.removeprefix("tissue") for column in table if column.startswith("tissue_")]
         for label, name in self._of_choice.items():
             # The gain over the mean has no prefix.

@@ -33,7 +33,8 @@ class Block:
     @classmethod
     def empty(cls, grid: Grid) -> "Block":
         """A block without fits, which gives an empty table its columns."""
-        none, response = np.empty(0, dtype=int), grid.response()
+        none = np.empty(0, dtype=int)
+        response = grid.response()
         nothing = np.empty((0, 0, 0)), np.empty((0, 0), dtype=bool)
         return cls(ContextLabels("", "", "", "", ""), response.outcome, none, [], none, none, response.sealed, *nothing)
 
@@ -89,7 +90,8 @@ def blocks(grid: Grid, results: Iterable[tuple[Task, str, Result]]) -> Iterator[
 
 def fit_labels(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
     """Label the fits of the blocks, in the order of their ``fitted`` cells. `tidy` finishes such a table."""
-    names, parts = np.array(grid.arrays.drugs, dtype=object), []
+    names = np.array(grid.arrays.drugs, dtype=object)
+    parts = []
     for block in found:
         row, column = block.fitted.nonzero()
         models = np.array(block.models, dtype=object)[column]

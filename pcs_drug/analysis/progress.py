@@ -45,7 +45,8 @@ def skipped(grid: Grid) -> pd.DataFrame:
     """Return what is not modelled, and why. A missing label stands for all drugs, views or splits."""
     rows: list[tuple[str | None, ...]] = [(drug, None, None, why) for drug, why in grid.data.skipped_drugs.items()]
     reason = f"fewer than {MIN_TRAINING_LINES} training lines have a response"
-    selected, axes = set(grid.drugs), grid.axes
+    selected = set(grid.drugs)
+    axes = grid.axes
     for view, split, response in product(axes.view.choices, axes.split.choices, axes.response.choices):
         drugs = [grid.arrays.drugs[n] for n in np.flatnonzero(~grid.trainable(view, split, response))]
         why = reason + f" in {response!r}" * axes.response.varies

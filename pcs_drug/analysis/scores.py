@@ -22,7 +22,8 @@ def headline(grid: Grid) -> str:
 
 def score_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
     """Return a row for each fit, with its metrics and those of the baselines on the same lines."""
-    baselines, pair_score = Baselines(grid), grid.pc_index.pair_score
+    baselines = Baselines(grid)
+    pair_score = grid.pc_index.pair_score
     parts = [_scores(block, baselines, pair_score) for block in found or [Block.empty(grid)]]
     values = pd.concat(parts, ignore_index=True)
     values["n_lines"] = values.pop("n_lines")
@@ -30,7 +31,9 @@ def score_table(grid: Grid, found: Sequence[Block]) -> pd.DataFrame:
 
 
 def _scores(block: Block, baselines: Baselines, pair_score: PairScore) -> pd.DataFrame:
-    observed, outcome, drug = block.observed, block.outcome, block.fitted.nonzero()[0]
+    observed = block.observed
+    outcome = block.outcome
+    drug = block.fitted.nonzero()[0]
     by_metric = outcome.scores(observed, block.predicted, pair_score)
     columns = {name: values[block.fitted] for name, values in by_metric.items()}
     for baseline, predicted in baselines.of(block).items():
@@ -43,7 +46,8 @@ def metric_table(grid: Grid, found: Iterable[Block], names: Sequence[str]) -> pd
     """Return each fit's labels and these few metrics, at a small part of the cost of all."""
     parts = []
     for block in found:
-        metrics, y = block.outcome.beside_baselines, block.observed[:, None]
+        metrics = block.outcome.beside_baselines
+        y = block.observed[:, None]
         values = {name: metrics[name](y, block.predicted)[block.fitted] for name in names}
         parts.append(fit_labels(grid, [block]).assign(perturbation=block.labels.perturbation, **values))
     return pd.concat(parts or [fit_labels(grid, []).assign(perturbation="", **dict.fromkeys(names, np.nan))])
@@ -53,7 +57,8 @@ def view_worth(grid: Grid, shuffles: int) -> pd.DataFrame:
     """Return how much validation R² each model loses when one table's rows are shuffled within tissues."""
     if shuffles < 1:
         raise InputError(f"shuffles must be at least 1, not {shuffles}.")
-    fit, names = ["drug", "view", "response", "model"], list(dict.fromkeys(["r2", headline(grid)]))
+    fit = ["drug", "view", "response", "model"]
+    names = list(dict.fromkeys(["r2", headline(grid)]))
     intact = metric_table(grid, validation(grid), names).groupby(fit, sort=False)[names].mean()
     runs = []
     for table in grid.arrays.tables:

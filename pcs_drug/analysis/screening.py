@@ -46,7 +46,8 @@ def screening(grid: Grid, found: Sequence[Block], margin: float, tolerance: floa
     """
     if not (margin >= 0 and tolerance >= 0):
         raise InputError(f"margin and tolerance cannot be negative; got {margin} and {tolerance}.")
-    baselines, parts = Baselines(grid), []
+    baselines = Baselines(grid)
+    parts = []
     families: dict[tuple[str, str], list[Block]] = {}
     for block in found or [Block.empty(grid)]:
         families.setdefault((block.labels.view, block.labels.response), []).append(block)
@@ -70,11 +71,14 @@ def _losses(
 
     A line that validates in several splits is still one observation, so its losses are averaged.
     """
-    lines, entries = np.unique(np.concatenate([block.lines for block in family])), models + baselines.names
+    lines = np.unique(np.concatenate([block.lines for block in family]))
+    entries = models + baselines.names
     totals, counts = np.zeros((2, len(drugs), len(entries), len(lines)))
     observed, fitted = np.full((len(drugs), len(lines)), np.nan), np.zeros((len(drugs), len(models)), dtype=bool)
     for block in family:
-        rows, columns, y = drugs.searchsorted(block.drugs), lines.searchsorted(block.lines), block.observed
+        rows = drugs.searchsorted(block.drugs)
+        columns = lines.searchsorted(block.lines)
+        y = block.observed
         positions = [models.index(model) for model in block.models]
         predicted = np.concatenate([block.predicted, np.stack(list(baselines.of(block).values()), axis=1)], axis=1)
         loss = block.outcome.loss(y[:, None], predicted)

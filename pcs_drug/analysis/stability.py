@@ -23,7 +23,9 @@ class Tally:
     __slots__ = ("_features", "_n_features", "_selected", "_share", "_waiting", "fits", "selects", "sets")
 
     def __init__(self, n_features: int) -> None:
-        self.fits, self.selects, self._n_features = 0, False, n_features
+        self.fits = 0
+        self.selects = False
+        self._n_features = n_features
         self.sets: Counter[str] = Counter()
         self._features, self._selected = np.empty(0, np.int32), np.empty(0, np.int32)
         self._share: np.ndarray = np.empty(0)
@@ -63,7 +65,8 @@ class Tally:
             selected[self._features] += self._selected - 1
             kept = np.flatnonzero(selected)
             self._features, self._selected = kept.astype(np.int32), selected[kept].astype(np.int32)
-            self._share, self._waiting = np.bincount(features, shares)[kept], []
+            self._share = np.bincount(features, shares)[kept]
+            self._waiting = []
 
 
 class Run(NamedTuple):

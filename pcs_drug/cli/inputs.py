@@ -29,7 +29,8 @@ def named_files(context: click.Context, option: click.Parameter, values: Iterabl
     for value in values:
         name, separator, file = value.partition("=")
         if not separator or Path(value).expanduser().is_file():
-            name, file = Path(value).name.partition(".")[0], value
+            name = Path(value).name.partition(".")[0]
+            file = value
         if not name or not file:
             raise click.BadParameter(f"{value!r} is not of the form NAME=FILE.")
         if name in files:

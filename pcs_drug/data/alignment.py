@@ -35,7 +35,8 @@ def orient(
     is_open = record.orientation_assumed and all(n < len(frame.columns) for n in overlaps(frame.index))
     if is_open and max(overlaps(frame.columns)) > max(overlaps(frame.index)):
         response = _transposed(frame, record)
-    lines, oriented = response[0].index, dict(omics)
+    lines = response[0].index
+    oriented = dict(omics)
     for name, (frame, record) in omics.items():
         as_rows = overlap(lines, frame.index) if record.orientation_assumed else len(lines)
         if as_rows < min(len(lines), len(frame.columns)) and overlap(lines, frame.columns) > as_rows:
@@ -51,7 +52,8 @@ def _transposed(frame: pd.DataFrame, record: Provenance) -> Recorded:
 
 def align(response: Recorded, omics: Mapping[str, Recorded], samples: Directory) -> dict[str, dict[str, str]]:
     """Return, for each omics table, its id for each of the response's cell lines that it has."""
-    lines, aliases = sorted(response[0].index), response[1].aliases
+    lines = sorted(response[0].index)
+    aliases = response[1].aliases
     directories = [samples, Directory(aliases)]
     clashes = set().union(*(clashing_keys(frame.index) for frame, _ in omics.values()))
     matched = {}
@@ -108,7 +110,8 @@ def _likely_meant(
 
 def _one_profile_a_line(ids: list[str], lines: Sequence[str], samples: Directory, record: Provenance) -> list[str]:
     """Where the sample table says that several profiles are of one line, return the ids with only the first."""
-    entries, ours = samples.find([name for name in ids if _PROFILE.fullmatch(name)]), set(lines)
+    entries = samples.find([name for name in ids if _PROFILE.fullmatch(name)])
+    ours = set(lines)
     first: dict[str, str] = {}
     for name in sorted(entries):
         first.setdefault(entries[name], name)

@@ -73,7 +73,8 @@ class Consensus(NamedTuple):
     def within_tissues(self, without: int | None = None) -> np.ndarray:
         """Return the (lines, drugs) consensus of all screens or all but one, less the tissues' means, with SD 1."""
         kept = np.arange(len(self.scores)) != without
-        scores, loadings = self.scores[kept], self.loadings[kept, None]
+        scores = self.scores[kept]
+        loadings = self.loadings[kept, None]
         weights = _weights(loadings) * np.isfinite(scores)
         factor = (weights * np.nan_to_num(scores)).sum(axis=0) / (1 + (weights * loadings).sum(axis=0))
         measured = weights.any(axis=0)

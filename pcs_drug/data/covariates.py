@@ -46,7 +46,8 @@ def distinct_names(header: list[str]) -> list[str]:
     """
     names: list[str] = []
     for label in header:
-        name, number = label or "unnamed", 1
+        name = label or "unnamed"
+        number = 1
         while name in names:
             number += 1
             name = f"{label or 'unnamed'} #{number}"

@@ -304,7 +304,8 @@ class Dataset:
         record.note(f"Kept a given split, with {count((split == 'test').sum(), 'test line')}.", by="user")
         data = copy.copy(self)
         data._samples = with_split(self._samples, split.replace(UNUSED, "train"), record)
-        data._decisions, data._fingerprints = (*self._decisions, *record.decisions), {}
+        data._decisions = (*self._decisions, *record.decisions)
+        data._fingerprints = {}
         return data
 
     def feature_called(self, name: str) -> tuple[str, str] | None:

@@ -66,7 +66,8 @@ class Design:
         strata = _pooling_loners(tissue, seen, known & ~seen, samples.index, notes)
         units = _codes(samples["group"])
         if "group" in columns or _few_large(units[seen], notes):
-            strata, units = _codes(strata * len(units) + units), np.arange(len(units))
+            strata = _codes(strata * len(units) + units)
+            units = np.arange(len(units))
         covariates, terms = [np.empty((len(samples), 0))], [np.empty((len(samples), 0))]
         for name in (name for name in others if name != "group"):
             labels, term = _terms(samples[name], known, seen)
@@ -169,7 +170,8 @@ class Design:
         copy = np.empty(len(lines), dtype=np.intp)
         copy[order] = np.arange(len(lines)) - lines[order].searchsorted(lines[order])
         _, first, unit = np.unique(self.units[lines] + copy * len(self.units), return_index=True, return_inverse=True)
-        member, rows = _membership(unit, len(first)), lines[first]
+        member = _membership(unit, len(first))
+        rows = lines[first]
         covariates, terms = (
             member @ each[lines] / np.bincount(unit)[:, None] for each in (self.covariates, self.terms)
         )
@@ -252,7 +254,8 @@ def _terms(column: pd.Series, known: np.ndarray, seen: np.ndarray) -> tuple[np.n
     if not is_number or values.nunique() <= 2 or (repeats and (values % 1 == 0).all()):
         labels = _codes(column)
         return labels, (labels[:, None] == np.unique(labels[known])).astype(float)
-    numbers, ordered = column.where(known, 0).to_numpy(float), np.sort(values)
+    numbers = column.where(known, 0).to_numpy(float)
+    ordered = np.sort(values)
     ranks = (ordered.searchsorted(numbers) + ordered.searchsorted(numbers, "right") + 1) / (2 * len(ordered)) - 0.5
     curves = np.column_stack([numbers, *([ranks, ranks**2, ranks**3] if len(values) >= _LINES_FOR_A_CURVE else [])])
     return None, (curves - curves[seen].mean(axis=0)) / curves[seen].std(axis=0, ddof=1) * known[:, None]
@@ -266,7 +269,8 @@ def _can_cross(strata: np.ndarray, crossed: np.ndarray, units: np.ndarray) -> bo
 
 def centred_within(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
     """Subtract from (lines, columns) values their mean in each stratum. A missing value becomes 0."""
-    present, member = ~np.isnan(values), _membership(strata, strata.max(initial=0) + 1).astype(values.dtype)
+    present = ~np.isnan(values)
+    member = _membership(strata, strata.max(initial=0) + 1).astype(values.dtype)
     values = np.where(present, values, 0)
     centred = (values - ((member @ values) / np.maximum(member @ present, 1))[strata]) * present
     # What rounding leaves of a column that is constant within strata is not variation.

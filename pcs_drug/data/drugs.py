@@ -28,7 +28,8 @@ _SALT = re.compile(
 def unusable_drugs(response: pd.DataFrame, record: Provenance) -> dict[str, str]:
     """Return the drugs that cannot be modelled, each with its reason."""
     needed = min(MIN_LINES, len(response) // 2 + 1)  # in a table of a few lines, a few is all that there is
-    measured, constant = response.count(), response.min() == response.max()
+    measured = response.count()
+    constant = response.min() == response.max()
     skipped = {
         drug: f"measured in only {count(measured[drug], 'cell line')}"
         if measured[drug] < needed

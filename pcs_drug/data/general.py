@@ -49,7 +49,8 @@ class GeneralSensitivity(NamedTuple):
 
     def scores(self, Y: np.ndarray) -> "FactorScores":
         """Return the factors of any lines' (lines, drugs) responses. A line's come from its own row alone."""
-        Z, seen = self._standardised(Y), ~np.isnan(Y)
+        Z = self._standardised(Y)
+        seen = ~np.isnan(Y)
         return FactorScores(self.loadings, Z, seen, *self._posterior(Z, seen))
 
     def of_others(self, Y: np.ndarray) -> np.ndarray:
@@ -82,7 +83,9 @@ class FactorScores(NamedTuple):
 
     def without(self, drugs: np.ndarray, lines: np.ndarray | slice = slice(None)) -> np.ndarray:
         """Return (lines, drugs, factors), each without its drug, by Sherman and Morrison's formula."""
-        loadings, factors, seen = self.loadings[drugs], self.factors[lines].T.copy(), self.seen.T[drugs][:, lines]
+        loadings = self.loadings[drugs]
+        factors = self.factors[lines].T.copy()
+        seen = self.seen.T[drugs][:, lines]
         pull = np.tensordot(loadings, self.covariance[lines].T, 1)  # (drugs, factors, lines): long rows are quicker
         error = self.standardised.T[drugs][:, lines] - loadings @ factors
         leverage = (loadings[:, None] @ pull)[:, 0]

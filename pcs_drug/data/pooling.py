@@ -151,7 +151,8 @@ class Pool(Dataset):
 
     def _turned_response(self, screen: str, record: Provenance) -> pd.DataFrame:
         """Return a screen's response under the common names, running as the first one's does."""
-        first, data = next(iter(self._screens.values())), self._screens[screen]
+        first = next(iter(self._screens.values()))
+        data = self._screens[screen]
         directions = first.measure.higher_is_sensitive, data.measure.higher_is_sensitive
         if None in directions and first.measure != data.measure:
             raise InputError(

@@ -255,7 +255,8 @@ def with_split(samples: pd.DataFrame, split: pd.Series, record: Provenance) -> p
     omitted = split.index[split.isna()].tolist()
     if omitted:
         record.note(f"Left out {count(len(omitted), 'cell line')} that the given split does not place.", omitted)
-    samples, rank = samples.drop(index=omitted), split.dropna().map(PARTS.index)
+    samples = samples.drop(index=omitted)
+    rank = split.dropna().map(PARTS.index)
     earliest = rank.groupby(samples["group"]).transform("min")
     moved = rank.index[rank != earliest].tolist()
     if moved:

@@ -245,7 +245,9 @@ def _number_repeated_keys(frame: pd.DataFrame, record: Provenance, noun: str) ->
         record.note(f"Dropped {count(copies.sum(), noun)} that repeated another exactly.", frame.columns[copies])
         frame = frame.loc[:, ~copies]
     keys = frame.columns.tolist()
-    taken, numbers, renamed = set(keys), Counter[str](), []
+    taken = set(keys)
+    numbers = Counter[str]()
+    renamed = []
     for position in np.flatnonzero(frame.columns.duplicated(keep=False) | (frame.columns == "")):
         name = keys[position]
         while keys[position] in taken:

@@ -23,7 +23,8 @@ def settle_absences(numbers: Numbers, table: FileTable, reading: Reading, intens
 
     ``intensities`` says that the layout is a mass spectrometer's. Otherwise the values must show it.
     """
-    values, record = numbers.values, table.record
+    values = numbers.values
+    record = table.record
     sample = values[:: max(1, values.size // _SAMPLE_SIZE)]  # spares most tables a look at every value
     if reading.absent == "zero" or (not reading.absent and _marks_presence(numbers, sample)):
         gaps = np.isnan(values)

@@ -65,7 +65,8 @@ def read_cell(text: str) -> Cell:
     units = {unit_of(word) for word in (parts["unit"], parts["last"]) if word} if parts else set()
     if not parts or "" in units or len(units) > 1:
         return Cell(text, None)
-    number, group = parts["number"], parts["group"] or ""
+    number = parts["number"]
+    group = parts["group"] or ""
     if group:  # an exponent keeps what is left from being taken for thousands again
         number = number.replace(group, "").replace(",", ".") + "e0"
     return Cell(text, number, max(units, default=""), bool(parts["bound"]), False, {",": ".", ".": ","}.get(group, ""))

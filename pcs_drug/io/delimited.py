@@ -122,7 +122,8 @@ class TextTable(RowTable):
 
 def _first(lines: Iterable[str], above: int) -> Iterator[str]:
     """Yield enough lines to recognise a table below its comments, but few of them if they are long."""
-    characters, taken = 0, -above
+    characters = 0
+    taken = -above
     for line in islice(lines, _MOST_COMMENTS + HEAD_ROWS):
         if taken >= HEAD_ROWS or (characters > _HEAD_CHARACTERS and taken >= _FEWEST_HEAD_ROWS):
             return

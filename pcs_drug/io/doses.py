@@ -74,7 +74,8 @@ def read_areas(long: LongTable, doses: np.ndarray, logged: bool, values: np.ndar
 
 def _refuse_several_curves(long: LongTable, among: np.ndarray, doses: np.ndarray) -> None:
     """A column that numbers the doses varies along a curve too, but one of studies or times holds whole curves."""
-    pairs, columns = long.pairs()[among], long.other_columns(among)
+    pairs = long.pairs()[among]
+    columns = long.other_columns(among)
     for at in sorted(columns, key=lambda at: not headings.is_condition(long.table.header[at])):
         cells = columns[at]
         varies = (pd.Series(cells.codes).groupby(pairs).transform("nunique") > 1).to_numpy()

@@ -114,7 +114,9 @@ def _check_workbook(source: InputFile) -> None:
     with zipfile.ZipFile(source.path) as archive:
         limits.check_expansion(source.name, source.size, sum(member.file_size for member in archive.infolist()))
         for member in archive.infolist():
-            rows, columns, block = 0, 26, b""
+            rows = 0
+            columns = 26
+            block = b""
             with archive.open(member) as file:
                 for more in iter(partial(file.read, 2**20), b""):
                     block = block[-32:] + more

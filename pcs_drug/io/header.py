@@ -106,8 +106,10 @@ def find_block(rows: Sequence[Row], start: int | None = None) -> HeaderBlock:
     if is_gct(rows):
         start = min(2, len(rows) - 1)
         return HeaderBlock(rows[start], rows[:start], (), start, start + 1)
-    stated, start = start is not None, _find_names(rows) if start is None else start
-    names, body = list(rows[start]), [row for row in rows[start + 1 :] if not is_note(row)]
+    stated = start is not None
+    start = _find_names(rows) if start is None else start
+    names = list(rows[start])
+    body = [row for row in rows[start + 1 :] if not is_note(row)]
     if lacks_corner(names, body):
         return HeaderBlock(names, rows[:start], (), start, start + 1)
     values = _value_columns(body, len(names))

@@ -185,7 +185,8 @@ def drug_and_measure(name: str) -> tuple[str, str]:
         return name[: dash.start()], f"{name[dash.end() :]} or its negative"
     gaps = list(BREAK.finditer(name))
     for gap in gaps:  # from the left, so that "log IC50" is found before "IC50"
-        drug, measure = name[: gap.start()], _balanced(name[gap.end() :])
+        drug = name[: gap.start()]
+        measure = _balanced(name[gap.end() :])
         if is_measure(measure):
             if _MODIFIER.search(drug) or (measure[0] == "1" and headings.is_label(drug)):  # or "Compound 1-AUC"
                 return name, ""

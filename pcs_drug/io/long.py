@@ -101,7 +101,9 @@ class LongTable:
 
     def _fill_merged_cells(self, valued: bool) -> None:
         """Unless the rows are ``valued``, one without a gene says that the line has no mutation."""
-        lines, items, labels = self.keys.lines, self.keys.items, self.labels
+        lines = self.keys.lines
+        items = self.keys.items
+        labels = self.labels
         if len(lines) == 1:
             beside = labels[items[0]] if items else None
             labels[lines[0]] = filled_down(labels[lines[0]], self.table.header[lines[0]], self.record, beside)
@@ -190,7 +192,8 @@ class LongTable:
             raise InputError(
                 f"{self.record.topic} has logs in several units, {some(np.unique(stated))}. Write them in one."
             )
-        drugs, names = self.item.codes[:, None], self.item.categories.tolist()
+        drugs = self.item.codes[:, None]
+        names = self.item.categories.tolist()
         return in_one_unit(self.checked(columns), stated, drugs, names, self.reading.unit, self.record)
 
     def in_newest_pool(self, among: np.ndarray) -> np.ndarray:

@@ -78,7 +78,9 @@ def read_matrix(table: FileTable, keys: Keys, reading: Reading) -> pd.DataFrame:
     record = table.record
     limits.check(record.topic, table.n_rows, limits.MAX_ROWS, "rows")
     matrix = _read_responses(table, reading) if reading.noun == "drug" else _read_features(table, reading)
-    ids, labels, transposed = matrix.ids, matrix.labels, matrix.lines_are_columns
+    ids = matrix.ids
+    labels = matrix.labels
+    transposed = matrix.lines_are_columns
     lines, items = (matrix.columns, matrix.rows) if transposed else (matrix.rows, matrix.columns)
     values = matrix.numbers.values.T if transposed else matrix.numbers.values
     lines, values, kept = _without_assays(lines, values, record)
@@ -211,7 +213,9 @@ def _without_empty_columns(table: FileTable, numbers: Numbers) -> Numbers:
 
 def _refuse_long_table(table: FileTable, matrix: _Matrix, reading: Reading) -> None:
     """Raise an error if the ids are crossed with another column's: merging repeats would merge all drugs or genes."""
-    ids, labels, numbers = matrix.ids, matrix.labels, matrix.numbers
+    ids = matrix.ids
+    labels = matrix.labels
+    numbers = matrix.numbers
     n_rows, n_ids = len(labels[ids]), len(levels(labels[ids]))
     if n_ids == n_rows or len(numbers.columns) > _LONG_VALUE_COLUMNS:
         return
@@ -226,7 +230,8 @@ def _refuse_long_table(table: FileTable, matrix: _Matrix, reading: Reading) -> N
         repeat = headings.is_replicate(name) and not headings.is_label(name)
         if at == ids or repeat or headings.is_condition(name) or headings.is_statistic(name) or name in reading.ignore:
             continue
-        n_pairs, n_others = len(set(zip(labels[ids].codes, cells.codes, strict=True))), len(levels(cells))
+        n_pairs = len(set(zip(labels[ids].codes, cells.codes, strict=True)))
+        n_others = len(levels(cells))
         crossed = n_pairs > n_ids and (n_others < n_pairs or n_ids == 1) and n_pairs >= 0.9 * n_rows
         # Genes repeat in a matrix too, by site or probe, but then few of the possible pairs occur.
         sparse = 2 * max(n_ids, n_others) > n_rows or 4 * n_pairs < n_ids * n_others
@@ -270,7 +275,8 @@ def _without_assays(
     lines: list[str], values: np.ndarray, record: Provenance
 ) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Return the lines without their pool or batch, their values, and which of them were kept."""
-    written, bare = pd.Categorical(lines), pd.Categorical([without_assay(name) for name in lines])
+    written = pd.Categorical(lines)
+    bare = pd.Categorical([without_assay(name) for name in lines])
     kept = ~failed_identity(written, [written], record)
     if (written.astype(object) != bare.astype(object)).any():
         record.note("Took the pool or batch out of the cell lines' ids.", lines[:1], stage="collection")

@@ -131,7 +131,8 @@ def _typed(table: FileTable, columns: dict[int, list[str | None]]) -> dict[int, 
     marks = {found[1] for at in numeric for found in map(_DECIMAL.search, words[at]) if found}
     typed = {}
     for at in numeric:
-        name, record = table.header[at], Provenance(table.record.topic)
+        name = table.header[at]
+        record = Provenance(table.record.topic)
         reader = table.number_reader(record, min(marks) if len(marks) == 1 else None)
         reader.add(pa.array([cell or "" for cell in columns[at]], pa.string()))
         try:
@@ -170,7 +171,8 @@ def _default_profiles(frame: pd.DataFrame, table: FileTable) -> pd.DataFrame:
 
 def _without_what_varies(frame: pd.DataFrame, table: FileTable, names: list[int], labels: set[int]) -> pd.DataFrame:
     """Keep all the ids of a line that has several rows, and of the rest only what its rows agree on."""
-    record, lines = table.record, frame.groupby(level=0, sort=False)
+    record = table.record
+    lines = frame.groupby(level=0, sort=False)
     record.aliases = aliases_of(pair for at in names if at in frame for pair in frame[at].dropna().items())
     differ = lines.nunique()[[at for at in frame if at not in labels]] > 1
     n_repeated = (lines.size() > 1).sum()

@@ -242,7 +242,8 @@ class RowTable(FileTable):
     """A table that comes row by row, and may have titles, notes, empty rows and decimal commas."""
 
     def __init__(self, record: Provenance, first: Sequence[tuple[int, Row]], style: Style) -> None:
-        self.record, self.style = record, style
+        self.record = record
+        self.style = style
         lines, rows = [line for line, _ in first], [_trimmed(row) for _, row in first]
         if not rows:
             raise InputError(f"{record.topic} is empty.")
@@ -253,7 +254,8 @@ class RowTable(FileTable):
             )
         block = find_block(rows, None if style.header is None else lines.index(style.header))
         self._header_line, self._last_header_line = lines[block.start], lines[block.end - 1]
-        self.titles, self.details = block.titles, block.details
+        self.titles = block.titles
+        self.details = block.details
         self._names = first[block.start][1]
         header = list(block.names)
         self.head = [row for row in rows[block.end :] if not self._is_aside(row, width(header))]
@@ -322,7 +324,8 @@ class RowTable(FileTable):
                 reader.add(block.cells[skipped * len(numeric) :])
             lines.append(block.lines[skipped:])
             starts.append(starts[-1] + len(lines[-1]))
-        self._starts, self._lines = starts, lines
+        self._starts = starts
+        self._lines = lines
         columns = {at: _categories(chunks.pop(0)) for at in text}
         return columns, reader.numbers(list(numeric), starts[-1])
 
@@ -347,7 +350,8 @@ def gathered(rows: Iterable[tuple[int, Row, str] | None]) -> Iterator[RowBlock]:
         characters += len(row[2]) + 10 * len(row[1])
         if characters > _BLOCK_CHARACTERS:
             yield _block(pending)
-            pending, characters = [], 0
+            pending = []
+            characters = 0
     if pending:
         yield _block(pending)
 

@@ -32,7 +32,8 @@ def in_one_unit(
     """
     if unit and not unit_of(unit):
         raise InputError(f"{unit!r} is not a known unit. Choose unit= from {some(SCALES, 10)}.")
-    values, unit = numbers.values, unit_of(unit or "")
+    values = numbers.values
+    unit = unit_of(unit or "")
     defaults, default_of = np.unique(stated, return_inverse=True)
     in_cells = numbers.mark(lambda cell: cell.unit) is not None
     if not in_cells and len({*defaults, unit} - {""}) < 2:
@@ -43,7 +44,8 @@ def in_one_unit(
     if in_cells:
         written = np.array([units.index(cell.unit) for cell in numbers.cells], dtype=np.int8)[numbers.kinds]
         codes[written > 0] = written[written > 0]
-    measured, series = np.isfinite(values) & (values != 0), np.broadcast_to(series, values.shape)
+    measured = np.isfinite(values) & (values != 0)
+    series = np.broadcast_to(series, values.shape)
     # Zero is the same in any unit, so it is not counted.
     tally = np.zeros((len(names), len(units)), dtype=np.int64)
     np.add.at(tally, (series[measured], codes[measured]), 1)
@@ -59,7 +61,8 @@ def in_one_unit(
         given = [each for each in ([unit] if unit else defaults) if SCALES.get(each, "-")[0] == usual]
         target = str(given[0]) if len(given) == 1 else alike[0] if len(alike) == 1 else usual
         for each in set(alike) - {target}:
-            cells, power = codes == units.index(each), SCALES[each][1] - SCALES[target][1]
+            cells = codes == units.index(each)
+            power = SCALES[each][1] - SCALES[target][1]
             values[cells] = values[cells] * 10**power if power > 0 else values[cells] / 10**-power
         converted = measured & np.isin(codes, [units.index(each) for each in alike if each != target])
         record.note(f"Read the concentrations in {target}, and converted {count(converted.sum(), 'value')}.", alike)
@@ -68,7 +71,8 @@ def in_one_unit(
 
 def _unit_of_bare(values: np.ndarray, units: np.ndarray, name: str, record: Provenance) -> str:
     """Return the unit of one drug's numbers that have none, where custom and their size agree on it."""
-    written, bare = sorted(map(str, set(units) - {""})), units == ""
+    written = sorted(map(str, set(units) - {""}))
+    bare = units == ""
     if len({SCALES.get(each, [each])[0] for each in written}) > 1:
         raise InputError(
             f"{record.topic}: {name!r} is given in {some(written)}, which cannot be converted. Write it in one of them."

@@ -39,13 +39,15 @@ def counterparts(reference: Reference) -> dict[str, Counterpart]:
 
 def reference_sources(view: MarkerView) -> list[SourceDrugs]:
     """Return the reference's drugs with their markers as columns of a view. Gene sets borrow none."""
-    comparisons, grid = view.comparisons, view.comparisons.grid
+    comparisons = view.comparisons
+    grid = view.comparisons.grid
     reference = comparisons.reference
     if reference is None or view.levels.sets is not None or reference.is_open.sum() < MIN_TRAINING_LINES:
         return []
     matched = counterparts(reference)
     tables = [grid.arrays.tables[name] for name in grid.view(view.levels.view).tables]
-    parts, start = [], 0
+    parts = []
+    start = 0
     for table in tables:
         if table.origin in matched:
             parts.append(_as_our_features(reference, matched[table.origin], table.features, start))
@@ -74,7 +76,8 @@ def _as_our_features(reference: Reference, counterpart: Counterpart, features: n
 
 def _by_gene(reference: Reference, table: str, levels: Levels) -> Markers:
     """Return the features of a view that measure the same gene as a marker in another table, in both directions."""
-    markers, symbols = markers_of(reference, table), reference.data.symbols(table)
+    markers = markers_of(reference, table)
+    symbols = reference.data.symbols(table)
     column_of = np.full(len(symbols), -1)
     for theirs in np.unique(markers.column):
         genes = [gene for symbol in symbols[theirs] for gene in genes_in(symbol)]
@@ -91,7 +94,8 @@ def _tables_in_use(grid: Grid) -> set[str]:
 
 def borrowed(found: ViewSearch, leads: pd.DataFrame) -> pd.DataFrame:
     """Return each lead's ``prior_weight``, and the drugs that it has ``borrowed_from``, the most generous first."""
-    prior, comparisons = found.searched.prior, found.view.comparisons
+    prior = found.searched.prior
+    comparisons = found.view.comparisons
     reference = () if comparisons.reference is None else comparisons.reference.data.drugs
     names = np.array([*comparisons.grid.arrays.drugs, *reference], dtype=object)[prior.sources]
     drugs, at = np.unique(leads["drug"], return_inverse=True)

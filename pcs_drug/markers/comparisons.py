@@ -47,7 +47,8 @@ class Comparisons:
         return remembered(grid, "comparisons", lambda: cls(grid))
 
     def __init__(self, grid: Grid) -> None:
-        self.grid, self.reference = grid, Reference.of(grid)
+        self.grid = grid
+        self.reference = Reference.of(grid)
         columns = list(dict.fromkeys(each.columns for each in grid.adjustments.values()))
         first, *others = (Design.of(names, grid.data.samples, grid.development) for names in columns)
         self.designs = [first, *(replace(each, units=first.units) for each in others)]
@@ -155,7 +156,8 @@ class Comparisons:
                     f"{n_drugs} drugs are too few for that. Give it a reference, or the whole screen and then "
                     "select(drugs=...)."
                 )
-        n_lines, n_known = grid.development.sum(), len(self.lines)
+        n_lines = grid.development.sum()
+        n_known = len(self.lines)
         needed = " and ".join(dict.fromkeys(name for names in columns for name in names))
         fact = f"Only {n_known} of the {n_lines} cell lines outside the test set have a known {needed}"
         if n_known < min(MIN_TRAINING_LINES, n_lines):

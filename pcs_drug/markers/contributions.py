@@ -32,7 +32,8 @@ def residual_leads(views: Mapping[str, MarkerView], findings: pd.DataFrame) -> n
 
 def residual_responses(comparisons: Comparisons) -> np.ndarray:
     """Return the first response in the same way, with a column for each of the dataset's drugs."""
-    design, lines = comparisons.designs[comparisons[0].design], comparisons.lines
+    design = comparisons.designs[comparisons[0].design]
+    lines = comparisons.lines
     return gappy_residuals(design, comparisons.responses[0][lines], lines)
 
 

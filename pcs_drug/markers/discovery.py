@@ -92,7 +92,9 @@ class Discovery:
         By name, the study's views and then those of gene sets.
     """
 
-    reasons, holding, effect_meaning = REASONS, HOLDING, MEANING
+    reasons = REASONS
+    holding = HOLDING
+    effect_meaning = MEANING
 
     @classmethod
     def of(cls, grid: Grid, top: int = 10, alpha: float | None = 0.1, shuffles: int | None = None) -> "Discovery":
@@ -105,7 +107,10 @@ class Discovery:
         return grid.memo.get("latest findings")
 
     def __init__(self, grid: Grid, top: int, alpha: float | None, shuffles: int | None) -> None:
-        self.grid, self.top, self.alpha, self._shuffles = grid, top, alpha, shuffles
+        self.grid = grid
+        self.top = top
+        self.alpha = alpha
+        self._shuffles = shuffles
         levels = levels_of(grid)  # first, so that gene sets which fit no view are refused before the store is written
         self.comparisons = Comparisons.of(grid)
         self.views = {name: MarkerView(self.comparisons, each) for name, each in levels.items()}
@@ -115,7 +120,8 @@ class Discovery:
     @cached_property
     def searches(self) -> dict[str, ViewSearch]:
         """The search of each view that has a drug and a feature to test."""
-        grid, found = self.grid, {}
+        grid = self.grid
+        found = {}
         names = np.array(grid.arrays.drugs)
         by_name = np.argsort(names)[np.isin(np.sort(names), grid.drugs)]
         for name, view in self.views.items():

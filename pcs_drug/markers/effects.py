@@ -92,7 +92,8 @@ def _effects_in(
     signs: np.ndarray,
 ) -> Effects:
     """Return `feature_effects` for a span of the features, given the ``responses`` in the first comparisons."""
-    space, is_event = view.space, view.levels.is_event[span]
+    space = view.space
+    is_event = view.levels.is_event[span]
     levels = view.levels.values[view.lines, span]
     responded = [
         np.isfinite(each[np.ix_(view.lines, drugs)]).T.astype(np.float32) for each in view.comparisons.responses

@@ -89,7 +89,8 @@ def feature_evidence(
 
     ``elsewhere`` marks, as (drugs, features), those whose gene leads one of the drug's findings in another view.
     """
-    searched, levels = found.searched, found.view.levels
+    searched = found.searched
+    levels = found.view.levels
     space, null = searched.space, searched.null
     leads = findings[findings["drug"].isin(drugs)]
     rows, columns = pd.Index(drugs).get_indexer(leads["drug"]), leads["column"].to_numpy()

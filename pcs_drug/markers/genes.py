@@ -47,7 +47,8 @@ class FindingGenes:
     """
 
     def __init__(self, views: Mapping[str, MarkerView], signals: pd.DataFrame) -> None:
-        self._views, self._signals = views, signals
+        self._views = views
+        self._signals = signals
         self.holds_copy_number = {name: _holds_copy_number(views[name]) for name in signals["view"].unique()}
 
     @cached_property
@@ -96,7 +97,8 @@ class FindingGenes:
 
     def leading_elsewhere(self, view: str, drugs: np.ndarray) -> np.ndarray:
         """Mark a view's (drugs, features) whose gene is that of one of the drug's leads in another view."""
-        levels, signals = self._views[view].levels, self._signals
+        levels = self._views[view].levels
+        signals = self._signals
         marked = np.zeros((len(drugs), len(levels.features)), dtype=bool)
         for signal in signals[(signals["view"] != view) & signals["drug"].isin(drugs)].itertuples():
             for gene in self._views[signal.view].levels.genes(signal.column):
@@ -104,7 +106,8 @@ class FindingGenes:
         return marked
 
     def _in_its_view(self, signal: Any) -> list[Candidate]:
-        levels, alike = self._views[signal.view].levels, signal.alike
+        levels = self._views[signal.view].levels
+        alike = signal.alike
         close = (alike.strengths >= _NEARLY_AS_STRONG) & (np.abs(alike.correlations) >= SAME_SIGNAL)
         if self.holds_copy_number[signal.view]:
             close &= alike.correlations >= _ONE_REGION

@@ -76,7 +76,8 @@ class ViewSearch:
         plain = [space.comparisons[position].plain for position in leads["comparison"]]
         for comparison in set(plain):
             wanted = np.array([each == comparison for each in plain])
-            features, y = space.features[comparison.design], space.responses[comparison.response][self.searched.drugs]
+            features = space.features[comparison.design]
+            y = space.responses[comparison.response][self.searched.drugs]
             residuals = Residuals.of_drugs(y, features, self.searched.drugs, 0)
             slopes = Slopes.crossed(features.x[leads["column"][wanted]], residuals.values, residuals.projection)
             z[:, wanted] = slopes.correlation * np.sqrt(slopes.freedom.clip(min=0))
@@ -84,15 +85,20 @@ class ViewSearch:
 
     def stand_ins(self, leads: pd.DataFrame) -> dict[int, StandIns]:
         """Return, by lead, the features that the data cannot tell from it, the closest first."""
-        space, names, found = self.searched.space, self.view.levels.features, {}
+        space = self.searched.space
+        names = self.view.levels.features
+        found = {}
         for drugs, part, rows in self._by_part(leads):
-            comparisons, columns = [space.comparisons[n] for n in part["found_in"]], part["column"].to_numpy()
+            comparisons = [space.comparisons[n] for n in part["found_in"]]
+            columns = part["column"].to_numpy()
             with isolated():
                 residuals = residuals_by_comparison(space, drugs)
                 together = [features.x[columns] @ features.x.T for features in space.features]
                 for at, (label, comparison, row) in enumerate(zip(part.index, comparisons, rows, strict=True)):
-                    fellows, left = np.flatnonzero(rows == row), residuals[comparison]
-                    x, r = space.features[comparison.design].x, together[comparison.design][fellows]
+                    fellows = np.flatnonzero(rows == row)
+                    left = residuals[comparison]
+                    x = space.features[comparison.design].x
+                    r = together[comparison.design][fellows]
                     place = int(np.searchsorted(fellows, at))
                     near = stand_ins(x, left.values[row], left.projection.present[row], columns[fellows], r, place)
                     near = near if space.kept is None else near.only(space.kept[drugs[row], near.columns])
@@ -107,7 +113,8 @@ class ViewSearch:
             yield some, part, np.searchsorted(some, part["drug"])
 
     def _general_leads(self, leads: Leads, specific: pd.DataFrame) -> pd.DataFrame:
-        searched, space = self.searched, self.searched.space
+        searched = self.searched
+        space = self.searched.space
         general = _rows(leads).drop(columns="row")
         plain = general_comparisons(space)
         general["comparison"] = [_position_like(space.comparisons, plain[n]) for n in general["comparison"]]
@@ -121,7 +128,9 @@ class ViewSearch:
 
     def _without_strongest_gene(self, lead: Any) -> float:
         """Return a gene set's score with that gene held fixed, or every set with one marker would be a finding."""
-        levels, comparisons, lines = self.view.levels, self.view.comparisons, self.view.lines
+        levels = self.view.levels
+        comparisons = self.view.comparisons
+        lines = self.view.lines
         assert levels.sets is not None and levels.source is not None
         comparison = comparisons[lead.comparison]
         design, sign = comparisons.designs[comparison.design], comparisons.signs[comparison.response] * lead.sign

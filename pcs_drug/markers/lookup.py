@@ -19,7 +19,8 @@ _NUMBERS = ["effect", "lower", "upper", "p_value", "q_value"]
 
 def evidence(discovery: Discovery, drugs: Iterable[str] | None, features: Sequence[str] | None) -> pd.DataFrame:
     """Return a row for each drug and feature asked for, in the order in which to read a drug's features."""
-    names, columns = discovery.grid.narrowed(None if drugs is None else list(drugs)).drugs, _find(discovery, features)
+    names = discovery.grid.narrowed(None if drugs is None else list(drugs)).drugs
+    columns = _find(discovery, features)
     parts = []
     for view in (view for view in discovery.views if len(columns[view])):
         at_once = min(max(_CELLS_AT_ONCE // len(discovery.views[view].levels.features), 1), _DRUGS_AT_ONCE)
@@ -76,7 +77,8 @@ def _table(
 ) -> pd.DataFrame:
     rows = np.arange(len(drugs)).repeat(len(columns))
     at = rows, columns[np.argsort(found.rank[:, columns], axis=1)].ravel()
-    finding, features = found.finding[at], found.features.astype(object)
+    finding = found.finding[at]
+    features = found.features.astype(object)
     verdict = np.array([REASONS[reason] for reason in Reason], dtype=object)[found.reason[at]]
     for n in np.flatnonzero(found.reason[at] == Reason.STAND_IN):
         verdict[n] = verdict[n].replace("{lead}", features[found.rank[rows[n]] == finding[n]][0])

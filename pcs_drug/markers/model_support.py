@@ -41,7 +41,8 @@ def model_support(grid: Grid, views: Mapping[str, MarkerView], signals: pd.DataF
     fits: Counter[tuple[str, str, str]] = Counter()
     chosen: Counter[tuple[int, str]] = Counter()
     for task, drug, result in wanted.run(tasks):
-        view, model = task.context.labels.view, task.model.label
+        view = task.context.labels.view
+        model = task.model.label
         if result.kind in ("coefficient", "importance"):
             fits[drug, view, model] += 1
             used = _used(result)

@@ -32,7 +32,8 @@ def name_of(discovery: Discovery, signal: Any, targets: Collection[str], in_use:
     ``targets`` counts for as much as a table, and wins a tie. Genes ``in_use`` have named other markers of the drug.
     Both are in capitals.
     """
-    genes, levels = discovery.genes, discovery.views[signal.view].levels
+    genes = discovery.genes
+    levels = discovery.views[signal.view].levels
     candidates = genes.candidates[signal.Index]
     free = [each for each in candidates if each.is_lead or each.gene.upper() not in in_use]
     chosen = genes.likeliest(signal.Index)

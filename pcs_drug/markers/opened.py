@@ -24,7 +24,8 @@ def opened_lines(grid: Grid) -> dict[str, np.ndarray]:
 
 def on_test_lines(view: MarkerView, findings: pd.DataFrame, opened: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """Measure each finding on the opened test lines as it is stated, with a one-sided p-value for its direction."""
-    comparisons, grid = view.comparisons, view.comparisons.grid
+    comparisons = view.comparisons
+    grid = view.comparisons.grid
     table = pd.DataFrame(np.nan, findings.index, ["test_effect", "test_p_value"])
     lines = np.flatnonzero(grid.test & grid.measured(view.levels.view) & comparisons.known)
     allowed = np.column_stack([opened.get(drug, ~grid.test)[lines] for drug in grid.arrays.drugs])

@@ -18,11 +18,13 @@ _EVIDENCE = {"effect": float, "q_value": float, "is_finding": bool, "verdict": s
 
 def pathways(discovery: Discovery) -> pd.DataFrame:
     """Run the perturbed fits of the models that have gene sets, and of no others, and add each set's evidence."""
-    grid, models = discovery.grid, discovery.grid.gene_set_models()
+    grid = discovery.grid
+    models = discovery.grid.gene_set_models()
     chosen = pathway_table(grid, stability(grid.narrowed(model=models)) if models else {})
     collections = {name: each.levels for name, each in discovery.views.items() if each.levels.sets is not None}
     leads = discovery.named(discovery.signals).itertuples() if collections else ()
-    known, found = set(chosen[_KEY].itertuples(index=False, name=None)), []
+    known = set(chosen[_KEY].itertuples(index=False, name=None))
+    found = []
     for lead in leads:
         levels = collections.get(lead.view)
         if levels and levels.sets is not None:
@@ -60,7 +62,9 @@ def pathway_table(grid: Grid, tallies: Tallies) -> pd.DataFrame:
         for run, total in runs.items():
             if run.model not in models:
                 continue
-            sets, features, score = matched(view, run.model), grid.features(view), total.score
+            sets = matched(view, run.model)
+            features = grid.features(view)
+            score = total.score
             for name, times in sorted(total.sets.items(), key=lambda item: (-item[1], item[0])):
                 columns = sets.columns[sets.names.index(name)]
                 best = columns[np.lexsort((features[columns], -total.share[columns], -score[columns]))][:_GENES_SHOWN]

@@ -99,13 +99,16 @@ def _fit(
     grid: Grid, view: str, steps: Steps, lines: np.ndarray, y: np.ndarray | None = None, blind: bool = False
 ) -> _Output:
     """Fit on ``lines``. If ``blind``, a step that cannot do without a response is skipped."""
-    arrays, ones = grid.arrays, np.ones(len(lines), dtype=np.intp)
+    arrays = grid.arrays
+    ones = np.ones(len(lines), dtype=np.intp)
     weight = ones if y is None else ones * np.isfinite(y[lines])
     seed = seed_from(grid.seed, view)
     rows = Rows(
         weight, None if y is None else np.nan_to_num(y[lines]), arrays.groups[lines], arrays.tissue[lines], seed
     )
-    parts, logged, skipped = {}, [], False
+    parts = {}
+    logged = []
+    skipped = False
     for name in grid.view(view).tables:
         table = arrays.tables[name]
         part = FeatureMatrix.raw(name, table.rows(lines), ones, table.features, arrays.lines[lines])

@@ -31,7 +31,8 @@ class Reference:
         return None if data is None else remembered(grid, "reference", lambda: cls(grid, data))
 
     def __init__(self, grid: Grid, data: Dataset) -> None:
-        self.grid, self.data = grid, data
+        self.grid = grid
+        self.data = data
         self.shared = grid.data.shared_lines(data)
         sealed = grid.data.relatives_in(data, grid.data.lines[grid.test]) if grid.test.any() else []
         self.is_open = ~data.lines.isin(sealed)

@@ -75,7 +75,8 @@ def _prepare(reference: Reference, table: str, store: Store) -> Markers:
     shape = len(reference.data.drugs), _STEPS
     markers = Markers(np.zeros(shape, np.intp), np.zeros(shape, np.intp), np.zeros(shape))
     if len(drugs):
-        space, parts = with_trends(view.space), in_parts(drugs, view.space)
+        space = with_trends(view.space)
+        parts = in_parts(drugs, view.space)
         floor = float(np.log(space.testable.sum() / _BY_CHANCE))
         jobs = [(part, plain_prior(space), _STEPS, floor) for part in parts]
         for part, found in zip(parts, view.run("the reference's markers", find_leads, space, jobs), strict=True):

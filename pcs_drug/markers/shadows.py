@@ -112,7 +112,8 @@ class _Drug:
     """One drug's findings, which are known here by their places."""
 
     def __init__(self, discovery: Discovery, findings: pd.DataFrame, products: list[Products]) -> None:
-        self._discovery, self._products = discovery, products
+        self._discovery = discovery
+        self._products = products
         self._rows = list(findings.itertuples())
         self._lead: dict[int, int] = {}
         self._standing: dict[int, Standing] = {}
@@ -201,7 +202,8 @@ class _Drug:
         return max(float(self._discovery.searches[row.view].searched.null.expected(row.score - lost)), row.expected)
 
     def _q_value(self, place: int, t: float) -> float:
-        row, expected = self._rows[place], self._expected(place, t)
+        row = self._rows[place]
+        expected = self._expected(place, t)
         if expected == row.expected:
             return row.q_value
         return max(float(self._discovery.rates.q_values(row.view, np.array(expected))), row.q_value)

@@ -49,7 +49,8 @@ class ShortList:
         return remembered(discovery.grid, ("short list", discovery, n), lambda: cls(discovery, n))
 
     def __init__(self, discovery: Discovery, n: int | None) -> None:
-        self.discovery, self._n = discovery, n
+        self.discovery = discovery
+        self._n = n
 
     @cached_property
     def judged(self) -> pd.DataFrame:
@@ -65,7 +66,8 @@ class ShortList:
 
         The ``column`` and ``sign`` of the feature that bears the name are ``named_column`` and ``named_sign``.
         """
-        grid, judged = self.discovery.grid, self.judged
+        grid = self.discovery.grid
+        judged = self.judged
         leads = judged[judged["standing"] != Standing.JOINS]
         enough = np.where(leads["corroborated"], Standing.ADDS, Standing.DISTINCT)
         is_doubtful = (leads["standing"] > enough) | (leads["q_given_others"] > self._alpha)
@@ -73,7 +75,8 @@ class ShortList:
         leads = leads.sort_values(["drug", "is_general", "is_doubtful", "q_given_others", "q_value"], kind="stable")
         if self._n is not None:
             leads = leads[_listed(leads, self._n, self._alpha)]
-        targets, names = annotated_targets(grid), []
+        targets = annotated_targets(grid)
+        names = []
         signals = {signal.Index: signal for signal in self.discovery.signals.itertuples()}
         for drug, of_drug in leads.groupby("drug"):
             genes = {gene for target in targets.get(grid.arrays.drugs[drug], ()) for gene in target.genes}
@@ -115,7 +118,8 @@ class ShortList:
         Each is shown as the ``feature`` that bears its name, with that feature's ``direction`` and ``effect``, beside
         the ``finding`` that it stands in for. A lead's ``q_value`` is its marker's.
         """
-        members, comparisons = self._named_members, self.discovery.comparisons
+        members = self._named_members
+        comparisons = self.discovery.comparisons
         of_findings = self.discovery.findings()["grade"][members["signal"]].set_axis(members.index)
         of_genes = of_findings.map(GRADES.index)[members["role"] != "shadow"].groupby(members["lead"]).min()
         grades = pd.Series(_grades(self.leads, of_genes[self.leads.index].to_numpy(int)), self.leads.index)
@@ -136,7 +140,8 @@ class ShortList:
 
         A stand-in is measured in its lead's place, so that no name stands beside another feature's effect.
         """
-        members, genes = self.members, self.discovery.genes
+        members = self.members
+        genes = self.discovery.genes
         leads = self.leads.loc[members["lead"]]
         columns, regions = [], []
         for member, lead in zip(members.itertuples(), leads.itertuples(), strict=True):

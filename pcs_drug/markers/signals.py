@@ -19,7 +19,8 @@ INTERNAL |= dict.fromkeys(["given", "alike", "stand_in_columns", "marked"], obje
 def signals_of(found: ViewSearch, leads: pd.DataFrame) -> pd.DataFrame:
     """Add the columns of `findings` that need no fit and no other choice to some of a view's judged leads."""
     comparisons, levels = found.view.comparisons, found.view.levels
-    names, drugs = levels.features, np.array(comparisons.grid.arrays.drugs)
+    names = levels.features
+    drugs = np.array(comparisons.grid.arrays.drugs)
     labels = [comparisons.labels[comparisons[position]] for position in leads["comparison"]]
     stand_ins = found.stand_ins(leads)
     general = leads[leads["scope"] == "general"]

@@ -120,7 +120,8 @@ class TrialData:
         return features, features.finish(values[np.ix_(lines, columns)])
 
     def _run_function(self, label: str, response: int) -> tuple[np.ndarray, np.ndarray, np.ndarray] | InputError:
-        grid, levels = self._grid, self._view.levels
+        grid = self._grid
+        levels = self._view.levels
         function = grid.axes.perturbation.choices[label]
         tables = grid.view(levels.view).tables
         raw = np.hstack(list(grid.arrays.by_table(tables, levels.lines).values()))

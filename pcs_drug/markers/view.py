@@ -45,13 +45,15 @@ class MarkerView:
     """
 
     def __init__(self, comparisons: Comparisons, levels: Levels, within: np.ndarray | None = None) -> None:
-        self.comparisons, self.levels = comparisons, levels
+        self.comparisons = comparisons
+        self.levels = levels
         usable = comparisons.known if within is None else comparisons.known & within
         self.lines = levels.lines[usable[levels.lines]]
 
     @cached_property
     def space(self) -> SearchSpace:
-        comparisons, levels = self.comparisons, self.levels.values[self.lines]
+        comparisons = self.comparisons
+        levels = self.levels.values[self.lines]
         testable = can_be_tested(levels)
         features = []
         for design, panel in zip(comparisons.designs, comparisons.panels, strict=True):

@@ -174,7 +174,8 @@ def cutoffs(
 
 def cutoff_chart(cut: cut_offs.Cut, measure: Measure) -> Chart:
     """Return one cut-off: among its lines if both the level and the response are numbers, and else as two bars."""
-    row, label = cut.row, feature_label(cut.row["feature"])
+    row = cut.row
+    label = feature_label(cut.row["feature"])
     figures = f"{percent(row['prevalence'])} of {count(row['n_lines'], 'line')} are positive"
     if row["units"] == "event":
         sides = list(event_words(row["view"], row["feature"]))[:: 1 if row["side"] == "above" else -1]
@@ -186,7 +187,8 @@ def cutoff_chart(cut: cut_offs.Cut, measure: Measure) -> Chart:
         return _rates_chart(title, row, sides, measure, figures)
     place, ticks = _scale(cut.level)
     responds = cut.response >= row["responder"] if measure.higher_is_sensitive else cut.response <= row["responder"]
-    x, at = place(cut.level), float(place(row["cutoff"]))
+    x = place(cut.level)
+    at = float(place(row["cutoff"]))
     height, heights = _scale(cut.response)
     y = height(cut.response)
     end = x.max() if row["side"] == "above" else x.min()
@@ -279,7 +281,8 @@ def lines_to_test(study: HasGrid, drug: str | None = None, *, ax: Axes | None = 
 
 def lines_to_test_chart(rows: pd.DataFrame) -> Chart:
     """Return a row for each pair among one drug's rows of ``lines_to_test()``."""
-    first, level = rows.iloc[0], rows["level"].to_numpy()
+    first = rows.iloc[0]
+    level = rows["level"].to_numpy()
     label = feature_label(first["feature"])
     place, ticks = _scale(level)
     if np.isin(level, (0, 1)).all():

@@ -79,7 +79,8 @@ def level_of(levels: Levels, column: int) -> Variable:
 
 def response_of(comparisons: Comparisons, drug: str, position: int = 0) -> Variable:
     """Return a drug's response under one of the study's choices, for the lines outside the test set."""
-    grid, measure = comparisons.grid, comparisons.measures[position]
+    grid = comparisons.grid
+    measure = comparisons.measures[position]
     values = comparisons.responses[position][grid.development, grid.arrays.drugs.index(drug)]
     return Variable(measure.name, values, measure.classes)
 

@@ -66,7 +66,8 @@ def sgsr_gains(pairs: pd.DataFrame, benchmark: str = "lasso", metric: str = "wrm
     'Gain in R² over lasso (positive is better)'
     """
     rows = _rows(pairs, benchmark=benchmark, metric=metric).dropna(subset="gain")
-    ax, styles = axes(ax, (6.5, 4.5)), _styles(rows["model"])
+    ax = axes(ax, (6.5, 4.5))
+    styles = _styles(rows["model"])
     for place, (model, style) in enumerate(styles.items()):
         gains = rows.loc[rows["model"] == model, "gain"]
         quartiles = gains.quantile([0.25, 0.75])

@@ -119,7 +119,8 @@ class TopVariance(_Top):
     """
 
     def __init__(self, k: int, mixed: bool = False) -> None:
-        self.k, self.mixed = k, mixed
+        self.k = k
+        self.mixed = mixed
 
     def learn(self, X: np.ndarray, y: np.ndarray | None = None, names: np.ndarray | None = None) -> Self:
         self.spared_ = np.empty(0, dtype=np.intp)

@@ -56,7 +56,8 @@ class Step(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, ABC):
             )
             check_consistent_length(features, response)
         else:
-            features, response = validate_data(self, X, **_MATRIX), None
+            features = validate_data(self, X, **_MATRIX)
+            response = None
         try:
             self.learn(features, response, getattr(self, "feature_names_in_", None))
         except NothingKept as problem:

@@ -144,7 +144,8 @@ class Ranks(Step):
         whole_number("Ranks' steps", self.steps)
         self.knots_: np.ndarray = np.empty((self.steps + 1, X.shape[1]))
         self.kept_ = None
-        levels, width = np.linspace(0, 1, self.steps + 1), max(8, _BLOCK // len(X))
+        levels = np.linspace(0, 1, self.steps + 1)
+        width = max(8, _BLOCK // len(X))
         for start in range(0, X.shape[1], width):
             ordered = X[:, start : start + width].T.copy()
             ordered.sort()  # gaps go last

@@ -55,7 +55,8 @@ class Answers:
     """
 
     def __init__(self, found: Found) -> None:
-        discovery, grid = found.discovery, found.discovery.grid
+        discovery = found.discovery
+        grid = found.discovery.grid
         self.short_list = ShortList.of(discovery).table()
         self.markers = Answer(lambda: _stated(found, self.short_list))
         self.similar_drugs = Answer(lambda: similar_drugs(grid))

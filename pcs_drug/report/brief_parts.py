@@ -63,7 +63,8 @@ def _subgroups(evidence: Evidence, drug: str) -> Iterator[Block]:
 
 
 def _cutoff(evidence: Evidence, drug: str) -> Iterator[Block]:
-    answers, measure = evidence.answers, measure_of_threshold(evidence.grid)
+    answers = evidence.answers
+    measure = measure_of_threshold(evidence.grid)
     for row in answers.of_markers(answers.cutoffs, drug)[:1]:
         by_tissue = [
             each for each in answers.prevalence.rows(drug) if (each.view, each.feature) == (row.view, row.feature)

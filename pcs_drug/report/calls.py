@@ -41,7 +41,8 @@ class Call(NamedTuple):
 
 def study_calls(evidence: Evidence) -> list[Call]:
     """Return the calls made after the data were read."""
-    grid, signature = evidence.grid, evidence.fits.signature
+    grid = evidence.grid
+    signature = evidence.fits.signature
     effects = {row.axis: row for row in evidence.fits.sensitivity.itertuples()}
     axes = {axis.name: axis for axis in (*grid.axes, grid.axes.response, grid.axes.adjustment, grid.omissions) if axis}
     return [
@@ -78,7 +79,8 @@ def _axis(evidence: Evidence, axis: Axis, measured: Any) -> Call:
 
 def _kind(evidence: Evidence, measured: Any) -> Call:
     """One kind of perturbation, whose fits are compared with the unperturbed ones."""
-    grid, kind = evidence.grid, measured.axis.removeprefix("perturbation: ")
+    grid = evidence.grid
+    kind = measured.axis.removeprefix("perturbation: ")
     labels = tuple(label for label in grid.axes.perturbation.choices if grid.kinds[label] == kind)
     effects = [_on_findings(evidence, "series", kind)]
     if not np.isnan(measured.r2_change):
@@ -134,15 +136,20 @@ def _implied(evidence: Evidence) -> Iterator[Decision]:
         yield Decision("cleaning", "joined views", choice, ("Each table's own units",), why)
     unused = ~grid.development & ~grid.test
     if unused.any():
-        lines, split = tuple(grid.data.lines[unused]), next(iter(grid.axes.split.choices.values()))
-        choice, why, by = f"No split uses {count(len(lines), 'cell line')}", "", grid.axes.split.by
+        lines = tuple(grid.data.lines[unused])
+        split = next(iter(grid.axes.split.choices.values()))
+        choice = f"No split uses {count(len(lines), 'cell line')}"
+        why = ""
+        by = grid.axes.split.by
         if isinstance(split, Split) and split.min_tissue > 1 and "split" not in grid.data.samples:
             why = f"A tissue of fewer than {split.min_tissue} lines is too small to divide."
         yield Decision("cleaning", "lines left out", choice, ("Keeping them",), why, by, lines)
 
 
 def _limits(evidence: Evidence) -> Iterator[Call]:
-    alpha, top, findings = evidence.alpha, evidence.top, evidence.found.table
+    alpha = evidence.alpha
+    top = evidence.top
+    findings = evidence.found.table
     choice = "No limit." if alpha is None else f"A finding has a q-value of at most {alpha:g}."
     why = "The level suits a search for leads, which are then tested." * (alpha == ALPHA)
     stricter = [f"{(findings['q_value'] <= q).sum():,} at {q}" for q in (0.1, 0.05, 0.01) if q < (alpha or 1)]

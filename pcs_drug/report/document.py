@@ -28,7 +28,8 @@ class Figure:
     @property
     def words(self) -> str:
         """What it says, for wherever it is not drawn: its titles, and the rows that it sets in bold."""
-        chart, rows = self.chart, self.chart.y
+        chart = self.chart
+        rows = self.chart.y
         marked = [rows.names[n] + (f" [{rows.notes[n]}]" if rows.notes and rows.notes[n] else "") for n in rows.bold]
         parts = chart.title, chart.subtitle.removesuffix("."), "; ".join(marked)
         return " ".join(f"{part}." for part in parts if part)

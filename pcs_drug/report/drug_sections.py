@@ -89,7 +89,8 @@ def _by_drug(table: Any) -> dict[str, list[Any]]:
 
 
 def _cell_lines(evidence: Evidence, drug: str) -> Iterator[Block]:
-    measure, response = evidence.grid.data.measure, evidence.response(drug)
+    measure = evidence.grid.data.measure
+    response = evidence.response(drug)
     first = "lowest" if measure.higher_is_sensitive is None else "most sensitive"
     caption = f"The lines outside the test set, the {first} first."
     columns = {"response": (measure.name, response)}

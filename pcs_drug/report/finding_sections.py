@@ -19,7 +19,8 @@ _STAND_INS_LISTED = 40
 
 
 def finding_sections(evidence: Evidence) -> Iterator[Section]:
-    found, screens = evidence.found, evidence.answers.by_screen
+    found = evidence.found
+    screens = evidence.answers.by_screen
     pictures = evidence.pictures
     best = {(row.drug, row.view): row for row in evidence.fits.best.itertuples()}
     markers = defaultdict(list)

@@ -95,7 +95,8 @@ def _cell_lines(evidence: Evidence) -> dict[str, Any]:
 
 def _notes(evidence: Evidence) -> Iterator[tuple[list[str], str]]:
     """Yield the names of all that gets a sentence for an answer, with that sentence."""
-    grid, data = evidence.grid, evidence.grid.data
+    grid = evidence.grid
+    data = evidence.grid.data
     for drug, why in data.skipped_drugs.items():
         yield [drug, *drug_names(drug)], f"It was left out of the data: {why}."
     for drug in sorted(set(data.drugs) - set(grid.drugs)):

@@ -221,7 +221,8 @@ def _comparison(evidence: Evidence) -> Iterator[Block]:
 
 
 def _ranking(view: str, table: pd.DataFrame) -> str:
-    best, others = table[table["p_value"].isna()].iloc[0], table.dropna(subset="p_value")
+    best = table[table["p_value"].isna()].iloc[0]
+    others = table.dropna(subset="p_value")
     if others.empty:
         return f"On {view}, only {best['model']} was scored: its mean R² is {number(best['r2'], 3)}."
     worse = others.loc[(others["p_value"] <= 0.05) & (others["behind_best"] > 0), "model"]

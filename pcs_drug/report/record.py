@@ -52,7 +52,8 @@ def _skipped(evidence: Evidence) -> Iterator[Block]:
 
 
 def _test_set(evidence: Evidence) -> Iterator[Block]:
-    size, openings = evidence.grid.test.sum(), evidence.fits.openings
+    size = evidence.grid.test.sum()
+    openings = evidence.fits.openings
     held = f"The test set has {count(size, 'cell line')}." if size else "This study has no test set."
     if openings.empty:
         memory = "The store is in memory, so it knows only of openings in this run. " * (not evidence.grid.store.path)
@@ -71,7 +72,8 @@ def _test_set(evidence: Evidence) -> Iterator[Block]:
         *(prose(name.title(), map(folded, openings[name])) for name in ("drugs", "models")),
     ]
     yield Table("openings", "Each opening of a test set, by any study on this store.", columns)
-    test, latest = set(evidence.grid.data.lines[evidence.grid.test]), set(openings["lines"].iloc[-1])
+    test = set(evidence.grid.data.lines[evidence.grid.test])
+    latest = set(openings["lines"].iloc[-1])
     if latest < test:
         spent = count(len(test - latest), "test line")
         yield Paragraph(f"The last opening left out {spent}, since the store had learnt from them or from a relative.")

@@ -59,7 +59,8 @@ def summary(evidence: Evidence) -> Iterator[Block]:
 
 
 def _headline(evidence: Evidence) -> str:
-    found, drugs = evidence.found, evidence.grid.drugs
+    found = evidence.found
+    drugs = evidence.grid.drugs
     if not found.discovery.searches:
         return UNSEARCHED
     if not found.rows:

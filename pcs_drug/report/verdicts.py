@@ -26,7 +26,8 @@ def prediction_table(grid: Grid, screening: pd.DataFrame, scores: pd.DataFrame) 
     """Return a row for each drug, view, response and model, beside its best baseline. Each line counts once."""
     first = next(iter(grid.axes.response.choices))
     screening, scores = (table.assign(response=table.get("response", first)) for table in (screening, scores))
-    keys, held = ["drug", "view", "response", "model"], screening.get("adjustment", next(iter(grid.adjustments)))
+    keys = ["drug", "view", "response", "model"]
+    held = screening.get("adjustment", next(iter(grid.adjustments)))
     words = {label: " and ".join(each.columns) + " alone" for label, each in grid.adjustments.items()}
     names = {"": "the mean", "tissue_": "the tissue mean", "adjusted_": pd.Series(held, screening.index).map(words)}
     against = pd.concat(

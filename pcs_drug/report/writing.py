@@ -111,10 +111,8 @@ def _for_spreadsheets(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _tables(evidence: Evidence) -> dict[str, pd.DataFrame]:
-    findings, passed = (
-        evidence.found.unsorted,
-        evidence.fits.screening.query("passed").set_index(["drug", "view"]).index,
-    )
+    findings = evidence.found.unsorted
+    passed = evidence.fits.screening.query("passed").set_index(["drug", "view"]).index
     views = findings["view"].map({name: levels.view for name, levels in evidence.found.levels.items()})
     always = {
         "signature": findings.assign(predicted=pd.MultiIndex.from_arrays([findings["drug"], views]).isin(passed)),

@@ -44,7 +44,8 @@ class Candidates:
     """
 
     def __init__(self, grid: Grid, other: Dataset) -> None:
-        self.grid, self.other = grid, other
+        self.grid = grid
+        self.other = other
         ours, theirs = grid.data.samples, other.samples
         self.lines = other.lines.to_numpy(object)
         self.names = np.array([without_tissue(name) for name in _usual_names(theirs)], dtype=object)

@@ -155,7 +155,8 @@ def best_cuts(level: np.ndarray, responds: np.ndarray, training: np.ndarray) -> 
     array([11.5])
     """
     order = np.argsort(level, kind="stable")
-    level, training = level[order], training[:, order]
+    level = level[order]
+    training = training[:, order]
     gaps = np.flatnonzero(np.diff(level) > 0)
     lines_so_far = training.cumsum(axis=1)
     responders_so_far = (training & responds[order]).cumsum(axis=1)

@@ -130,7 +130,8 @@ class _Tissues:
 
     def _general(self) -> np.ndarray:
         """Return each tissue's effect on the median drug, in SDs of that drug within tissues. NaN if unknown."""
-        screen, units = self.screen, np.flatnonzero(self.known)
+        screen = self.screen
+        units = np.flatnonzero(self.known)
         reference = screen.reference
         panels = [screen.drugs.values]
         if reference and reference.has_direction and screen.drugs.has_direction and not reference.are_knockouts:

@@ -37,7 +37,8 @@ def rests_on_one_screen(features: Features, screens: Sequence[tuple[np.ndarray, 
             one, left_of_one = _slopes(features, screen[drugs], drugs)
             rest, left_of_rest = _slopes(features, others[drugs], drugs)
             together = (left_of_one * left_of_rest).sum(axis=1, keepdims=True)  # lines in both make them err alike
-            error, rest_error = one.error, rest.error
+            error = one.error
+            rest_error = rest.error
             variance = (error - rest_error) ** 2 + 2 * (1 - together).clip(min=1e-3) * error * rest_error
             sign = np.sign(one.slope)
             apart = sign * (one.slope - rest.slope) > _APART * np.sqrt(variance)

@@ -95,7 +95,8 @@ def family_wise(
 ) -> list[np.ndarray]:
     """Return, for some columns of each drug, the chance that any feature is as strong when that drug is shuffled."""
     space = _with_normal_scores(space)._replace(weights=np.ones_like(space.weights))
-    prior, no_leads = plain_prior(space), np.empty((1, 0), dtype=np.intp)
+    prior = plain_prior(space)
+    no_leads = np.empty((1, 0), dtype=np.intp)
     jobs = [(np.array([drug]), prior, no_leads, shuffles, seed) for drug, seed in zip(columns, seeds, strict=True)]
     nulls = run("shuffles", shuffle_maxima, space, jobs)
     return [
@@ -176,7 +177,8 @@ def _trends(space: SearchSpace) -> Trends:
     if not n_drugs:
         return Trends.none(len(space.testable))
     z = np.sort(np.ascontiguousarray(np.vstack(parts).T))
-    third, few = (n_drugs - 1) // 3, int(_FEW_DRUGS * n_drugs)
+    third = (n_drugs - 1) // 3
+    few = int(_FEW_DRUGS * n_drugs)
     typical = (z[:, third].clip(min=0) + z[:, -1 - third].clip(max=0)) * (n_drugs >= DRUGS_FOR_GENERAL)
     return Trends(typical, z[:, few].copy(), z[:, -1 - few].copy())
 

@@ -89,10 +89,13 @@ class Scores(NamedTuple):
     def surprisal(self, columns: np.ndarray | None = None) -> np.ndarray:
         """Return minus the log of the two-sided p-value of all features, or of each row's ``columns``."""
         if columns is None:
-            z, share, shapes = self.z, self.share[self.drugs], self.features.shapes
+            z = self.z
+            share = self.share[self.drugs]
+            shapes = self.features.shapes
         else:
             z = np.take_along_axis(self.z, columns, 1)
-            share, shapes = self.share[self.drugs[:, None], columns], self.features.shapes[columns]
+            share = self.share[self.drugs[:, None], columns]
+            shapes = self.features.shapes[columns]
         # Among few lines a correlation cannot be as large as a Gaussian can. This is the likelihood ratio's scale.
         freedom = self.freedom[self.drugs, None]
         explained = 2 * tail_rate(z, shapes, self.shapes[self.drugs], share) / freedom
@@ -119,7 +122,8 @@ class Scores(NamedTuple):
         same_direction = np.where(np.isfinite(borrowed_scores), weights.log_borrowed, -np.inf)
         log_borrowed = np.take_along_axis(same_direction, borrowed, 1)
         log_weights = np.hstack([weights.log_rest[:, None] + weights.log_base[plain], log_borrowed])
-        surprisal, signs = self.surprisal(columns), np.sign(np.take_along_axis(self.z, columns, 1))
+        surprisal = self.surprisal(columns)
+        signs = np.sign(np.take_along_axis(self.z, columns, 1))
         score = np.where(signs != 0, surprisal + log_weights, 0)
         at = np.arange(len(score)), score.argmax(axis=1)
         return Best(columns[at], signs[at], surprisal[at], score[at])
@@ -146,7 +150,8 @@ class Scorer:
         self, space: SearchSpace, residuals: dict[Comparison, Residuals], shares: dict[Any, np.ndarray] | None = None
     ) -> None:
         """``shares`` are those of an earlier scorer of the same rows, if there is one."""
-        self.space, self.residuals = space, residuals
+        self.space = space
+        self.residuals = residuals
         variances = {comparison: each.variances() for comparison, each in residuals.items()}
         self._tails = {comparison: _tails(each, variances[comparison]) for comparison, each in residuals.items()}
         # Patterns change the strata's variances all alike, so a response's first comparison stands for its others.

@@ -122,8 +122,10 @@ class Search:
         leads = _levels(self.space, columns, signs)
         residuals = _holding(self.scorer.residuals, leads)
         for design, plain in self._plain.items():
-            x, first = self.space.features[design].x, self.first[plain]
-            share, directions = first.share[self.rows].clip(min=1e-6), np.sign(first.z[self.rows])
+            x = self.space.features[design].x
+            first = self.first[plain]
+            share = first.share[self.rows].clip(min=1e-6)
+            directions = np.sign(first.z[self.rows])
             added = residuals[plain].projection.basis[:, ::-1]  # the new terms first, and their padding last
             for lead in range(n_leads):
                 is_real = added[:, lead].any(axis=1) | (signs[:, lead] != 0)
@@ -136,7 +138,8 @@ class Search:
 
     def _gate(self, comparison: Comparison, with_patterns: bool, borne_out: np.ndarray | bool) -> np.ndarray:
         """Return the direction in which each feature may lead, or zero, given its z in a plain comparison."""
-        plain, trends = self.first[comparison], self.space.trends
+        plain = self.first[comparison]
+        trends = self.space.trends
         signs, size = np.sign(plain.z), np.abs(plain.z)
         # Few lines cannot show so large a z, and the bar follows them down.
         freedom = plain.freedom[:, None]
@@ -170,7 +173,8 @@ def find_leads(space: SearchSpace, drugs: np.ndarray, prior: Prior, steps: int, 
     search = Search(space, drugs, prior)
     leads = Leads(*np.zeros((3, len(drugs), steps), dtype=np.intp), *np.zeros((4, len(drugs), steps)))
     for step in range(steps):
-        candidates, row_weights = [], search.weights.rows(search.rows)
+        candidates = []
+        row_weights = search.weights.rows(search.rows)
         for scores in search.scores():
             best = scores.best(row_weights)
             position = np.full(len(search.rows), space.comparisons.index(scores.comparison))

@@ -77,7 +77,8 @@ class Subgroups:
         """Put the `signals` into words."""
         if self.signals.empty:
             return pd.DataFrame(columns=list(_COLUMNS)).astype(_COLUMNS)
-        signals, comparisons = self.discovery.named(self.signals), self.discovery.comparisons
+        signals = self.discovery.named(self.signals)
+        comparisons = self.discovery.comparisons
         rows = list(signals.itertuples())
         names = {name: view.levels.features for name, view in self.discovery.views.items()}
         table = signals.assign(
@@ -95,7 +96,8 @@ class Subgroups:
     def _leads_in(self, name: str) -> Iterator[pd.DataFrame]:
         """Yield a view's leads that belong to a subgroup, with the number that chance is ``expected`` to give."""
         found, signals = self.discovery.searches[name], self.discovery.signals
-        view, groups = found.view, self.groups
+        view = found.view
+        groups = self.groups
         self._searched[name] = len(found.searched.drugs)
         new = search_subgroups(found, groups, self._held_in(name))
         new = contrasted(view, groups, new[new["expected"] <= self._hopeless])

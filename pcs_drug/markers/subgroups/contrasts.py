@@ -31,7 +31,8 @@ def contrasted(view: MarkerView, subgroups: list[Subgroup], leads: pd.DataFrame)
             continue
         lines = view.lines[subgroups[number].elsewhere[view.lines]]
         here = inside.slopes(part)
-        sign, unit = np.sign(here.slope), part["unit"].to_numpy()
+        sign = np.sign(here.slope)
+        unit = part["unit"].to_numpy()
         there = Slopes(*np.full((len(Slopes._fields), len(part)), np.nan))
         if len(lines) > FEWEST_CARRIERS:
             there = view.slopes(part, lines)

@@ -116,7 +116,8 @@ def _weights(testable: np.ndarray, levels: Levels) -> np.ndarray:
     """
     weights = testable.astype(np.float32)
     mutations = testable & levels.is_mutation
-    n_events, n_mutations = (testable & levels.is_event).sum(), mutations.sum()
+    n_events = (testable & levels.is_event).sum()
+    n_mutations = mutations.sum()
     if 0 < n_mutations < n_events / 2:
         weights[testable & levels.is_event] = n_events / 2 / (n_events - n_mutations)
         weights[mutations] = n_events / 2 / n_mutations
@@ -125,7 +126,8 @@ def _weights(testable: np.ndarray, levels: Levels) -> np.ndarray:
 
 def _unexplained(found: ViewSearch, positions: list[int], held: dict[int, np.ndarray]) -> SearchSpace:
     """Return the view's space with the used comparisons alone, and with responses less what ``held`` accounts for."""
-    view, space = found.view, found.searched.space
+    view = found.view
+    space = found.searched.space
     comparisons = tuple(space.comparisons[position] for position in positions)
     _, member = view.comparisons.designs[0].by_unit(view.lines)
     responses = list(space.responses)
