@@ -77,7 +77,7 @@ class Study:
     omissions
         Lines to leave out of the evidence, for `survival`: from `omissions`, or lists of cell lines by label.
     reference
-        A `Dataset` of other drugs, with its own lines, measure and direction. It lends its shared patterns and its
+        A screen of other drugs, as a `Dataset` on any lines and in any measure. It lends its shared patterns and its
         markers, and its drugs get no findings and no fits.
     drug_info
         The targets and mechanisms of the study's drugs and the reference's, from `read_drugs`.
@@ -359,7 +359,7 @@ class Study:
         Returns
         -------
         DataFrame
-            ``within`` is a tissue's name, or a genotype such as ``BRAF wild type``. ``effect``, from ``lower`` to
+            ``within`` names the tissue or genotype, as in ``BRAF wild type``. ``effect``, from ``lower`` to
             ``upper``, is as in `findings`, but on its ``n_lines`` alone. ``effect_elsewhere`` is for the same change in
             the feature, and is missing if that does not vary elsewhere. ``reason`` says why the row is listed.
         """

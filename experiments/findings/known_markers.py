@@ -2,7 +2,7 @@
 
     python -m experiments.findings.known_markers --gdsc DIR [--sample N] [--panels] [--curve]
 
-A pair is recovered if one of its features is among the drug's first ten in that table, in the right direction, with q
+To recover a pair, the drug's first ten in that table must hold one of its features, in the right direction, with q
 at most 0.1. The list, known_markers.csv in DIR, is model-labelled. ipss and staDRIP's signature are slow, so they run
 on N of the drugs that have a known pair, evenly spaced by name, and every method is scored on those too.
 """

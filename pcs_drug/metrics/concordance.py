@@ -68,7 +68,7 @@ def pc_index(
     predicted : (..., n)
         Predictions. A tied pair scores 1/2.
     pair_score
-        Scores a pair from the response of the line predicted higher minus the other's, in SDs. It must be smooth,
+        Scores a pair from the gap between its responses in SDs, the higher prediction first. It must be smooth,
         with h(gap) + h(-gap) = 1.
     counts : (resamples, n), optional
         The copies of each line in bootstrap resamples. The result gains a last axis with the index of each

@@ -1,4 +1,4 @@
-"""What a user's own code gave is reused within its study only, unless they declare a version for it."""
+"""Only a declared version lets another study reuse the results of a user's code."""
 
 import importlib
 import sys
