@@ -46,13 +46,15 @@ def _decimals(value: float) -> int:
 
 
 def percent(share: float) -> str:
-    """Give a share, with a decimal where it would otherwise look like none.
+    """Give a share, with a decimal where it would otherwise look like none. Nor is it rounded up to all.
 
-    >>> percent(0.25), percent(0.004), percent(0.00001), percent(0)
-    ('25%', '0.4%', 'under 0.1%', '0%')
+    >>> percent(0.25), percent(0.004), percent(0.00001), percent(0), percent(0.998), percent(1)
+    ('25%', '0.4%', 'under 0.1%', '0%', 'over 99%', '100%')
     """
     if 0 < share < 0.001:
         return "under 0.1%"
+    if 0.995 <= share < 1:
+        return "over 99%"
     return f"{share:.{1 if 0 < share < 0.095 else 0}%}" if np.isfinite(share) else "–"
 
 

@@ -98,7 +98,10 @@ class FeatureMatrix:
 
     def _after_transformer(self, transformer: Any, rows: Rows) -> "FeatureMatrix":
         copies = rows.copies()
-        transformer.fit(self.frame(copies), None if rows.y is None else rows.y[copies])
+        y = None if rows.y is None else rows.y[copies]
+        if y is not None and y.shape[1:] == (1,):  # a model of many drugs was given one
+            y = y[:, 0]
+        transformer.fit(self.frame(copies), y)
         step = NamedColumns(transformer, self.names)
         output, X = step.transform(self.X, self.lines)
         names = _output_names(transformer, output, self.names)

@@ -88,10 +88,11 @@ def targets(discovery: Discovery) -> pd.DataFrame:
         rows += [{"drug": drug, "target": each.written} for each in absent]
     table = pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
     table["q_value"] = table.dropna(subset="p_value").groupby("drug")["p_value"].transform(_q_values)
+    is_filtered = any(view.levels.removed.any() for view in discovery.views.values())
     table["verdict"] = np.select(
         [table["feature"].isna(), table["p_value"].isna(), table["q_value"] <= _RATE],
         [
-            "Not tested: no feature measures it.",
+            f"Not tested: no feature {'that the preprocessing keeps ' if is_filtered else ''}measures it.",
             "Not tested: it varies in too few of the lines that are compared.",
             "It goes with the response.",
         ],

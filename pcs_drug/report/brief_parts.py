@@ -12,6 +12,7 @@ from pcs_drug.markers.compound.cutoffs import cuts, measure_of_threshold
 from pcs_drug.plot.compound_figures import cutoff_chart, indications_chart, similar_drugs_chart
 from pcs_drug.plot.screen_figure import by_screen_chart
 from pcs_drug.report import answer_tables
+from pcs_drug.report.conclusion import best_cutoff
 from pcs_drug.report.document import Block, Figure, Paragraph, Section
 from pcs_drug.report.gathering import Evidence
 from pcs_drug.wording import listed, percent, significant
@@ -65,7 +66,7 @@ def _subgroups(evidence: Evidence, drug: str) -> Iterator[Block]:
 def _cutoff(evidence: Evidence, drug: str) -> Iterator[Block]:
     answers = evidence.answers
     measure = measure_of_threshold(evidence.grid)
-    for row in answers.of_markers(answers.cutoffs, drug)[:1]:
+    for row in best_cutoff(evidence, drug):
         by_tissue = [
             each for each in answers.prevalence.rows(drug) if (each.view, each.feature) == (row.view, row.feature)
         ]
@@ -89,7 +90,8 @@ def _lines_to_test(evidence: Evidence, drug: str) -> Iterator[Block]:
     caption = f"Pairs that differ in {feature_label(first.feature)}. If it is a true marker, the chance that they "
     caption += f"confirm it is {percent(first.chance)}."
     if first.not_told_from:
-        caption += f" They cannot tell it from {listed(map(feature_label, first.not_told_from.split(', ')), 2)}."
+        rivals = map(feature_label, evidence.found.names_in(first.not_told_from))
+        caption += f" They cannot tell it from {listed(rivals, 2)}."
     yield answer_tables.lines_to_test(evidence, rows, f"{drug} lines to test", caption)
 
 

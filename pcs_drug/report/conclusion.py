@@ -21,6 +21,7 @@ _NAMED = 3
 _NEAR = 0.5
 #: The conclusion names a subgroup's marker only at this q-value. Weaker ones are left to their table.
 _SURE_SUBGROUP = 0.05
+_FIT_REFERENCE = "a reference of five or more drugs, with lines of that tissue and a stated direction,"
 #: Why a question has no answer for one drug, though it has for others.
 _UNANSWERED = {
     "What it resembles": "It shares too few lines with any other drug.",
@@ -42,6 +43,17 @@ def best_marker(evidence: Evidence, drug: str) -> Any:
     """Return the first of a drug's best-graded markers, or None. One of general sensitivity comes last."""
     markers = evidence.answers.markers.rows(drug)
     return min(markers, key=lambda row: (evidence.found.is_general(row), GRADES.index(row.grade)), default=None)
+
+
+def best_cutoff(evidence: Evidence, drug: str) -> list[Any]:
+    """Return a list of at most one row: the cut-off of the `best_marker`, or else of the first marker that has one."""
+    rows = evidence.answers.of_markers(evidence.answers.cutoffs, drug)
+    return sorted(rows, key=lambda row: not _is_about_best(evidence, row))[:1]
+
+
+def _is_about_best(evidence: Evidence, row: Any) -> bool:
+    best = best_marker(evidence, row.drug)
+    return (row.view, row.feature) == (best.view, best.feature)
 
 
 def held_on_test_set(findings: Sequence[Any]) -> str:
@@ -70,7 +82,8 @@ def unknowns(evidence: Evidence, drug: str) -> Iterator[Text]:
         row.q_value <= LEVEL and row.direction == "sensitive" and not row.scope
         for row in answers.indications.rows(drug)
     ):
-        yield "A sensitive tissue may be sensitive to every drug. It takes a reference, or more drugs, to tell."
+        needed = "a reference, or more drugs," if evidence.grid.reference is None else _FIT_REFERENCE
+        yield f"A sensitive tissue may be sensitive to every drug. It takes {needed} to tell."
     questions = {"What it resembles": answers.similar_drugs, "Indications": answers.indications}
     questions["Subgroups"] = answers.subgroups
     if markers:
@@ -108,7 +121,9 @@ def _markers(evidence: Evidence, drug: str) -> tuple[str, list[str]]:
     if not evidence.grid.data.tissue_known.any():
         sentences.append("No tissues are known, so it may only mark a lineage.")
     others = [row for row in evidence.answers.markers.rows(drug) if row is not best and row.grade != "tentative"]
-    named = [f"{found.subject(row, with_view=False)} ({row.direction}; {row.grade})" for row in others]
+    labels = [found.label(row) for row in (best, *others)]  # two tables' components may both be called pca1
+    subjects = [found.subject(row, with_view=labels.count(found.label(row)) > 1) for row in others]
+    named = [f"{subject} ({row.direction}; {row.grade})" for subject, row in zip(subjects, others, strict=True)]
     if named:
         sentences.append(f"{'Another marker is' if len(named) == 1 else 'Other markers are'} {listed(named, 2)}.")
     findings = [row for row in found.of_drug[drug] if row.drug == drug]
@@ -135,7 +150,7 @@ def _no_marker(evidence: Evidence, drug: str) -> tuple[str, list[str]]:
 
 def _cautions(evidence: Evidence, finding: Any) -> Iterator[str]:
     if finding.explained_by:
-        columns = listed(map(plain_label, finding.explained_by.split(", ")), 2)
+        columns = listed(map(plain_label, evidence.found.names_in(finding.explained_by)), 2)
         yield f"It may be explained by {columns}, which the study did not hold fixed."
     if evidence.found.tested and not np.isnan(finding.test_p_value) and finding.test_holds:
         yield "It held on the sealed test lines."
@@ -162,7 +177,7 @@ def _subgroup(evidence: Evidence, drug: str) -> Iterator[str]:
 def _resemblance(evidence: Evidence, drug: str) -> Iterator[str]:
     answer = evidence.answers.similar_drugs
     rows = answer.rows(drug)
-    alike = [row.similar for row in rows if row.alike]
+    alike = [f"the reference's {drug}" if row.similar == drug else row.similar for row in rows if row.alike]
     if alike:
         mechanism = f", which points to {rows[0].mechanism}" if rows[0].mechanism else ""
         yield f"In its pattern of response, {drug} resembles {listed(alike[:_NAMED])}{mechanism}."
@@ -197,7 +212,7 @@ def _indications(evidence: Evidence, drug: str) -> Iterator[str]:
 def _selection(evidence: Evidence, drug: str) -> Iterator[str]:
     answers = evidence.answers
     markers = {(marker.view, marker.feature): marker for marker in answers.markers.rows(drug)}
-    for row in answers.of_markers(answers.cutoffs, drug)[:1]:
+    for row in best_cutoff(evidence, drug):
         marker = markers[row.view, row.feature]
         if marker.grade == "tentative" or _is_unconfirmed(evidence, marker):
             continue
@@ -220,6 +235,8 @@ def _experiment(evidence: Evidence, drug: str) -> Iterator[str]:
     if rows:
         chance = f"a chance of {percent(rows[0].chance)} to confirm {feature_label(rows[0].feature)}"
         yield f"Testing the {len(rows)} lines below has {chance}, if it is a true marker."
+        if not _is_about_best(evidence, rows[0]):
+            yield f"They were not chosen to test {evidence.found.subject(best_marker(evidence, drug))}."
 
 
 def _near_miss(evidence: Evidence, drug: str) -> Iterator[Text]:

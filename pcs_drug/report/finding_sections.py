@@ -77,15 +77,16 @@ def _belief(evidence: Evidence, finding: Any) -> Iterator[Text]:
     if finding.untested:
         yield [flag("Could not be tested"), " under ", *folded(found.untested(finding), 6, "; "), "."]
     if finding.explained_by:
-        columns = listed(map(plain_label, finding.explained_by.split(", ")))
+        columns = listed(map(plain_label, found.names_in(finding.explained_by)))
         yield [flag("May be explained"), f" by {columns}: holding that fixed takes away over half of its effect."]
     if found.tested:
         yield [strong("Test set:"), f" {_tested(finding)}."]
     if finding.shared_with:
-        yield [strong("Shared with"), " ", *folded(map(evidence.link, finding.shared_with.split(", "))), "."]
+        yield [strong("Shared with"), " ", *folded(map(evidence.link, found.names_in(finding.shared_with))), "."]
     if finding.borrowed_from:
         weight = f". As their marker it counted {significant(finding.prior_weight)} times as much as a typical feature."
-        yield [strong("Borrowed"), " from ", *folded(map(evidence.link, finding.borrowed_from.split(", "))), weight]
+        lenders = map(evidence.link, found.names_in(finding.borrowed_from))
+        yield [strong("Borrowed"), " from ", *folded(lenders), weight]
 
 
 def _names(evidence: Evidence, finding: Any, markers: list[Any]) -> Iterator[Text]:

@@ -115,7 +115,7 @@ def _weaknesses(evidence: Evidence, finding: Any) -> Text:
     if finding.untested:
         cell += [" ", aside(f"not tested: {listed(found.untested(finding), 1)}")]
     if finding.explained_by:
-        cell += [" ", aside(f"may be {listed(map(plain_label, finding.explained_by.split(', ')), 1)}")]
+        cell += [" ", aside(f"may be {listed(map(plain_label, found.names_in(finding.explained_by)), 1)}")]
     return cell
 
 
@@ -125,15 +125,15 @@ def _remarks(evidence: Evidence, marker: Any, lead: Any) -> list[str]:
     if lead.drug != marker.drug:
         return remarks
     lists = {
-        "supported by": [feature_label(name) for name in marker.features.split(", ") if name != marker.feature],
+        "supported by": [feature_label(name) for name in found.names_in(marker.features) if name != marker.feature],
         "breaks under": [f"“{choice.partition(': ')[2] or choice}”" for choice in found.breaks(lead)],
         "not tested under": found.untested(lead),
-        "may be explained by": [plain_label(column) for column in lead.explained_by.split(", ") if column],
+        "may be explained by": [plain_label(column) for column in found.names_in(lead.explained_by)],
     }
     if lead.borrowed_from and (evidence.grid.reference is not None or not lead.shared_with):
-        lists["borrowed from"] = lead.borrowed_from.split(", ")
+        lists["borrowed from"] = found.names_in(lead.borrowed_from)
     elif lead.shared_with:
-        lists["shared with"] = lead.shared_with.split(", ")
+        lists["shared with"] = found.names_in(lead.shared_with)
     if GRADES.index(marker.grade) > GRADES.index(lead.grade):
         remarks.append(f"{lead.grade} alone, but weaker beside the other markers")
     remarks += [f"{start} {listed(names, 2)}" for start, names in lists.items() if names]

@@ -64,7 +64,7 @@ class Found:
         """By sample column, the findings that lose over half of their effect when it too is held fixed."""
         findings = defaultdict(list)
         for finding in self.rows:
-            for column in filter(None, finding.explained_by.split(", ")):
+            for column in self.names_in(finding.explained_by):
                 findings[column].append(finding)
         return dict(sorted(findings.items(), key=lambda item: -len(item[1])))
 
@@ -106,6 +106,28 @@ class Found:
     def feature_link(self, view: str, feature: str, text: str = "") -> Span:
         """Return a link to what the page knows of any feature."""
         return self._link(view, self._columns[view][feature], text)
+
+    def names_in(self, cell: str) -> list[str]:
+        """Return the drugs, features or sample columns that a table's cell lists. A name may itself hold a comma."""
+        pieces = cell.split(", ") if cell else []
+        names = []
+        while pieces:
+            longer = self._with_commas.get(pieces[0], ())
+            name = next((each for each in longer if pieces[: len(each)] == each), pieces[:1])
+            names.append(", ".join(name))
+            del pieces[: len(name)]
+        return names
+
+    @cached_property
+    def _with_commas(self) -> dict[str, list[list[str]]]:
+        """The pieces of each name that holds a comma, by its first piece, from the longest."""
+        grid = self._grid
+        names = [*grid.data.drugs, *(() if grid.reference is None else grid.reference.drugs), *grid.data.samples]
+        names += [name for levels in self.levels.values() for name in levels.features.tolist()]
+        by_start = defaultdict(list)
+        for pieces in sorted((name.split(", ") for name in map(str, names) if ", " in name), key=len, reverse=True):
+            by_start[pieces[0]].append(pieces)
+        return by_start
 
     def stand_ins(self, finding: Any, most: int) -> list[Span]:
         return [self._link(finding.view, column) for column in finding.stand_in_columns[:most]]

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import Lasso
 
 import pcs_drug as pcs
@@ -180,3 +181,65 @@ def test_no_cell_is_too_long_for_excel_and_long_tables_keep_their_small_numbers(
 def test_the_page_is_written_without_matplotlib():
     script = "import sys, pcs_drug.report.writing, pcs_drug.report.display; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def two_markers(names=("EGFR", "BRAF_mut")):
+    """Return the tables, the response and the samples of 300 lines, in which a level and a mutation act."""
+    rng = np.random.default_rng(0)
+    samples = pd.DataFrame({"tissue": np.resize(list("abcd"), 300)}, [f"L{n}" for n in range(300)])
+    rna = pd.DataFrame(rng.normal(size=(300, 4)), samples.index, [names[0], "G1", "G2", "G3"])
+    mutations = pd.DataFrame(rng.random((300, 3)) < 0.25, samples.index, [names[1], "G1_mut", "G2_mut"]).astype(float)
+    response = -rna[names[0]] - 1.5 * mutations[names[1]] + rng.normal(0, 0.7, 300)
+    return {"rna": rna, "mutations": mutations}, response.to_frame("Compound"), samples
+
+
+def test_a_name_with_a_comma_stays_one_name():
+    omics, response, samples = two_markers(names=("EGFR, total", "BRAF_mut"))
+    others = omics["rna"] + np.random.default_rng(1).normal(0, 0.5, (300, 4))
+    others.columns = ["Benzamide, N-methyl", "B", "C", "D"]
+    reference = pcs.Dataset(omics, -others, samples, measure="AUC")
+    text = said(pcs.discover(pcs.Dataset(omics, response, samples, measure="AUC"), reference=reference, **QUICK))
+    assert re.search("(borrowed from|shared with) Benzamide, N-methyl", text)
+    assert "supported by" not in text
+
+
+def test_an_experiment_is_never_certain_and_says_when_it_tests_another_marker():
+    omics, response, samples = two_markers()
+    data = pcs.Dataset(omics, response[:180], samples, measure="AUC")
+    others = pd.DataFrame(np.random.default_rng(1).normal(size=(300, 6)), samples.index, list("ABCDEF"))
+    text = said(pcs.discover(data, reference=pcs.Dataset(omics, others, samples), **QUICK))
+    assert "a chance of over 99% to confirm EGFR" in text
+    assert "not chosen to test" not in text
+    without_rna = pcs.Dataset({"mutations": omics["mutations"]}, others, samples)
+    with pytest.warns(UserWarning, match="stands for 'rna'"):
+        text = said(pcs.discover(data, reference=without_rna, **QUICK))
+    assert "to confirm BRAF mutation, if it is a true marker. They were not chosen to test high EGFR" in text
+
+
+def test_the_cut_off_is_that_of_the_marker_which_leads_the_conclusion():
+    omics, response, samples = two_markers()
+
+    def without_egfr(X):
+        return X.assign(EGFR=np.resize([0.0, 0, 0, 0, 1, 1, 1, 1], len(X))) if "EGFR" in X else X
+
+    response["Compound"] += 0.1 * omics["rna"]["EGFR"]
+    data = pcs.Dataset(omics, response, samples, measure="AUC")
+    study = pcs.discover(data, preprocessing={"other assay": without_egfr}, **QUICK)
+    assert study.markers()[["marker", "grade"]].to_numpy().tolist()[:2] == [["EGFR", "tentative"], ["BRAF", "strong"]]
+    assert "Lines with BRAF mutation are more sensitive" in said(study)
+    assert "Selecting lines with BRAF mutation" in said(study)
+
+
+def test_a_target_that_a_step_removes_is_not_called_unmeasured():
+    data = pcs.Dataset(*two_markers(), measure="AUC")
+    targets = pd.DataFrame({"target": ["EGFR"]}, ["Compound"])
+    study = pcs.discover(data, drug_info=targets, preprocessing={"levels": lambda X: X.iloc[:, 1:]}, **QUICK)
+    assert study.targets()["verdict"].tolist() == ["Not tested: no feature that the preprocessing keeps measures it."]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_step_that_selects_by_one_compounds_response_gets_it_as_a_vector():
+    data = pcs.Dataset(*two_markers(), measure="AUC")
+    study = pcs.discover(data, preprocessing={"levels": SelectKBest(f_regression, k=2)}, **QUICK)
+    study.scores()
+    assert study.failures().empty

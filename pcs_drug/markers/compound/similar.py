@@ -108,7 +108,8 @@ def _nearest(screen: Screen, depth: int) -> pd.DataFrame:
             columns |= {kind: entries[nearest] for kind, entries in annotations.items()}
             parts.append(pd.DataFrame(columns))
     table = as_table(parts, _COLUMNS, "")
-    table.attrs = {"among": "the study's other drugs" if is_own else "the reference", "notes": " ".join(notes)}
+    among = "the study's other drugs" if is_own else "the reference's drugs"
+    table.attrs = {"among": among, "notes": " ".join(notes)}
     return table
 
 

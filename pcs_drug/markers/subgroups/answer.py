@@ -66,7 +66,8 @@ class Subgroups:
         if not self.groups:
             raise InputError(
                 f"There is no subgroup to search. That takes a tissue, or a genotype, with {FEWEST_LINES} lines and "
-                "some others to set it against. Give the samples a 'tissue' column, or add a table of mutations."
+                "some others to set it against. Tissues come from the samples' 'tissue' column, and genotypes from a "
+                "table of mutations."
             )
         #: By view, the number of drugs that were searched. One whose findings were tested too counts twice.
         self._searched: dict[str, int] = {}
