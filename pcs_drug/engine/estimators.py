@@ -71,7 +71,11 @@ class Template:
         self.built_in = isinstance(estimator, Regressor | Step) and type(estimator).__module__.startswith("pcs_drug.")
         #: Any step but our own unsupervised ones may look at the response, and is fitted for each drug.
         self.supervised = not self.built_in or getattr(estimator, "supervised", True)
-        self.takes_missing_values = _takes_missing_values(estimator)
+        tags = _tags(estimator)
+        self.takes_missing_values = tags is not None and bool(tags.input_tags.allow_nan)
+        selects = hasattr(estimator, "get_support") and not {"score_func", "estimator"}.isdisjoint(parameters)
+        #: Whether it is a step of scikit-learn's kind that needs one drug's response, as ``SelectKBest`` does.
+        self.needs_response = not self.built_in and (selects or (tags is not None and tags.target_tags.required))
         if self.built_in:  # given a number of folds, these keep groups whole by themselves
             self._folds = {name: cv for name, cv in self._folds.items() if not (cv is None or isinstance(cv, Integral))}
 
@@ -102,11 +106,11 @@ class Template:
         return estimator
 
 
-def _takes_missing_values(estimator: Any) -> bool:
+def _tags(estimator: Any) -> Any:
     try:
-        return bool(get_tags(estimator).input_tags.allow_nan)
+        return get_tags(estimator)
     except AttributeError:  # it does not derive from scikit-learn's base class
-        return False
+        return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -75,11 +75,13 @@ class _Planner:
         self._model_identity = cache(lambda model: identify(model.declared))
         self._perturbation_identity = cache(lambda label: identify(label, self._perturbations[label]))
         self._shared_inputs = cache(self._make_shared_inputs)
+        self._needs_response = cache(self._any_step_needs_response)
         self._fits = cache(self._list_fits)
         self._drug_digests = cache(self._hash_drugs)
 
     def tasks(self, labels: ContextLabels, models: tuple[str, ...]) -> list[Task]:
-        fits = self._fits(labels.view, labels.split, labels.response, models)
+        one_by_one = self._needs_response(labels.view, labels.preprocessing)
+        fits = self._fits(labels.view, labels.split, labels.response, models, one_by_one)
         if not fits:
             return []
         shared = self._shared_inputs(labels.view, labels.split, labels.preprocessing)
@@ -106,6 +108,9 @@ class _Planner:
             tasks.append(Task(context.digest + fit.digest + study, context, fit.model, fit.drugs))
         return tasks
 
+    def _any_step_needs_response(self, view: str, preprocessing: str) -> bool:
+        return any(step.needs_response for steps in self._grid.steps(view, preprocessing).values() for step in steps)
+
     def _make_shared_inputs(self, view: str, split: str, preprocessing: str) -> _SharedInputs:
         grid = self._grid
         tables = grid.view(view).tables
@@ -129,7 +134,7 @@ class _Planner:
         trained = np.where(np.isnan(trained), np.inf, trained + 0.0).T  # zero and NaN can each be written in two ways
         return [digest(name.encode() + y.tobytes()) for name, y in zip(self._grid.arrays.drugs, trained, strict=True)]
 
-    def _list_fits(self, view: str, split: str, response: str, labels: tuple[str, ...]) -> list[_Fit]:
+    def _list_fits(self, view: str, split: str, response: str, labels: tuple[str, ...], one_by_one: bool) -> list[_Fit]:
         """A joint model gets its drugs whether selected or not, so that narrowing a study never changes a result."""
         grid = self._grid
         names = grid.arrays.drugs
@@ -141,15 +146,18 @@ class _Planner:
             if model.classifier and not grid.response(response).outcome.binary:
                 continue
             identity = self._model_identity(model)
-            for drugs in _together(model, trainable, names):
+            for drugs in _together(model, trainable, names, one_by_one):
                 if any(names[n] in selected and grid.includes(names[n], view, model.label, response) for n in drugs):
                     content = b"".join([identity.digest, *(digests[n] for n in drugs)])
                     fits.append(_Fit(model, drugs, digest(content), identity.resumable))
         return sorted(fits, key=lambda fit: min(fit.drugs))  # a drug's models share what a supervised step has fitted
 
 
-def _together(model: Model, drugs: list[int], names: Sequence[str]) -> list[tuple[int, ...]]:
-    """Divide the drugs among a model's tasks."""
+def _together(model: Model, drugs: list[int], names: Sequence[str], one_by_one: bool) -> list[tuple[int, ...]]:
+    """Divide the drugs among a model's tasks, ``one_by_one`` if a step needs that and the model allows it."""
     ordered = sorted(drugs, key=names.__getitem__)
-    size = 1 if not model.joint else _DRUGS_A_TASK if model.separable else max(len(drugs), 1)
+    if model.joint and not model.separable:
+        size = max(len(drugs), 1)
+    else:
+        size = _DRUGS_A_TASK if model.joint and not one_by_one else 1
     return [tuple(ordered[start : start + size]) for start in range(0, len(drugs), size)]

@@ -142,7 +142,8 @@ class _Trial:
         second = self.second
         table = pd.DataFrame({"n_lines": 0, "correlation": np.nan, "p_value": np.nan, "note": ""}, statements.index)
         if len(self.lines) < FEWEST_LINES:
-            return table.assign(note=f"The other dataset has only {len(self.lines)} such lines.")
+            few = f"only {len(self.lines)}" if len(self.lines) else "no"
+            return table.assign(note=f"The other dataset has {few} such lines.")
         names = [second.drugs.get(drug) for drug in second.grid.arrays.drugs]
         their_drugs = pd.Index(second.data.drugs).get_indexer(pd.Index(names))
         has_drug = their_drugs[statements["drug"]] >= 0

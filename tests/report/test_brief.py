@@ -238,8 +238,11 @@ def test_a_target_that_a_step_removes_is_not_called_unmeasured():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_step_that_selects_by_one_compounds_response_gets_it_as_a_vector():
-    data = pcs.Dataset(*two_markers(), measure="AUC")
+def test_a_step_that_selects_by_the_response_gets_one_drug_at_a_time():
+    omics, response, samples = two_markers()
+    response["Other"] = omics["rna"]["G1"][:200] + 0.3 * response["Compound"]
+    data = pcs.Dataset(omics, response, samples, measure="AUC")
     study = pcs.discover(data, preprocessing={"levels": SelectKBest(f_regression, k=2)}, **QUICK)
     study.scores()
     assert study.failures().empty
+    assert set(study.model_support().query("model == 'stepwise'")["note"]) == {""}

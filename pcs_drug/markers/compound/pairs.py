@@ -99,4 +99,5 @@ def chance_to_confirm(differences: np.ndarray, slope: float, slope_error: float,
     # The test's own estimate of the variance also holds the pairs' unequal differences.
     bar = stdtrit(n_pairs - 1, 1 - CONFIRMS_BELOW) * np.sqrt((variance + slope**2 * differences.var(ddof=1)) / n_pairs)
     spread = np.sqrt(variance / n_pairs + (slope_error * differences.mean()) ** 2)
-    return float(nct.sf(bar / spread, n_pairs - 1, min(slope * differences.mean() / spread, 100)))
+    power = nct.sf(bar / spread, n_pairs - 1, min(slope * differences.mean() / spread, 100))
+    return float(min(power, np.nextafter(1, 0)))  # rounding must not make it certain
