@@ -52,12 +52,13 @@ def reference_sources(view: MarkerView) -> list[SourceDrugs]:
         if table.origin in matched:
             parts.append(_as_our_features(reference, matched[table.origin], table.features, start))
         start += len(table.features)
-    if not parts:
+    if not parts or reference.is_copy.all():
         return []
     others = _tables_in_use(grid) - {table.origin for table in tables}
     parts += [_by_gene(reference, each.table, view.levels) for name, each in matched.items() if name in others]
-    columns, signs, sureness = map(np.hstack, zip(*parts, strict=True))
-    drugs = len(grid.arrays.drugs) + np.arange(len(columns))
+    lenders = np.flatnonzero(~reference.is_copy)
+    columns, signs, sureness = (np.hstack(each)[lenders] for each in zip(*parts, strict=True))
+    drugs = len(grid.arrays.drugs) + lenders
     with isolated():
         sources = SourceDrugs(
             drugs, profiles(view.space, drugs), columns, signs * (comparisons.reference_sign or 1), sureness
@@ -127,6 +128,11 @@ def reference_decisions(reference: Reference) -> Iterator[Decision]:
     if reference.sign is None:
         choice = "The direction of a measure is not known, so drugs are alike if they go with or against each other."
         yield Decision("modelling", "reference", choice, ("State both measures",))
+    if reference.is_copy.any():
+        copies = tuple(np.array(data.drugs)[reference.is_copy].tolist())
+        choice = f"The reference repeats the study's own measurements for {some(copies)}. Those lend no markers."
+        why = "A drug that lent its own chance markers to itself would count their evidence twice."
+        yield Decision("modelling", "reference", choice, why=why, items=copies)
     if not reference.is_open.all():
         sealed = tuple(data.lines[~reference.is_open])
         choice = f"Left out {count(len(sealed), 'cell line')} of the reference, since they are sealed in the study."

@@ -1,11 +1,17 @@
 """A reference screen, lined up with a study's cell lines."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.grid.grid import Grid
 from pcs_drug.markers.questions import remembered
+
+#: Two measurements of one drug do not correlate this well, on at least so many lines, unless they are the same.
+_COPY_CORRELATION = 0.999
+_COPY_LINES = 15
 
 
 class Reference:
@@ -39,6 +45,21 @@ class Reference:
         self.responses = self.on_our_lines(data.even_response[self.is_open])
         directions = grid.data.measure.higher_is_sensitive, data.measure.higher_is_sensitive
         self.sign = None if None in directions else 1 if directions[0] == directions[1] else -1
+
+    @cached_property
+    def is_copy(self) -> np.ndarray:
+        """Marks those of its drugs that are one of the study's own measurements, under any name."""
+        lines = self.grid.development
+        tables = [np.ma.masked_invalid(each[lines]) for each in (self.grid.data.even_response.values, self.responses)]
+        x, y = ((each - each.mean(axis=0)).filled(0) for each in tables)
+        has_x, has_y = (1.0 - np.ma.getmaskarray(each) for each in tables)
+        n = has_x.T @ has_y
+        sum_x, sum_y = x.T @ has_y, has_x.T @ y
+        covariance = n * (x.T @ y) - sum_x * sum_y
+        squares_x, squares_y = n * (np.square(x).T @ has_y), n * (has_x.T @ np.square(y))
+        variances = (squares_x - sum_x**2) * (squares_y - sum_y**2)
+        can_tell = (n >= _COPY_LINES) & (variances > 1e-9 * squares_x * squares_y)  # neither is constant there
+        return (can_tell & (covariance**2 > _COPY_CORRELATION**2 * variances)).any(axis=0)
 
     def on_our_lines(self, table: pd.DataFrame) -> np.ndarray:
         """Put the rows of one of its tables in the order of the study's lines, with NaN for those that it lacks."""

@@ -137,3 +137,15 @@ def test_a_gene_that_marks_similar_drugs_in_one_table_is_likelier_in_another(scr
     data = pcs.Dataset(reference.omics, response, screen.samples, measure="ActArea")
     found = signals(data, reference).set_index("feature").loc["RB1"]
     assert set(found["borrowed_from"].split(", ")) <= set(CLASS) and found["prior_weight"] > 20
+
+
+@pytest.mark.parametrize("name", ["new", "renamed"])
+def test_a_compound_borrows_nothing_from_its_own_measurements(screen, name):
+    data = compound(screen, z=3.8, gene="g77")
+    others = screen.y.drop(columns=CLASS)
+    with_copy = others.assign(**{name: 2 * data.response["new"] + 1})
+    reference = pcs.Dataset({"rna": screen.rna}, with_copy, screen.samples, measure="ActArea")
+    discovery = Discovery.of(pcs.discover(data, reference=reference, progress=False).grid, 10, None)
+    assert np.array(reference.drugs)[discovery.comparisons.reference.is_copy].tolist() == [name]
+    found = discovery.named(discovery.signals).set_index("feature").loc["g77"]
+    assert found["borrowed_from"] == "" and found["prior_weight"] < 1
