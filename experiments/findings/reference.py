@@ -26,6 +26,8 @@ from pcs_drug.markers.discovery import Discovery
 LINES, DRAWS, FOUND, UNRELATED = 200, 2, 0.7, 0.2
 #: A planted marker's share of the variance within tissues, at which about half are found.
 WORTH = 0.1
+#: So many compounds share one shuffle of the reference.
+_A_SHUFFLE = 40
 #: The names that GDSC gives to some of CCLE's drugs.
 CCLE_NAMES = {
     "17-AAG": "Tanespimycin",
@@ -97,6 +99,28 @@ def with_marker(one: Screen, gene: str, sign: float) -> Screen:
 def null_rate(screen: Screen, reference: pcs.Dataset, n_studies: int, seed: int) -> pd.DataFrame:
     rng = np.random.default_rng([seed, 1])
     with_finding = sum(len(findings(shuffled(screen, rng), reference, number)) > 0 for number in range(n_studies))
+    return _share(with_finding, n_studies)
+
+
+def joint_null_rate(screen: Screen, gdsc2: Screen, n_studies: int, seed: int) -> pd.DataFrame:
+    """Shuffle both screens' lines alike, so that no marker is true but a compound shares its twin's real noise."""
+    rng = np.random.default_rng([seed, 4])
+    lines = screen.response.index.intersection(gdsc2.response.index)
+    drugs = screen.response.columns[screen.response.count() >= 3 * LINES].intersection(gdsc2.response.columns)
+    found = []
+    while len(found) < n_studies:
+        order = lines.to_series().groupby(gdsc2.tissue).transform(lambda each: rng.permutation(each))
+        ours, theirs = (
+            each.only(lines)._replace(response=each.response.loc[order].set_axis(lines)) for each in (screen, gdsc2)
+        )
+        reference = theirs.dataset()
+        found += [
+            len(findings(compound(ours, drug, rng), reference)) > 0 for drug in rng.permutation(drugs)[:_A_SHUFFLE]
+        ]
+    return _share(sum(found), len(found))
+
+
+def _share(with_finding: int, n_studies: int) -> pd.DataFrame:
     test = binomtest(with_finding, n_studies)
     return pd.DataFrame(
         [[n_studies, test.statistic, *test.proportion_ci()]], columns=["studies", "share", "from", "to"]
@@ -146,7 +170,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="the folder of real data")
     parser.add_argument("--only", nargs="+", default=["known", "others", "shuffled", "planted", "pairs"])
-    parser.add_argument("--studies", type=int, default=300)
+    parser.add_argument("--studies", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
@@ -159,6 +183,7 @@ def main() -> None:
         show(f"Known pairs of {name}'s compounds, over {DRAWS} draws", known_pairs(screen, gdsc2, known, args.seed))
     if "shuffled" in args.only:
         show("Shuffled compounds with a finding", null_rate(gdsc1, gdsc2.dataset(), args.studies, args.seed))
+        show("The same, with the reference shuffled alike", joint_null_rate(gdsc1, gdsc2, args.studies, args.seed))
     if "planted" in args.only:
         show("Planted markers", planted(gdsc1, gdsc2, args.studies, args.seed))
     if "pairs" in args.only:

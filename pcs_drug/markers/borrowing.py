@@ -18,6 +18,7 @@ from pcs_drug.markers.reference import Reference
 from pcs_drug.markers.reference_markers import Markers, markers_of
 from pcs_drug.markers.search.prior import SourceDrugs
 from pcs_drug.markers.search.rounds import profiles
+from pcs_drug.markers.shared_noise import independent_z
 from pcs_drug.markers.view import MarkerView
 from pcs_drug.wording import count, some
 
@@ -27,6 +28,8 @@ _FEW_LINES = 40
 _FEW_FEATURES = 0.1
 #: A marker's gene is lent to the other tables at this share in each direction.
 _BY_GENE = 0.25
+#: A marker counts in full from a score so much above the least that is kept.
+_FULLY_SURE = 5
 _SOURCES_NAMED = 5
 #: A source is named if it offers this share of what the most generous one does.
 _WORTH_NAMING = 0.05
@@ -55,14 +58,18 @@ def reference_sources(view: MarkerView) -> list[SourceDrugs]:
     if not parts or reference.is_copy.all():
         return []
     others = _tables_in_use(grid) - {table.origin for table in tables}
+    n_direct = sum(each.column.shape[1] for each in parts)
     parts += [_by_gene(reference, each.table, view.levels) for name, each in matched.items() if name in others]
-    lenders = np.flatnonzero(~reference.is_copy)
-    columns, signs, sureness = (np.hstack(each)[lenders] for each in zip(*parts, strict=True))
-    drugs = len(grid.arrays.drugs) + lenders
+    kept = np.flatnonzero(~reference.is_copy)
+    columns, signs, scores, floors = (np.hstack(each)[kept] for each in zip(*parts, strict=True))
+    signs *= comparisons.reference_sign or 1
+    drugs = len(grid.arrays.drugs) + kept
+    n_lines = reference.data.response[reference.is_open].count().to_numpy()[kept]
     with isolated():
-        sources = SourceDrugs(
-            drugs, profiles(view.space, drugs), columns, signs * (comparisons.reference_sign or 1), sureness
-        )
+        z = independent_z(view.space, drugs, n_lines, columns, signs * np.sqrt(2 * scores.clip(min=0)))
+        sureness = np.clip((z * z / 2 - floors) / _FULLY_SURE, 0, 1)
+        sureness[:, n_direct:] *= _BY_GENE
+        sources = SourceDrugs(drugs, profiles(view.space, drugs), columns, signs, sureness)
     return [sources] if comparisons.reference_sign else [sources, sources.reversed()]
 
 
@@ -72,7 +79,7 @@ def _as_our_features(reference: Reference, counterpart: Counterpart, features: n
     column_of = {counterpart.features.get(feature): start + n for n, feature in enumerate(features.tolist())}
     theirs = reference.data.omics[counterpart.table].columns.tolist()
     columns = np.array([column_of.get(feature, -1) for feature in theirs])[markers.column]
-    return Markers(columns.clip(min=0), markers.sign * (columns >= 0), markers.sureness)
+    return markers._replace(column=columns.clip(min=0), sign=markers.sign * (columns >= 0))
 
 
 def _by_gene(reference: Reference, table: str, levels: Levels) -> Markers:
@@ -86,7 +93,8 @@ def _by_gene(reference: Reference, table: str, levels: Levels) -> Markers:
             column_of[theirs] = levels.columns_of_gene.get(genes[0].upper(), [-1])[0]
     columns = column_of[markers.column]
     signs = markers.sign * (columns >= 0)
-    return Markers(np.tile(columns.clip(min=0), 2), np.hstack([signs, -signs]), np.tile(markers.sureness, 2) * _BY_GENE)
+    twice = Markers(*(np.tile(each, 2) for each in markers._replace(column=columns.clip(min=0))))
+    return twice._replace(sign=np.hstack([signs, -signs]))
 
 
 def _tables_in_use(grid: Grid) -> set[str]:

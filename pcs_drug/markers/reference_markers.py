@@ -29,8 +29,8 @@ from pcs_drug.markers.view import MarkerView
 from pcs_drug.models import PanelRidge
 
 _STEPS = 10
-#: A lead is lent from the score at which chance gives a drug about so many, and counts in full from so much higher.
-_BY_CHANCE, _FULLY_SURE = 0.3, 5
+#: A lead is kept from the score at which chance gives a drug about so many.
+_BY_CHANCE = 0.3
 
 
 class Markers(NamedTuple):
@@ -38,7 +38,8 @@ class Markers(NamedTuple):
 
     column: np.ndarray
     sign: np.ndarray  #: on the reference's own measure; zero is padding
-    sureness: np.ndarray  #: from 0 to 1
+    score: np.ndarray
+    floor: np.ndarray  #: the least score that was kept
 
 
 def markers_of(reference: Reference, table: str) -> Markers:
@@ -73,7 +74,7 @@ def _prepare(reference: Reference, table: str, store: Store) -> Markers:
         view = _view(reference, table, store)
     drugs = np.flatnonzero(view.searchable)
     shape = len(reference.data.drugs), _STEPS
-    markers = Markers(np.zeros(shape, np.intp), np.zeros(shape, np.intp), np.zeros(shape))
+    markers = Markers(np.zeros(shape, np.intp), np.zeros(shape, np.intp), np.zeros(shape), np.zeros(shape))
     if len(drugs):
         space = with_trends(view.space)
         parts = in_parts(drugs, view.space)
@@ -81,10 +82,10 @@ def _prepare(reference: Reference, table: str, store: Store) -> Markers:
         jobs = [(part, plain_prior(space), _STEPS, floor) for part in parts]
         for part, found in zip(parts, view.run("the reference's markers", find_leads, space, jobs), strict=True):
             leads = Leads(**found)
-            markers.column[part], markers.sign[part] = leads.column, leads.sign
-            markers.sureness[part] = np.clip((leads.score - floor) / _FULLY_SURE, 0, 1) * leads.may_be_borrowed(
-                space.trends
-            )
+            markers.column[part] = leads.column
+            markers.sign[part] = leads.sign * leads.may_be_borrowed(space.trends)
+            markers.score[part] = leads.score
+            markers.floor[part] = floor
     return markers
 
 

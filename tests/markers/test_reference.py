@@ -54,7 +54,7 @@ def test_a_compound_may_resemble_a_drug_and_lack_its_marker(screen):
 def test_a_marker_that_no_reference_drug_has_borrows_nothing(screen):
     (found,) = signals(compound(screen, z=5, gene="g77"), screen.data()).query("feature != 'g0'").itertuples()
     assert (found.feature, found.borrowed_from) == ("g77", "")
-    assert 0.29 < found.prior_weight < 0.71
+    assert 0.29 < found.prior_weight < 1
 
 
 @pytest.mark.parametrize(("sign", "measure"), [(-1, "AUC"), (-1, "score"), (1, "score")])
@@ -149,3 +149,16 @@ def test_a_compound_borrows_nothing_from_its_own_measurements(screen, name):
     assert np.array(reference.drugs)[discovery.comparisons.reference.is_copy].tolist() == [name]
     found = discovery.named(discovery.signals).set_index("feature").loc["g77"]
     assert found["borrowed_from"] == "" and found["prior_weight"] < 1
+
+
+def test_luck_that_a_reference_drug_shares_with_the_compound_is_not_lent():
+    screen = Screen(200, n_drugs=15, n_genes=150)
+    level = screen.rna["g0"] - screen.rna["g0"].groupby(screen.samples["tissue"]).transform("mean")
+    noise = screen.noise()
+    noise += level * (0.33 - noise @ level / (level @ level))  # a chance lead of the reference's drug
+    screen.y["d0"] = noise
+    twin = (0.85 * noise + 0.53 * screen.noise()).rename("new")
+    data = pcs.Dataset({"rna": screen.rna}, twin, screen.samples, measure="ActArea")
+    assert "g0" in signals(screen.data())["feature"].tolist()
+    discovery = Discovery.of(pcs.discover(data, reference=screen.data()).grid, alpha=None)
+    assert discovery.signals.set_index("feature").loc["g0", "prior_weight"] < 3  # of a possible 210

@@ -22,6 +22,8 @@ _REFERENCE_SHARES = 0.3, 0.7
 _POWERS = 2, 6
 #: An unrelated source counts as if its z were this. If no lines are shared, all count alike.
 _LEAST_Z = 1.0
+#: A reference gets its whole share only if the similar drugs' markers are about half sure, since some come by chance.
+_FULL_OFFER = 1.0
 #: A drug borrows at most so many markers.
 _MOST_BORROWED = 256
 
@@ -69,6 +71,8 @@ class Prior(NamedTuple):
     markers: np.ndarray  #: twice the column, plus 1 for a positive direction
     has: csr_array  #: (sources, markers), each row summing to at most 1
     shares: tuple[float, float]  #: of the prior that goes to the markers, if no source is alike and if one is
+    #: Sources that offer less than this, of at most 2, get that much less of the share.
+    full_offer: float = 1e-30
 
     @classmethod
     def plain(cls, base: np.ndarray) -> "Prior":
@@ -96,7 +100,9 @@ class Prior(NamedTuple):
         entries = np.concatenate(weights).astype(np.float32), (np.concatenate(rows), places)
         has = csr_array(entries, shape=(len(drugs), len(markers)))
         profiles = unit_length(np.vstack([each.profiles for each in groups]))
-        return cls(base, drugs, profiles, markers, has, (max(share, low), max(share, high)))
+        return cls(
+            base, drugs, profiles, markers, has, (max(share, low), max(share, high)), _FULL_OFFER if high else 1e-30
+        )
 
     def weights(self, residuals: np.ndarray, drugs: np.ndarray) -> Weights:
         """Return the weights for (rows, lines) residuals, each of which belongs to one of the panel's ``drugs``."""
@@ -110,7 +116,7 @@ class Prior(NamedTuple):
         offered = likeness @ self.has
         chosen = largest(offered, _MOST_BORROWED)
         parts = np.take_along_axis(offered, chosen, 1)
-        parts *= (share / np.maximum(parts.sum(axis=1), 1e-30))[:, None]
+        parts *= (share / np.maximum(parts.sum(axis=1), self.full_offer))[:, None]
         rest = 1 - parts.sum(axis=1)
         columns, positive = np.divmod(self.markers[chosen], 2)
         borrowed = rest[:, None] * self.base[columns] + 2 * np.count_nonzero(self.base) * parts
