@@ -17,7 +17,7 @@ from pcs_drug.solvers.largest import largest
 #: The most of the prior that may go to the markers of the study's other drugs.
 _MOST = 0.7
 #: The share that goes to a reference's markers if none of its drugs is like the compound, and if one clearly is.
-_REFERENCE_SHARES = 0.3, 0.7
+_REFERENCE_SHARES = 0.15, 0.7
 #: Half of what is lent goes by each power of the sources' z: one for a broad class, and one for the closest few.
 _POWERS = 2, 6
 #: An unrelated source counts as if its z were this. If no lines are shared, all count alike.
