@@ -100,6 +100,11 @@ def _statements(discovery: Discovery, findings: pd.DataFrame) -> pd.DataFrame:
     grid, comparisons = discovery.grid, discovery.comparisons
     if not (isinstance(findings, pd.DataFrame) and set(_FINDING) <= set(findings)):
         raise InputError(f"findings must be a table with the columns {_FINDING}, as findings() returns.")
+    if "within" in findings:
+        raise InputError(
+            "A subgroup's marker would be tested here on all lines, which is another statement. Give replicate a "
+            "Dataset of just that subgroup's lines, and drop the column 'within'."
+        )
     for column, known in (("drug", grid.drugs), ("view", list(discovery.views))):
         unknown = set(findings[column]) - set(known)
         if unknown:

@@ -124,6 +124,7 @@ def test_unstated_measures_and_tissues_are_pointed_out():
         (second(PROTEINS[:12]), MARKERS, "were not trained on"),
         (second(measure="score"), MARKERS, "run the same way"),
         (second(), MARKERS.drop(columns="view"), "must be a table with the columns"),
+        (second(), MARKERS.assign(within="lung"), "subgroup's marker"),
         (second(), MARKERS.assign(drug="aspirin"), "name drug 'aspirin'"),
         (second(), MARKERS.assign(feature="nothing"), "no feature 'nothing'"),
     ],
