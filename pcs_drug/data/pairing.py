@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from pcs_drug.data.dataset import Dataset
 from pcs_drug.data.feature_names import match_features
 from pcs_drug.data.ids import match_names
+from pcs_drug.data.responders import is_binary
 
 
 class Counterpart(NamedTuple):
@@ -58,4 +58,4 @@ def _shared_features(ours: Dataset, theirs: Dataset, our_table: str, their_table
 
 
 def _holds_events(table: pd.DataFrame) -> bool:
-    return bool(np.isin(np.nan_to_num(table.to_numpy()[:20]), (0, 1)).all())
+    return is_binary(table.to_numpy()[:20])

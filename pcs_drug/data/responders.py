@@ -126,3 +126,12 @@ def read_classes(frame: pd.DataFrame, record: Provenance) -> pd.DataFrame:
 def is_binary(values: np.ndarray) -> bool:
     """Tell whether all that was measured is 0 or 1."""
     return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+
+
+def binary_columns(values: np.ndarray) -> np.ndarray:
+    """Mark the columns of (lines, columns) values that hold only 0, 1 and NaN. The first rows rule out most others."""
+    binary = np.ones(values.shape[1], dtype=bool)
+    for rows in (values[:8], values):
+        part = rows[:, binary]
+        binary[binary] = ((part == 0) | (part == 1) | np.isnan(part)).all(axis=0)
+    return binary

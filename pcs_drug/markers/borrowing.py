@@ -145,8 +145,9 @@ def reference_decisions(reference: Reference) -> Iterator[Decision]:
         sealed = tuple(data.lines[~reference.is_open])
         choice = f"Left out {count(len(sealed), 'cell line')} of the reference, since they are sealed in the study."
         yield Decision("modelling", "reference", choice, items=sealed)
+    used = _tables_in_use(grid)
     for table, frame in grid.data.omics.items():
-        if table in _tables_in_use(grid):
+        if table in used:
             yield _table_decision(table, frame.shape[1], counterparts(reference).get(table), reference)
 
 

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from pcs_drug.data.gene_sets import GeneSets, MatchedSets, match_sets
 from pcs_drug.data.labels import COPY_CHANGES, feature_label, genes_in
+from pcs_drug.data.responders import binary_columns
 from pcs_drug.decisions import Decision
 from pcs_drug.engine.estimators import as_steps
 from pcs_drug.errors import InputError
@@ -59,16 +60,17 @@ class Levels:
             return self.of_features(self.source.values, self.lines)
         values = self._preprocessed.values
         # An event that a step has only stretched, as by scaling or a log, is still a thing that a line has or lacks.
-        raw = self.grid.arrays.by_table(self.grid.view(self.view).tables, np.flatnonzero(self.grid.measured(self.view)))
-        raw_values = np.hstack(list(raw.values()))
-        for column in np.flatnonzero(_is_binary(raw_values)):
-            _restore_event(values[:, column], raw_values[:, column], self.grid.measured(self.view))
+        measured = self.grid.measured(self.view)
+        tables = self.grid.arrays.by_table(self.grid.view(self.view).tables, np.flatnonzero(measured))
+        raw = np.hstack(list(tables.values()))
+        for column in np.flatnonzero(binary_columns(raw)):
+            _restore_event(values[:, column], raw[:, column], measured)
         return values
 
     @cached_property
     def is_event(self) -> np.ndarray:
         """Mark the features that a line either has or lacks, such as mutations."""
-        return _is_binary(self.values[self.lines]) & ~self.removed
+        return binary_columns(self.values[self.lines]) & ~self.removed
 
     @cached_property
     def is_mutation(self) -> np.ndarray:
@@ -159,15 +161,6 @@ class Levels:
             )
         steps = {table: each[: len(each) - self.skipped_steps] for table, each in grid.steps(self.view, label).items()}
         return preprocess(grid, self.view, steps, label)
-
-
-def _is_binary(values: np.ndarray) -> np.ndarray:
-    """Mark the columns that hold only 0, 1 and NaN. The first rows rule out most others."""
-    binary = np.ones(values.shape[1], dtype=bool)
-    for rows in (values[:8], values):
-        part = rows[:, binary]
-        binary[binary] = ((part == 0) | (part == 1) | np.isnan(part)).all(axis=0)
-    return binary
 
 
 def _restore_event(levels: np.ndarray, raw: np.ndarray, measured: np.ndarray) -> None:

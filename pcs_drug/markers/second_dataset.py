@@ -11,6 +11,7 @@ from pcs_drug.data.depth import RAW_LEVEL, RAW_SHARE
 from pcs_drug.data.duplicates import Profiles
 from pcs_drug.data.measure import Measure
 from pcs_drug.data.pairing import pair_tables
+from pcs_drug.data.responders import binary_columns
 from pcs_drug.data.synonyms import match_drugs
 from pcs_drug.errors import InputError
 from pcs_drug.grid.grid import Grid
@@ -119,7 +120,7 @@ class SecondDataset:
         if profile.mismatch(frame) is None:
             return frame
         X = frame.to_numpy()
-        is_event = profile.events & ((X == 0) | (X == 1) | np.isnan(X)).all(axis=0)
+        is_event = profile.events & binary_columns(X)
         levels = np.arcsinh(frame) if np.mean(X > RAW_LEVEL) > RAW_SHARE else frame
         spread = levels.std(ddof=0)
         moved = (profile.mean + (levels - levels.mean()) * profile.sd / spread.where(spread > 0, 1)).to_numpy()
